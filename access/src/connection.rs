@@ -1,0 +1,80 @@
+//! The one connection pool to the API server, under stepshell's own credentials.
+
+use std::path::Path;
+use std::time::Duration;
+
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::ConfigExt;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+use tower::{BoxError, ServiceBuilder};
+
+use crate::Impersonator;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Finds a dead API server under an idle watch or terminal, and keeps NAT entries alive.
+const TCP_KEEPALIVE: Duration = Duration::from_secs(20);
+
+pub struct Connection {
+    client: Client,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("not running in a cluster; give --kubeconfig")]
+    NotInCluster(#[from] kube::config::InClusterError),
+    #[error("cannot use the kubeconfig")]
+    Kubeconfig(#[from] kube::config::KubeconfigError),
+    #[error(
+        "the kubeconfig impersonates someone (as, as-groups), which would mix with the users' identities; use plain credentials"
+    )]
+    AlreadyImpersonating,
+    #[error("cannot set up the Kubernetes client")]
+    Client(#[from] kube::Error),
+}
+
+impl Connection {
+    /// Without a kubeconfig, uses the pod's ServiceAccount.
+    pub async fn open(kubeconfig: Option<&Path>) -> Result<Self, ConnectError> {
+        let config = match kubeconfig {
+            Some(path) => {
+                Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?
+            }
+            None => Config::incluster()?,
+        };
+        if config.auth_info.impersonate.is_some() || config.auth_info.impersonate_groups.is_some() {
+            return Err(ConnectError::AlreadyImpersonating);
+        }
+        Ok(Self { client: build_client(&config)? })
+    }
+
+    pub fn impersonator(&self) -> Impersonator {
+        Impersonator::new(self.client.clone())
+    }
+
+    /// For our own kinds and the guard. It has no rights over pods or workflows; keep it away from handlers all the same.
+    pub fn own_account(&self) -> Client {
+        self.client.clone()
+    }
+}
+
+/// The stock client leaves Nagle's algorithm on, which delays keystrokes, and retries POSTs, which could repeat them.
+fn build_client(config: &Config) -> Result<Client, kube::Error> {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    tcp.set_keepalive(Some(TCP_KEEPALIVE));
+    tcp.set_keepalive_interval(Some(TCP_KEEPALIVE));
+    tcp.set_keepalive_retries(Some(3));
+    let pool = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .build(config.rustls_https_connector_with_connector(tcp)?);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .map_err(BoxError::from)
+        .service(pool);
+    Ok(Client::new(service, config.default_namespace.clone()))
+}

@@ -1,0 +1,64 @@
+//! How an exec ended, read from its status channel.
+
+use kube::core::Status;
+
+/// How container runtimes say that the program does not exist, for a bare name and for a path.
+const MISSING_PROGRAM: [&str; 2] = ["executable file", "no such file or directory"];
+
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub enum Outcome {
+    Exited(i32),
+    /// The image does not hold the program; the runtime's words.
+    NoSuchProgram(String),
+    Failed(String),
+    /// The connection ended with no status.
+    Lost,
+}
+
+impl Outcome {
+    pub(super) fn from_status(frame: &[u8]) -> Self {
+        let Ok(status) = serde_json::from_slice::<Status>(frame) else {
+            return Self::Failed(String::from_utf8_lossy(frame).into_owned());
+        };
+        let mut causes = status.details.iter().flat_map(|details| &details.causes);
+        match causes.find(|cause| cause.reason == "ExitCode").and_then(|cause| cause.message.parse().ok()) {
+            Some(code) => Self::Exited(code),
+            None if status.is_success() => Self::Exited(0),
+            None if status.message.contains("exec")
+                && MISSING_PROGRAM.iter().any(|words| status.message.contains(words)) =>
+            {
+                Self::NoSuchProgram(status.message)
+            }
+            None => Self::Failed(status.message),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn failure(message: &str) -> Outcome {
+        Outcome::from_status(json!({"status": "Failure", "message": message}).to_string().as_bytes())
+    }
+
+    #[test]
+    fn exit_codes_are_decoded() {
+        assert_eq!(Outcome::from_status(br#"{"metadata":{},"status":"Success"}"#), Outcome::Exited(0));
+        let three = br#"{"status":"Failure","reason":"NonZeroExitCode","details":{"causes":[{"reason":"ExitCode","message":"3"}]}}"#;
+        assert_eq!(Outcome::from_status(three), Outcome::Exited(3));
+    }
+
+    #[test]
+    fn only_a_missing_program_counts_as_one() {
+        assert!(matches!(failure(r#"exec: "sh": executable file not found in $PATH"#), Outcome::NoSuchProgram(_)));
+        assert!(matches!(
+            failure(r#"exec: "/bin/sh": stat /bin/sh: no such file or directory"#),
+            Outcome::NoSuchProgram(_)
+        ));
+        assert!(matches!(failure("cannot exec in a stopped container"), Outcome::Failed(_)));
+        assert_eq!(Outcome::from_status(b"not json"), Outcome::Failed("not json".into()));
+    }
+}

@@ -1,0 +1,18 @@
+//! Acting on a cluster in someone's name.
+//!
+//! A [`Connection`] holds stepshell's own credentials, and is taken apart at start-up. Request handlers and
+//! reconcilers get a [`UserClient`], whose every call is impersonated.
+
+mod connection;
+mod error;
+mod exec;
+mod identity;
+mod logs;
+mod review;
+mod user_client;
+
+pub use connection::{ConnectError, Connection};
+pub use error::{ApiError, within_deadline};
+pub use exec::{ContainerAddress, Exec, ExecEvent, ExecInput, ExecOutput, Outcome};
+pub use identity::{Identity, IdentityError};
+pub use user_client::{Impersonator, UserClient};

@@ -1,0 +1,64 @@
+//! Reading the end of a container's log with flat memory.
+
+use std::ops::ControlFlow;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::AsyncBufReadExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::LogParams;
+
+use crate::{ApiError, ContainerAddress, UserClient, within_deadline};
+
+/// A step's stdout can reach the log after the executor's last line, by up to a pipe's worth (64 KiB).
+const TAIL_LINES: i64 = 40_000;
+const BACKLOG_DEADLINE: Duration = Duration::from_secs(30);
+
+impl UserClient {
+    /// Passes the log's last lines to `reader`, in chunks.
+    pub async fn read_log(
+        &self,
+        target: ContainerAddress<'_>,
+        reader: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(), ApiError> {
+        let too_slow =
+            |_| ApiError::new(504, format!("the log of pod {} did not arrive within {BACKLOG_DEADLINE:?}", target.pod));
+        tokio::time::timeout(BACKLOG_DEADLINE, self.stream_log(target, false, reader)).await.map_err(too_slow)?
+    }
+
+    /// Passes the log's last lines, then each new one, until `reader` has seen enough or the container ends.
+    pub async fn follow_log(
+        &self,
+        target: ContainerAddress<'_>,
+        reader: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(), ApiError> {
+        self.stream_log(target, true, reader).await
+    }
+
+    async fn stream_log(
+        &self,
+        target: ContainerAddress<'_>,
+        follow: bool,
+        mut reader: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(), ApiError> {
+        let params = LogParams {
+            container: Some(target.container.to_owned()),
+            follow,
+            tail_lines: Some(TAIL_LINES),
+            ..Default::default()
+        };
+        let pods = self.api::<Pod>(target.namespace);
+        let mut log = pin!(within_deadline(pods.log_stream(target.pod, &params)).await?);
+        loop {
+            let chunk = log
+                .fill_buf()
+                .await
+                .map_err(|error| ApiError::new(502, format!("the log of pod {} broke off: {error}", target.pod)))?;
+            let length = chunk.len();
+            if length == 0 || reader(chunk).is_break() {
+                return Ok(());
+            }
+            log.consume_unpin(length);
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! All that stepshell knows about Argo Workflows: reading a workflow, naming its pods, telling a pause,
+//! and rewriting a workflow with breakpoints. No I/O.
+
+mod json;
+pub mod labels;
+mod names;
+mod object;
+pub mod pause;
+pub mod pod;
+pub mod rewrite;
+mod workflow;
+
+pub use names::debug_workflow_name;
+pub use object::{ArgoKind, ArgoObject};
+pub use workflow::{Node, NodesError, Workflow, WorkflowState, WorkflowSummary};

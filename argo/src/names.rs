@@ -1,0 +1,61 @@
+//! Names that Argo gives to pods, and that we give to debug workflows.
+
+use stepshell_crds::short_hash;
+
+/// A workflow's name goes into a label on its pods.
+pub(crate) const MAX_LABEL_LENGTH: usize = 63;
+const MAX_POD_PREFIX_LENGTH: usize = 242;
+const DEBUG_INFIX: &str = "-dbg-";
+const SUFFIX_LENGTH: usize = 5;
+
+/// `<source>-dbg-<suffix>`. The same UID always gives the same name, so a retry cannot make a second workflow.
+pub fn debug_workflow_name(source: &str, run_uid: &str) -> String {
+    let original = source
+        .rsplit_once(DEBUG_INFIX)
+        .filter(|(_, suffix)| suffix.len() == SUFFIX_LENGTH)
+        .map_or(source, |(name, _)| name);
+    let stem = shorten(original, MAX_LABEL_LENGTH - DEBUG_INFIX.len() - SUFFIX_LENGTH);
+    format!("{stem}{DEBUG_INFIX}{}", short_hash(run_uid.as_bytes(), SUFFIX_LENGTH))
+}
+
+/// Cuts a name, and leaves no separator at its end.
+pub(crate) fn shorten(name: &str, length: usize) -> &str {
+    name[..name.floor_char_boundary(length)].trim_end_matches(['-', '.'])
+}
+
+/// Argo's v2 pod name. In v1 it is the node's id.
+pub(crate) fn pod_name(workflow: &str, node_name: &str, template: &str) -> String {
+    if node_name == workflow {
+        return workflow.to_owned();
+    }
+    let prefix = if template.is_empty() { workflow.to_owned() } else { format!("{workflow}-{template}") };
+    format!("{}-{}", &prefix[..prefix.floor_char_boundary(MAX_POD_PREFIX_LENGTH)], fnv1a(node_name))
+}
+
+fn fnv1a(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pod_names_match_those_of_a_real_controller() {
+        assert_eq!(
+            pod_name("nightly-report", "nightly-report.transform", "transform"),
+            "nightly-report-transform-2145950593"
+        );
+        assert_eq!(pod_name("nightly-report", "nightly-report.transform", ""), "nightly-report-2145950593");
+        assert_eq!(pod_name("no-shell", "no-shell", "collect"), "no-shell");
+    }
+
+    #[test]
+    fn debug_names_fit_a_label_and_do_not_pile_up() {
+        let long = debug_workflow_name(&format!("{}.{}", "a".repeat(52), "b".repeat(10)), "uid");
+        assert!(long.len() <= 63 && long.starts_with(&format!("{}-dbg-", "a".repeat(52))), "{long}");
+        let first = debug_workflow_name("etl", "one");
+        assert_eq!(debug_workflow_name(&first, "two"), debug_workflow_name("etl", "two"));
+        assert_ne!(first, debug_workflow_name("etl", "two"));
+    }
+}

@@ -1,0 +1,43 @@
+//! Addresses of Argo's objects.
+
+use std::fmt;
+
+use stepshell_crds::TemplateOwner;
+
+#[derive(Clone, Copy, Debug, serde::Deserialize, Eq, Ord, PartialEq, PartialOrd)]
+pub enum ArgoKind {
+    Workflow,
+    WorkflowTemplate,
+    ClusterWorkflowTemplate,
+    CronWorkflow,
+}
+
+impl ArgoKind {
+    /// The URL path of this kind's collection. `namespace` must be a valid name.
+    pub fn collection(self, namespace: &str) -> String {
+        let plural = format!("{self:?}s").to_lowercase();
+        match self {
+            Self::ClusterWorkflowTemplate => format!("/apis/argoproj.io/v1alpha1/{plural}"),
+            _ => format!("/apis/argoproj.io/v1alpha1/namespaces/{namespace}/{plural}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub struct ArgoObject {
+    pub kind: ArgoKind,
+    pub name: String,
+}
+
+impl From<&TemplateOwner> for ArgoObject {
+    fn from(owner: &TemplateOwner) -> Self {
+        let kind = if owner.cluster_scope { ArgoKind::ClusterWorkflowTemplate } else { ArgoKind::WorkflowTemplate };
+        Self { kind, name: owner.name.clone() }
+    }
+}
+
+impl fmt::Display for ArgoObject {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:?} {}", self.kind, self.name)
+    }
+}

@@ -1,0 +1,130 @@
+//! What a container's log tells about its command. Argo's executor writes its lines into the same log.
+
+use std::ops::ControlFlow;
+
+/// The executor's lines are short, but can be glued to the end of a long line of the step's.
+const KEPT_LINE_END: usize = 1024;
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub enum Evidence {
+    #[default]
+    NotStarted,
+    Started,
+    /// With the exit code, where the executor tells it.
+    Exited(Option<i32>),
+}
+
+/// Reads a log in chunks of any size, with flat memory.
+#[derive(Default)]
+pub struct LogScanner {
+    line_end: Vec<u8>,
+    evidence: Evidence,
+}
+
+impl LogScanner {
+    /// Breaks when the log so far ends with the command's exit, after which there is nothing to wait for.
+    pub fn feed(&mut self, chunk: &[u8]) -> ControlFlow<()> {
+        for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+            self.line_end.extend_from_slice(&piece[piece.len().saturating_sub(KEPT_LINE_END)..]);
+            self.line_end.drain(..self.line_end.len().saturating_sub(KEPT_LINE_END));
+            if piece.ends_with(b"\n") {
+                self.evidence = after_line(self.evidence, &String::from_utf8_lossy(&self.line_end));
+                self.line_end.clear();
+            }
+        }
+        if matches!(self.evidence, Evidence::Exited(_)) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        self.evidence
+    }
+}
+
+fn after_line(before: Evidence, line: &str) -> Evidence {
+    let has = |text: &str, json: &str| line.contains(text) || line.contains(json);
+    let from_executor = has(" argo=true", r#""argo":true"#);
+    if from_executor && has(r#"msg="sub-process exited""#, r#""msg":"sub-process exited""#) {
+        // Before 4.0 the executor wrote its level in lower case, and "no error" whatever had happened.
+        let tells_result = has("level=INFO", r#""level":"INFO""#);
+        return Evidence::Exited(exit_code(line).filter(|_| tells_result));
+    }
+    let command_ran = !from_executor || line.contains("waiting for signals") || line.contains("capturing logs");
+    if command_ran && before == Evidence::NotStarted { Evidence::Started } else { before }
+}
+
+/// Only what follows the message is the executor's own: the step's last words may come before it.
+fn exit_code(line: &str) -> Option<i32> {
+    let (_, fields) = line.rsplit_once("sub-process exited")?;
+    if fields.contains("error=<nil>") || fields.contains(r#""error":null"#) {
+        return Some(0);
+    }
+    fields.split_once("exit status ")?.1.split('"').next()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const START: &str = "time=2026-01-01T00:00:00Z level=INFO msg=\"waiting for signals\" argo=true\n";
+    const EXIT_3: &str =
+        "time=2026-01-01T00:00:01Z level=INFO msg=\"sub-process exited\" argo=true error=\"exit status 3\"\n";
+
+    fn scan(log: &[u8], chunk_size: usize) -> Evidence {
+        let mut scanner = LogScanner::default();
+        for chunk in log.chunks(chunk_size) {
+            let _ = scanner.feed(chunk);
+        }
+        scanner.evidence()
+    }
+
+    #[test]
+    fn each_kind_of_line_is_understood() {
+        let table = [
+            ("", Evidence::NotStarted),
+            ("level=INFO msg=\"waiting for dependency\" argo=true dependency=a\n", Evidence::NotStarted),
+            (START, Evidence::Started),
+            ("hello\n", Evidence::Started),
+            ("the sub-process exited\n", Evidence::Started),
+            (EXIT_3, Evidence::Exited(Some(3))),
+            ("level=INFO msg=\"sub-process exited\" argo=true error=<nil>\n", Evidence::Exited(Some(0))),
+            (
+                "level=INFO msg=\"sub-process exited\" argo=true error=\"failed to start command\"\n",
+                Evidence::Exited(None),
+            ),
+            ("level=info msg=\"sub-process exited\" argo=true error=\"<nil>\"\n", Evidence::Exited(None)),
+            (
+                "{\"level\":\"INFO\",\"msg\":\"sub-process exited\",\"argo\":true,\"error\":\"exit status 137\"}\n",
+                Evidence::Exited(Some(137)),
+            ),
+            (
+                "{\"argo\":true,\"error\":null,\"level\":\"info\",\"msg\":\"sub-process exited\"}\n",
+                Evidence::Exited(None),
+            ),
+        ];
+        for (log, expected) in table {
+            assert_eq!(scan(log.as_bytes(), 4096), expected, "{log}");
+        }
+    }
+
+    #[test]
+    fn text_glued_before_the_exit_line_cannot_change_its_result() {
+        let log = format!("my own error=<nil> {EXIT_3}");
+        assert_eq!(scan(log.as_bytes(), 4096), Evidence::Exited(Some(3)));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn the_exit_is_found_among_any_output_however_it_is_split(
+            before in prop::collection::vec(any::<u8>(), 0..3000),
+            after in prop::collection::vec(any::<u8>(), 0..300),
+            chunk_size in 1usize..2000,
+        ) {
+            let log = [START.as_bytes(), &before, EXIT_3.as_bytes(), &after].concat();
+            prop_assert_eq!(scan(&log, chunk_size), Evidence::Exited(Some(3)));
+        }
+    }
+}

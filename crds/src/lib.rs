@@ -1,0 +1,27 @@
+//! stepshell's resource types, their rules and their admission policy. No I/O.
+//!
+//! Each kind is a one-time request made in someone's name. Doc comments on fields become the
+//! schema's descriptions, so they are written for the people who run `kubectl explain`.
+
+mod condition;
+mod debug_run;
+pub mod guard;
+mod request;
+mod shell_session;
+mod step_release;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+
+pub use condition::{Condition, ConditionStatus, ConditionType, Progress, Reason, whole_seconds};
+pub use debug_run::*;
+pub use request::{ObjectReference, Request, RequestStatus, Requester, Stage, short_hash};
+pub use shell_session::*;
+pub use step_release::*;
+
+/// The API group of our kinds.
+pub const GROUP: &str = "stepshell.io";
+
+pub fn definitions() -> [CustomResourceDefinition; 3] {
+    [DebugRun::crd(), ShellSession::crd(), StepRelease::crd()]
+}

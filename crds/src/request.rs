@@ -1,0 +1,96 @@
+//! What the three kinds have in common.
+
+use std::fmt::Debug;
+
+use kube::core::{NamespaceResourceScope, Rule};
+use kube::{Resource, ResourceExt};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::Progress;
+
+/// A resource that asks for one thing to be done, once, in someone's name.
+pub trait Request:
+    Resource<DynamicType = (), Scope = NamespaceResourceScope>
+    + Clone
+    + Debug
+    + Serialize
+    + DeserializeOwned
+    + Send
+    + Sync
+    + 'static
+{
+    type Status: RequestStatus;
+
+    fn requester(&self) -> Option<&Requester>;
+    fn ttl_seconds_after_finished(&self) -> Option<i32>;
+    fn status(&self) -> Option<&Self::Status>;
+
+    /// `kind/namespace/name`: how the audit log's `stepshell.io/request` extra names this object.
+    fn audit_tag(&self) -> String {
+        let namespace = self.namespace().unwrap_or_default();
+        format!("{}/{namespace}/{}", Self::kind(&()).to_lowercase(), self.name_any())
+    }
+}
+
+pub trait RequestStatus: Clone + Debug + Default + PartialEq + Serialize + Send + Sync {
+    fn progress(&self) -> &Progress;
+    fn progress_mut(&mut self) -> &mut Progress;
+    /// Whether the phase is one that never changes again.
+    fn is_final(&self) -> bool;
+    /// Moves to the final phase that means failure.
+    fn fail(&mut self);
+}
+
+/// It names no field but the exception, so it also covers the fields of later releases.
+pub(crate) fn immutable_spec() -> Rule {
+    Rule::new(
+        "dyn(self).all(k, k == 'ttlSecondsAfterFinished' || (k in dyn(oldSelf) && dyn(self)[k] == dyn(oldSelf)[k])) \
+         && dyn(oldSelf).all(k, k == 'ttlSecondsAfterFinished' || k in dyn(self))",
+    )
+    .message("is immutable, except for ttlSecondsAfterFinished; create a new object instead")
+}
+
+pub(crate) const OBJECT_NAME: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
+pub(crate) const CONTAINER_NAME: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+
+/// Who asked. The API server refuses any value but the creator's own, and any later change.
+#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub struct Requester {
+    /// The creator's user name, as `kubectl auth whoami` prints it.
+    #[schemars(length(min = 1, max = 512))]
+    pub user: String,
+    /// Any of the creator's groups. Rights that come from a group left out here do not apply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1024), inner(length(min = 1, max = 512)))]
+    pub groups: Vec<String>,
+}
+
+/// An object in the same namespace.
+#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub struct ObjectReference {
+    /// The object's name.
+    #[schemars(length(min = 1, max = 253), regex(pattern = OBJECT_NAME))]
+    pub name: String,
+    /// The object's UID. When set, another object of the same name does not match.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub uid: Option<String>,
+}
+
+/// Where a container is paused: `Before` its command starts, or `After` it has ended.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, Ord, PartialEq, PartialOrd, Serialize, strum::Display)]
+pub enum Stage {
+    Before,
+    After,
+}
+
+/// A name suffix that depends only on `seed`, so that a retry picks the same name.
+pub fn short_hash(seed: &[u8], length: usize) -> String {
+    // Kubernetes' own alphabet for generated names: no vowels, so no words.
+    const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+    let digest = Sha256::digest(seed);
+    digest.iter().take(length).map(|byte| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()])).collect()
+}

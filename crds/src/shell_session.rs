@@ -1,0 +1,155 @@
+//! ShellSession: one terminal in one container, used once.
+
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::request::{CONTAINER_NAME, immutable_spec};
+use crate::{ObjectReference, Progress, Request, RequestStatus, Requester};
+
+/// How often the web server renews `status.connection`. Three missed beats end the session.
+pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(20);
+/// The command travels in the exec request's URL, and proxies cap those.
+pub const MAX_ARGUMENT_CHARS: usize = 4096;
+pub const MAX_CLOSE_MESSAGE_CHARS: usize = 1024;
+
+/// Where to open the terminal, and what to run in it.
+#[derive(Clone, CustomResource, Debug, Deserialize, KubeSchema, PartialEq, Serialize)]
+#[kube(
+    group = "stepshell.io",
+    version = "v1alpha1",
+    kind = "ShellSession",
+    namespaced,
+    status = "ShellSessionStatus",
+    category = "stepshell",
+    doc = "One terminal in a pod, used once. Deleting it ends the terminal.",
+    printcolumn(name = "Requester", type_ = "string", json_path = ".spec.requester.user"),
+    printcolumn(name = "Pod", type_ = "string", json_path = ".spec.podRef.name"),
+    printcolumn(name = "Container", type_ = "string", json_path = ".status.container"),
+    printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = 1)
+)]
+#[x_kube(validation = immutable_spec())]
+#[serde(rename_all = "camelCase")]
+pub struct ShellSessionSpec {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requester: Option<Requester>,
+    /// The pod to enter.
+    pub pod_ref: ObjectReference,
+    /// The container to enter. The default is the pod's default-container annotation, else `main`, else the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), regex(pattern = CONTAINER_NAME))]
+    pub container: Option<String>,
+    /// The program and its arguments. The default is an interactive shell. Anyone who can read this object can read them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = MAX_ARGUMENT_CHARS)))]
+    pub command: Vec<String>,
+    /// When present, the terminal opens in a debug container beside `container`. `{}` takes the default image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub debug: Option<DebugContainer>,
+    /// Deletes this object that long after it finishes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub ttl_seconds_after_finished: Option<i32>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct DebugContainer {
+    /// The debug container's image. It needs `sh` and `tail`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 512))]
+    pub image: Option<String>,
+}
+
+/// How the session is going. Only stepshell writes it.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ShellSessionStatus {
+    /// Ended and Failed are final.
+    #[serde(default)]
+    pub phase: ShellSessionPhase,
+    /// Where the shell runs: the chosen container, or the debug container beside it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63))]
+    pub container: Option<String>,
+    /// The UID of the pod that was found. No other pod of that name is entered.
+    #[serde(rename = "podUID", skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub pod_uid: Option<String>,
+    /// The terminal, once the web server has claimed the session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<Connection>,
+    #[serde(flatten)]
+    pub progress: Progress,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub enum ShellSessionPhase {
+    #[default]
+    Pending,
+    Ready,
+    Active,
+    Ended,
+    Failed,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Connection {
+    /// When the terminal was opened.
+    pub claimed_at: Time,
+    /// When the web server last said that the terminal is open.
+    pub heartbeat_at: Time,
+    /// When the terminal was closed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closed_at: Option<Time>,
+    /// Why it was closed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = MAX_CLOSE_MESSAGE_CHARS))]
+    pub message: Option<String>,
+    /// The command's exit code, if it ended by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// Bytes typed.
+    pub bytes_in: i64,
+    /// Bytes shown.
+    pub bytes_out: i64,
+}
+
+impl Request for ShellSession {
+    type Status = ShellSessionStatus;
+
+    fn requester(&self) -> Option<&Requester> {
+        self.spec.requester.as_ref()
+    }
+
+    fn ttl_seconds_after_finished(&self) -> Option<i32> {
+        self.spec.ttl_seconds_after_finished
+    }
+
+    fn status(&self) -> Option<&ShellSessionStatus> {
+        self.status.as_ref()
+    }
+}
+
+impl RequestStatus for ShellSessionStatus {
+    fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    fn progress_mut(&mut self) -> &mut Progress {
+        &mut self.progress
+    }
+
+    fn is_final(&self) -> bool {
+        matches!(self.phase, ShellSessionPhase::Ended | ShellSessionPhase::Failed)
+    }
+
+    fn fail(&mut self) {
+        self.phase = ShellSessionPhase::Failed;
+    }
+}

@@ -1,0 +1,124 @@
+//! The routes under `/api/v1`.
+
+mod actions;
+mod namespaces;
+mod pods;
+mod workflows;
+
+use actix_web::error::JsonPayloadError;
+use actix_web::{Resource, web};
+use kube::api::ListParams;
+use kube::core::ObjectList;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use stepshell_access::{ApiError, UserClient};
+
+use crate::app::App;
+use crate::caller::Caller;
+use crate::error::HttpError;
+use crate::names::Name;
+
+/// Room for a request with every list at its limit.
+const MAX_BODY_BYTES: usize = 256 << 10;
+/// Workflows can be a megabyte each, and a page is held in memory whole.
+const PAGE_SIZE: u32 = 250;
+const MAX_PAGES: usize = 20;
+
+pub(crate) fn routes(config: &mut web::ServiceConfig) {
+    let bad_body = |error: JsonPayloadError, _: &_| {
+        let code = if matches!(error, JsonPayloadError::Overflow { .. } | JsonPayloadError::OverflowKnownLength { .. })
+        {
+            413
+        } else {
+            400
+        };
+        HttpError::new(code, error.to_string()).into()
+    };
+    config.service(
+        web::scope("/api/v1")
+            .app_data(
+                web::JsonConfig::default().limit(MAX_BODY_BYTES).content_type_required(false).error_handler(bad_body),
+            )
+            .app_data(
+                web::PathConfig::default().error_handler(|error, _| HttpError::new(400, error.to_string()).into()),
+            )
+            .service(at("/me").get(me))
+            .service(at("/namespaces").get(namespaces::list))
+            .service(at("/namespaces/{namespace}/pods").get(pods::list))
+            .service(at("/namespaces/{namespace}/pods/{name}").get(pods::get))
+            .service(at("/namespaces/{namespace}/pods/{name}/debug").post(actions::attach_debug_container))
+            .service(at("/namespaces/{namespace}/pods/{name}/release").post(actions::release))
+            .service(at("/namespaces/{namespace}/workflows").get(workflows::list))
+            .service(at("/namespaces/{namespace}/workflows/{name}").get(workflows::get))
+            .service(at("/namespaces/{namespace}/workflows/{name}/debug").post(actions::rerun)),
+    );
+}
+
+fn at(path: &str) -> Resource {
+    web::resource(path).default_service(web::to(async || {
+        Err::<String, _>(HttpError::new(405, "this route does not take that method"))
+    }))
+}
+
+#[derive(Deserialize)]
+struct ObjectPath {
+    namespace: Name,
+    name: Name,
+}
+
+#[derive(Serialize)]
+struct List<T> {
+    items: Vec<T>,
+    /// True when there were more than the server reads for one request.
+    truncated: bool,
+}
+
+/// Reads a collection page by page, keeping only what `view` makes of each item.
+async fn list_all<K: Clone + DeserializeOwned, T>(
+    user: &UserClient,
+    collection: &str,
+    mut params: ListParams,
+    view: impl Fn(K) -> T,
+) -> Result<List<T>, ApiError> {
+    params.limit = Some(PAGE_SIZE);
+    let mut items = Vec::new();
+    for _ in 0..MAX_PAGES {
+        let page: ObjectList<K> = user.list(collection, &params).await?;
+        items.extend(page.items.into_iter().map(&view));
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            break;
+        }
+    }
+    Ok(List { items, truncated: params.continue_token.is_some() })
+}
+
+fn require_argo(app: &App) -> Result<(), HttpError> {
+    app.settings
+        .argo_enabled
+        .then_some(())
+        .ok_or_else(|| HttpError::new(404, "Argo support is switched off here (--argo.enabled)"))
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Me {
+    user: String,
+    groups: Vec<String>,
+    capabilities: Capabilities,
+    argo_ui_url: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Capabilities {
+    argo: bool,
+}
+
+async fn me(app: web::Data<App>, caller: Caller) -> web::Json<Me> {
+    web::Json(Me {
+        user: caller.identity.user().to_owned(),
+        groups: caller.identity.groups().to_vec(),
+        capabilities: Capabilities { argo: app.settings.argo_enabled },
+        argo_ui_url: app.settings.argo_ui_url.clone(),
+    })
+}

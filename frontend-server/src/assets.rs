@@ -1,0 +1,32 @@
+//! Serving the embedded page.
+
+use actix_web::http::{Method, header};
+use actix_web::{HttpRequest, HttpResponse, web};
+
+use crate::app::App;
+use crate::error::HttpError;
+
+pub(crate) async fn serve(request: HttpRequest, app: web::Data<App>) -> Result<HttpResponse, HttpError> {
+    let prefix = app.settings.site.path_prefix();
+    let path = request.path().strip_prefix(prefix).unwrap_or_default().trim_start_matches('/');
+    let not_found = || HttpError::new(404, format!("there is no {} {}", request.method(), request.path()));
+    if !matches!(*request.method(), Method::GET | Method::HEAD) {
+        return Err(not_found());
+    }
+    if path.is_empty() || path.starts_with("wf/") || path.starts_with("shell/") {
+        return Ok(HttpResponse::Ok().content_type("text/html; charset=utf-8").body(stepshell_ui::page(prefix)));
+    }
+    let accepted = request.headers().get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
+    let takes_gzip = accepted.is_some_and(|encodings| encodings.contains("gzip"));
+    let asset = stepshell_ui::asset(path, takes_gzip).ok_or_else(not_found)?;
+    let mut response = HttpResponse::Ok();
+    // Each file's name holds a hash of its content.
+    response
+        .content_type(asset.content_type)
+        .insert_header((header::CACHE_CONTROL, "public, max-age=31536000, immutable"));
+    response.insert_header((header::VARY, "Accept-Encoding"));
+    if takes_gzip {
+        response.insert_header((header::CONTENT_ENCODING, "gzip"));
+    }
+    Ok(response.body(asset.bytes))
+}

@@ -1,0 +1,98 @@
+//! DebugRun: submits the debug workflow once, then reports on it until it ends or expires.
+
+mod follow;
+mod mirror;
+mod report;
+mod submit;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures::{Stream, stream};
+use jiff::Timestamp;
+use kube::ResourceExt;
+use kube_runtime::reflector::ObjectRef;
+use parking_lot::Mutex;
+use stepshell_crds::{DebugRun, DebugRunStatus, ObjectReference, Reason, whole_seconds};
+use tokio::sync::mpsc;
+
+use self::follow::{Follower, Seen};
+use crate::Context;
+use crate::driver::{Reconciler, Turn, Watched};
+use crate::fault::Fault;
+
+/// Followers wait when this is full; the controller drains it at once and merges repeats.
+const CHANGE_QUEUE: usize = 256;
+
+type RunReference = ObjectRef<Watched<DebugRun>>;
+
+pub(crate) struct DebugRuns {
+    context: Arc<Context>,
+    /// By the run's UID.
+    followers: Mutex<HashMap<String, Follower>>,
+    changed: mpsc::Sender<RunReference>,
+}
+
+impl DebugRuns {
+    /// Also returns the runs whose workflows or pods have changed.
+    pub fn new(context: Arc<Context>) -> (Self, impl Stream<Item = RunReference> + Send + 'static) {
+        let (changed, mut changes) = mpsc::channel(CHANGE_QUEUE);
+        (Self { context, followers: Mutex::default(), changed }, stream::poll_fn(move |task| changes.poll_recv(task)))
+    }
+
+    fn follow(&self, run: &DebugRun, workflow: &ObjectReference, turn: &Turn) -> Seen {
+        let mut followers = self.followers.lock();
+        let follower = followers.entry(turn.uid.clone()).or_insert_with(|| {
+            let reference = ObjectRef::new(&run.name_any()).within(&turn.namespace);
+            Follower::start(
+                turn.user.clone(),
+                turn.namespace.clone(),
+                workflow.clone(),
+                self.changed.clone(),
+                reference,
+            )
+        });
+        follower.seen()
+    }
+}
+
+impl Reconciler for DebugRuns {
+    type Kind = DebugRun;
+
+    async fn advance(
+        &self,
+        run: &DebugRun,
+        status: &mut DebugRunStatus,
+        turn: &Turn,
+    ) -> Result<Option<Timestamp>, Fault> {
+        let settings = &self.context.settings;
+        // Once the workflow carries a deadline, a new maximum does not move it.
+        let expires_at = match &status.expires_at {
+            Some(time) => time.0,
+            None => {
+                turn.created
+                    + run
+                        .spec
+                        .lifetime(settings.max_lifetime_seconds)
+                        .map_err(|problem| Fault::Terminal(Reason::Invalid, problem))?
+            }
+        };
+        status.expires_at = Some(whole_seconds(expires_at));
+        if turn.now >= expires_at {
+            report::expired(status, turn.now);
+            return Ok(None);
+        }
+        match status.workflow.clone() {
+            None => submit::once(&self.context, run, status, turn, expires_at).await?,
+            Some(workflow) => {
+                let shell_pages = settings.base_url.as_ref().map(|base| format!("{base}/shell/{}", turn.namespace));
+                report::progress(status, &self.follow(run, &workflow, turn), shell_pages.as_deref(), turn.now)?;
+            }
+        }
+        Ok(Some(expires_at))
+    }
+
+    fn retain(&self, keep: impl Fn(&str) -> bool) {
+        self.followers.lock().retain(|uid, _| keep(uid));
+    }
+}

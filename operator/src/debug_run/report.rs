@@ -1,0 +1,101 @@
+//! Turning what was seen into a DebugRun's status.
+
+use jiff::Timestamp;
+use stepshell_argo::{labels, pod};
+use stepshell_crds::{ConditionType, DebugRunPhase, DebugRunStatus, MAX_LISTED_PAUSES, PausedContainer, Reason};
+
+use super::follow::{Seen, SeenPause};
+use crate::fault::Fault;
+
+/// `shell_pages` is the address under which this namespace's shell pages are.
+pub(super) fn progress(
+    status: &mut DebugRunStatus,
+    seen: &Seen,
+    shell_pages: Option<&str>,
+    now: Timestamp,
+) -> Result<(), Fault> {
+    // Other obstacles pass by themselves, and a watch that has resumed does not say so.
+    let refusal = seen.obstacle.as_ref().filter(|obstacle| obstacle.code == 403);
+    if refusal.is_none() {
+        status.progress.clear(ConditionType::Stalled);
+    }
+    if let Some(picture) = &seen.picture {
+        let name = status.workflow.as_ref().map(|workflow| workflow.name.clone()).unwrap_or_default();
+        let gone = || {
+            Fault::Terminal(Reason::NotFound, format!("workflow {name} was deleted; create a new run to start again"))
+        };
+        let workflow = picture.workflow.as_ref().ok_or_else(gone)?;
+        let detail = if workflow.message.is_empty() { String::new() } else { format!(": {}", workflow.message) };
+        let ending = match workflow.phase.as_str() {
+            "Succeeded" => Some((DebugRunPhase::Succeeded, Reason::Succeeded, "the workflow succeeded".to_owned())),
+            "Failed" | "Error" => {
+                Some((DebugRunPhase::Failed, Reason::WorkflowFailed, format!("the workflow failed{detail}")))
+            }
+            _ => None,
+        };
+        if let Some((phase, reason, message)) = ending {
+            finish(status, phase, reason, &message, now);
+            return Ok(());
+        }
+        status.paused = picture.pauses.iter().take(MAX_LISTED_PAUSES).map(|seen| describe(seen, shell_pages)).collect();
+        let (phase, reason, message) = match (status.paused.first(), workflow.phase.as_str()) {
+            (Some(first), _) => (DebugRunPhase::Paused, Reason::AtBreakpoint, summarize(first, picture.pauses.len())),
+            (None, "Running") => (DebugRunPhase::Running, Reason::Running, format!("running{detail}")),
+            (None, _) => {
+                (DebugRunPhase::Pending, Reason::Waiting, format!("waiting for Argo to start the workflow{detail}"))
+            }
+        };
+        status.phase = phase;
+        status.progress.set(ConditionType::Paused, phase == DebugRunPhase::Paused, reason, &message, now);
+        status.progress.say(&message);
+    }
+    if let Some(refusal) = refusal {
+        status.progress.set(ConditionType::Stalled, true, Reason::Forbidden, &refusal.message, now);
+        status.progress.say(&format!("cannot follow the run: {refusal}"));
+    }
+    Ok(())
+}
+
+pub(super) fn expired(status: &mut DebugRunStatus, now: Timestamp) {
+    finish(
+        status,
+        DebugRunPhase::Expired,
+        Reason::Expired,
+        "the run reached its lifetime; set lifetimeSeconds for a longer one",
+        now,
+    );
+}
+
+fn finish(status: &mut DebugRunStatus, phase: DebugRunPhase, reason: Reason, message: &str, now: Timestamp) {
+    status.phase = phase;
+    status.paused.clear();
+    status.progress.clear(ConditionType::Stalled);
+    status.progress.set(ConditionType::Paused, false, reason, message, now);
+    status.progress.finish(reason, message, now);
+}
+
+fn describe(seen: &SeenPause, shell_pages: Option<&str>) -> PausedContainer {
+    // Annotations can be of any length, and one that broke the schema would block every status write.
+    let annotation = |key| pod::annotation(&seen.pod, key).map(|value| value.chars().take(253).collect::<String>());
+    let pod = pod::name(&seen.pod);
+    PausedContainer {
+        node: annotation(labels::NODE_ID).unwrap_or_default(),
+        template: annotation(labels::TEMPLATE),
+        pod: pod.to_owned(),
+        container: seen.container.clone(),
+        stage: seen.pause.stage,
+        exit_code: seen.pause.exit_code,
+        url: shell_pages.map(|pages| format!("{pages}/{pod}?container={}", seen.container)),
+    }
+}
+
+fn summarize(first: &PausedContainer, count: usize) -> String {
+    let stage = first.stage.to_string().to_lowercase();
+    let result = first.exit_code.map(|code| format!(" (exit code {code})")).unwrap_or_default();
+    let others = if count > 1 { format!(", and {} more", count - 1) } else { String::new() };
+    format!(
+        "paused {stage} {}{result} in pod {}{others}",
+        first.template.as_deref().unwrap_or(&first.container),
+        first.pod
+    )
+}

@@ -1,0 +1,46 @@
+//! Addresses to listen on, written as in Go: `:8080` or `host:8080`.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
+use std::str::FromStr;
+
+use anyhow::{Context, ensure};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ListenAddress {
+    /// None: every interface.
+    host: Option<IpAddr>,
+    port: u16,
+}
+
+impl FromStr for ListenAddress {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const EXPECTED: &str = "give a port with or without an IP address, such as :8080 or 127.0.0.1:8080";
+        let (host, port) = text.rsplit_once(':').ok_or(EXPECTED)?;
+        let host = match host {
+            "" => None,
+            "localhost" => Some(Ipv4Addr::LOCALHOST.into()),
+            address => Some(address.trim_matches(['[', ']']).parse().map_err(|_| EXPECTED)?),
+        };
+        Ok(Self { host, port: port.parse().map_err(|_| EXPECTED)? })
+    }
+}
+
+impl ListenAddress {
+    pub fn loopback_only(self) -> anyhow::Result<Self> {
+        let host = self.host.unwrap_or(Ipv4Addr::LOCALHOST.into());
+        ensure!(host.is_loopback(), "{host} is not a loopback address");
+        Ok(Self { host: Some(host), ..self })
+    }
+
+    pub fn bind(self) -> anyhow::Result<TcpListener> {
+        let bound = match self.host {
+            Some(host) => TcpListener::bind((host, self.port)),
+            // The IPv6 wildcard takes IPv4 too, where the machine has IPv6 at all.
+            None => TcpListener::bind((Ipv6Addr::UNSPECIFIED, self.port))
+                .or_else(|_| TcpListener::bind((Ipv4Addr::UNSPECIFIED, self.port))),
+        };
+        bound.with_context(|| format!("cannot listen on port {}", self.port))
+    }
+}

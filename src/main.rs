@@ -1,0 +1,32 @@
+//! The `stepshell` binary: flags, subcommands and wiring.
+
+mod flags;
+mod listen;
+mod manifests;
+mod monitor;
+mod serve;
+
+use std::process::ExitCode;
+
+use crate::flags::{Cli, Command};
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    // Fails only if a provider is already installed.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is what kube is built with")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    let Cli { command, shared, web, operator } = Cli::from_process();
+    let result = match command {
+        None => serve::run(shared, Some(web), Some(operator)).await,
+        Some(Command::FrontendServer { shared, web }) => serve::run(shared, Some(web), None).await,
+        Some(Command::Operator { shared, operator }) => serve::run(shared, None, Some(operator)).await,
+        Some(Command::Manifests { only }) => manifests::print(only),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
