@@ -1,0 +1,825 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: debugruns.stepshell.io
+spec:
+  group: stepshell.io
+  names:
+    categories:
+    - stepshell
+    kind: DebugRun
+    plural: debugruns
+    singular: debugrun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.requester.user
+      name: Requester
+      type: string
+    - jsonPath: .status.workflow.name
+      name: Workflow
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Runs a copy of an Argo workflow that stops at breakpoints. Deleting it removes
+          the copy and its pods.
+        properties:
+          spec:
+            description: What to run, and where to stop.
+            properties:
+              breakpoints:
+                description: Where the copy stops.
+                items:
+                  description: A place to stop.
+                  properties:
+                    containers:
+                      description: The containers of a containerSet that stop. The default is all of them.
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 32
+                      type: array
+                    templates:
+                      description: >-
+                        The templates that stop. A steps or DAG template stands for its leaves. The
+                        default is every step that can pause.
+                      items:
+                        description: Names a template.
+                        properties:
+                          name:
+                            description: The template's name. An inline template goes by the name of its step or task.
+                            maxLength: 128
+                            minLength: 1
+                            type: string
+                          templateRef:
+                            description: Whose template it is. Needed only when several have that name.
+                            nullable: true
+                            properties:
+                              clusterScope:
+                                description: True for a ClusterWorkflowTemplate.
+                                type: boolean
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                    when:
+                      description: "`Before` the command starts, or `After` it has ended."
+                      enum:
+                      - Before
+                      - After
+                      type: string
+                  required:
+                  - when
+                  type: object
+                maxItems: 32
+                type: array
+              lifetimeSeconds:
+                description: >-
+                  Seconds from creation until the run is ended, paused or not. The default is 4
+                  hours; the operator sets a maximum.
+                format: int32
+                minimum: 10.0
+                nullable: true
+                type: integer
+              requester:
+                description: >-
+                  Who asked. The API server refuses any value but the creator's own, and any
+                  later change.
+                nullable: true
+                properties:
+                  groups:
+                    description: >-
+                      Any of the creator's groups. Rights that come from a group left out here do not
+                      apply.
+                    items:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    maxItems: 1024
+                    type: array
+                  user:
+                    description: The creator's user name, as `kubectl auth whoami` prints it.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                required:
+                - user
+                type: object
+              ttlSecondsAfterFinished:
+                description: >-
+                  Deletes this object that long after it finishes. Leave it out in Git, or the
+                  run is made again and again.
+                format: int32
+                minimum: 0.0
+                nullable: true
+                type: integer
+              workflowRef:
+                description: The Workflow to copy. It may be finished or running, and is never changed.
+                nullable: true
+                properties:
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  uid:
+                    description: The object's UID. When set, another object of the same name does not match.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                required:
+                - name
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: is immutable, except for ttlSecondsAfterFinished; create a new object instead
+              rule: >-
+                dyn(self).all(k, k == 'ttlSecondsAfterFinished' || (k in dyn(oldSelf) &&
+                dyn(self)[k] == dyn(oldSelf)[k])) && dyn(oldSelf).all(k, k == 'ttlSecondsAfterFinished'
+                || k in dyn(self))
+            - message: needs workflowRef
+              rule: has(self.workflowRef)
+          status:
+            description: How the run is going. Only stepshell writes it.
+            nullable: true
+            properties:
+              conditions:
+                description: Accepted, Ready, Finished and Stalled; on a DebugRun also Paused.
+                items:
+                  description: >-
+                    One aspect of the object's state. Types and reasons are text, so that old
+                    readers accept new ones.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people. A refusal by the API server is given in its own words.
+                      maxLength: 4096
+                      type: string
+                    reason:
+                      description: Why, as one word that programs can match.
+                      maxLength: 64
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect that this condition describes.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              expiresAt:
+                description: When the run is ended, if it has not finished.
+                format: date-time
+                nullable: true
+                type: string
+              finishedAt:
+                description: When the final phase was reached. `ttlSecondsAfterFinished` counts from here.
+                format: date-time
+                nullable: true
+                type: string
+              message:
+                description: One sentence on what is happening now, or on how it ended.
+                maxLength: 4096
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                format: int64
+                nullable: true
+                type: integer
+              paused:
+                description: The containers that are paused now.
+                items:
+                  description: A container that is waiting for a StepRelease.
+                  properties:
+                    container:
+                      description: The paused container.
+                      maxLength: 63
+                      type: string
+                    exitCode:
+                      description: The command's exit code, once it has ended and where Argo tells it.
+                      format: int32
+                      nullable: true
+                      type: integer
+                    node:
+                      description: The id of the step's node in the debug workflow.
+                      maxLength: 253
+                      type: string
+                    pod:
+                      description: The step's pod.
+                      maxLength: 253
+                      type: string
+                    stage:
+                      description: "Where a container is paused: `Before` its command starts, or `After` it has ended."
+                      enum:
+                      - Before
+                      - After
+                      type: string
+                    template:
+                      description: The step's template, when stepshell set the breakpoint there.
+                      maxLength: 253
+                      nullable: true
+                      type: string
+                    url:
+                      description: >-
+                        The page with a shell in this container, when the operator knows the web
+                        server's address.
+                      maxLength: 2048
+                      nullable: true
+                      type: string
+                  required:
+                  - container
+                  - node
+                  - pod
+                  - stage
+                  type: object
+                maxItems: 256
+                type: array
+              phase:
+                default: Pending
+                description: Succeeded, Failed and Expired are final.
+                enum:
+                - Pending
+                - Running
+                - Paused
+                - Succeeded
+                - Failed
+                - Expired
+                type: string
+              warnings:
+                description: Ways in which the copy differs from the original, or could affect it.
+                items:
+                  description: Something to know before trusting the run.
+                  properties:
+                    message:
+                      description: The warning, for people.
+                      maxLength: 2048
+                      type: string
+                    reason:
+                      description: The kind of warning, as one word that programs can match.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                maxItems: 64
+                type: array
+              workflow:
+                description: The copy that runs.
+                nullable: true
+                properties:
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  uid:
+                    description: The object's UID. When set, another object of the same name does not match.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                required:
+                - name
+                type: object
+            type: object
+        required:
+        - spec
+        title: DebugRun
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: shellsessions.stepshell.io
+spec:
+  group: stepshell.io
+  names:
+    categories:
+    - stepshell
+    kind: ShellSession
+    plural: shellsessions
+    singular: shellsession
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.requester.user
+      name: Requester
+      type: string
+    - jsonPath: .spec.podRef.name
+      name: Pod
+      type: string
+    - jsonPath: .status.container
+      name: Container
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One terminal in a pod, used once. Deleting it ends the terminal.
+        properties:
+          spec:
+            description: Where to open the terminal, and what to run in it.
+            properties:
+              command:
+                description: >-
+                  The program and its arguments. The default is an interactive shell. Anyone who
+                  can read this object can read them.
+                items:
+                  maxLength: 4096
+                  type: string
+                maxItems: 64
+                type: array
+              container:
+                description: >-
+                  The container to enter. The default is the pod's default-container annotation,
+                  else `main`, else the first.
+                maxLength: 63
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              debug:
+                description: >-
+                  When present, the terminal opens in a debug container beside `container`. `{}`
+                  takes the default image.
+                nullable: true
+                properties:
+                  image:
+                    description: The debug container's image. It needs `sh` and `tail`.
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    type: string
+                type: object
+              podRef:
+                description: The pod to enter.
+                properties:
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  uid:
+                    description: The object's UID. When set, another object of the same name does not match.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                required:
+                - name
+                type: object
+              requester:
+                description: >-
+                  Who asked. The API server refuses any value but the creator's own, and any
+                  later change.
+                nullable: true
+                properties:
+                  groups:
+                    description: >-
+                      Any of the creator's groups. Rights that come from a group left out here do not
+                      apply.
+                    items:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    maxItems: 1024
+                    type: array
+                  user:
+                    description: The creator's user name, as `kubectl auth whoami` prints it.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                required:
+                - user
+                type: object
+              ttlSecondsAfterFinished:
+                description: Deletes this object that long after it finishes.
+                format: int32
+                minimum: 0.0
+                nullable: true
+                type: integer
+            required:
+            - podRef
+            type: object
+            x-kubernetes-validations:
+            - message: is immutable, except for ttlSecondsAfterFinished; create a new object instead
+              rule: >-
+                dyn(self).all(k, k == 'ttlSecondsAfterFinished' || (k in dyn(oldSelf) &&
+                dyn(self)[k] == dyn(oldSelf)[k])) && dyn(oldSelf).all(k, k == 'ttlSecondsAfterFinished'
+                || k in dyn(self))
+          status:
+            description: How the session is going. Only stepshell writes it.
+            nullable: true
+            properties:
+              conditions:
+                description: Accepted, Ready, Finished and Stalled; on a DebugRun also Paused.
+                items:
+                  description: >-
+                    One aspect of the object's state. Types and reasons are text, so that old
+                    readers accept new ones.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people. A refusal by the API server is given in its own words.
+                      maxLength: 4096
+                      type: string
+                    reason:
+                      description: Why, as one word that programs can match.
+                      maxLength: 64
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect that this condition describes.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              connection:
+                description: The terminal, once the web server has claimed the session.
+                nullable: true
+                properties:
+                  bytesIn:
+                    description: Bytes typed.
+                    format: int64
+                    type: integer
+                  bytesOut:
+                    description: Bytes shown.
+                    format: int64
+                    type: integer
+                  claimedAt:
+                    description: When the terminal was opened.
+                    format: date-time
+                    type: string
+                  closedAt:
+                    description: When the terminal was closed.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  exitCode:
+                    description: The command's exit code, if it ended by itself.
+                    format: int32
+                    nullable: true
+                    type: integer
+                  heartbeatAt:
+                    description: When the web server last said that the terminal is open.
+                    format: date-time
+                    type: string
+                  message:
+                    description: Why it was closed.
+                    maxLength: 1024
+                    nullable: true
+                    type: string
+                required:
+                - bytesIn
+                - bytesOut
+                - claimedAt
+                - heartbeatAt
+                type: object
+              container:
+                description: "Where the shell runs: the chosen container, or the debug container beside it."
+                maxLength: 63
+                nullable: true
+                type: string
+              finishedAt:
+                description: When the final phase was reached. `ttlSecondsAfterFinished` counts from here.
+                format: date-time
+                nullable: true
+                type: string
+              message:
+                description: One sentence on what is happening now, or on how it ended.
+                maxLength: 4096
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                format: int64
+                nullable: true
+                type: integer
+              phase:
+                default: Pending
+                description: Ended and Failed are final.
+                enum:
+                - Pending
+                - Ready
+                - Active
+                - Ended
+                - Failed
+                type: string
+              podUID:
+                description: The UID of the pod that was found. No other pod of that name is entered.
+                maxLength: 64
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: ShellSession
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: stepreleases.stepshell.io
+spec:
+  group: stepshell.io
+  names:
+    categories:
+    - stepshell
+    kind: StepRelease
+    plural: stepreleases
+    singular: steprelease
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.requester.user
+      name: Requester
+      type: string
+    - jsonPath: .spec.podRef.name
+      name: Pod
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Lets a paused Argo step go on, by writing Argo's marker file. It works on pods
+          paused by hand too.
+        properties:
+          spec:
+            description: Which pause to release.
+            properties:
+              container:
+                description: >-
+                  The container to release. The default is every one that is paused or, with
+                  `stage`, the pod's default container.
+                maxLength: 63
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              podRef:
+                description: The step's pod.
+                properties:
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  uid:
+                    description: The object's UID. When set, another object of the same name does not match.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                required:
+                - name
+                type: object
+              requester:
+                description: >-
+                  Who asked. The API server refuses any value but the creator's own, and any
+                  later change.
+                nullable: true
+                properties:
+                  groups:
+                    description: >-
+                      Any of the creator's groups. Rights that come from a group left out here do not
+                      apply.
+                    items:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    maxItems: 1024
+                    type: array
+                  user:
+                    description: The creator's user name, as `kubectl auth whoami` prints it.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                required:
+                - user
+                type: object
+              stage:
+                description: >-
+                  The marker to write, whether or not the step has paused yet. Without it, what
+                  is paused now is released, and nothing paused is a failure.
+                enum:
+                - Before
+                - After
+                - null
+                nullable: true
+                type: string
+              ttlSecondsAfterFinished:
+                description: Deletes this object that long after it finishes.
+                format: int32
+                minimum: 0.0
+                nullable: true
+                type: integer
+            required:
+            - podRef
+            type: object
+            x-kubernetes-validations:
+            - message: is immutable, except for ttlSecondsAfterFinished; create a new object instead
+              rule: >-
+                dyn(self).all(k, k == 'ttlSecondsAfterFinished' || (k in dyn(oldSelf) &&
+                dyn(self)[k] == dyn(oldSelf)[k])) && dyn(oldSelf).all(k, k == 'ttlSecondsAfterFinished'
+                || k in dyn(self))
+          status:
+            description: How the release went. Only stepshell writes it.
+            nullable: true
+            properties:
+              conditions:
+                description: Accepted, Ready, Finished and Stalled; on a DebugRun also Paused.
+                items:
+                  description: >-
+                    One aspect of the object's state. Types and reasons are text, so that old
+                    readers accept new ones.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people. A refusal by the API server is given in its own words.
+                      maxLength: 4096
+                      type: string
+                    reason:
+                      description: Why, as one word that programs can match.
+                      maxLength: 64
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect that this condition describes.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              finishedAt:
+                description: When the final phase was reached. `ttlSecondsAfterFinished` counts from here.
+                format: date-time
+                nullable: true
+                type: string
+              message:
+                description: One sentence on what is happening now, or on how it ended.
+                maxLength: 4096
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                format: int64
+                nullable: true
+                type: integer
+              phase:
+                default: Pending
+                description: Released and Failed are final.
+                enum:
+                - Pending
+                - Released
+                - Failed
+                type: string
+              podUID:
+                description: The UID of the pod that was found. No other pod of that name is released.
+                maxLength: 64
+                nullable: true
+                type: string
+              targets:
+                description: >-
+                  The markers to write. They are recorded first, so that a retry cannot release a
+                  later pause.
+                items:
+                  description: One marker file.
+                  properties:
+                    container:
+                      description: The paused container.
+                      maxLength: 63
+                      type: string
+                    stage:
+                      description: "Where a container is paused: `Before` its command starts, or `After` it has ended."
+                      enum:
+                      - Before
+                      - After
+                      type: string
+                    via:
+                      description: How the marker was written. Absent until it has been.
+                      enum:
+                      - Exec
+                      - DebugContainer
+                      - null
+                      nullable: true
+                      type: string
+                  required:
+                  - container
+                  - stage
+                  type: object
+                maxItems: 256
+                type: array
+            type: object
+        required:
+        - spec
+        title: StepRelease
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
