@@ -2,6 +2,7 @@
 //!
 //! Each kind is a one-time request made in someone's name. Doc comments on fields become the
 //! schema's descriptions, so they are written for the people who run `kubectl explain`.
+#![expect(clippy::duplicated_attributes, reason = "printer columns repeat their keys")]
 
 mod condition;
 mod debug_run;

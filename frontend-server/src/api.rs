@@ -6,7 +6,7 @@ mod pods;
 mod workflows;
 
 use actix_web::error::JsonPayloadError;
-use actix_web::{Resource, web};
+use actix_web::{HttpRequest, Resource, web};
 use kube::api::ListParams;
 use kube::core::ObjectList;
 use serde::de::DeserializeOwned;
@@ -42,6 +42,7 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
             .app_data(
                 web::PathConfig::default().error_handler(|error, _| HttpError::new(400, error.to_string()).into()),
             )
+            .default_service(web::to(async |request: HttpRequest| Err::<String, _>(HttpError::no_route(&request))))
             .service(at("/me").get(me))
             .service(at("/namespaces").get(namespaces::list))
             .service(at("/namespaces/{namespace}/pods").get(pods::list))

@@ -9,7 +9,7 @@ use crate::error::HttpError;
 pub(crate) async fn serve(request: HttpRequest, app: web::Data<App>) -> Result<HttpResponse, HttpError> {
     let prefix = app.settings.site.path_prefix();
     let path = request.path().strip_prefix(prefix).unwrap_or_default().trim_start_matches('/');
-    let not_found = || HttpError::new(404, format!("there is no {} {}", request.method(), request.path()));
+    let not_found = || HttpError::no_route(&request);
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
         return Err(not_found());
     }

@@ -1,7 +1,7 @@
 //! The API's one error shape.
 
 use actix_web::http::StatusCode;
-use actix_web::{HttpResponse, ResponseError};
+use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use serde::Serialize;
 use stepshell_access::ApiError;
 
@@ -15,6 +15,10 @@ pub(crate) struct HttpError {
 impl HttpError {
     pub fn new(code: u16, message: impl Into<String>) -> Self {
         Self { error: message.into(), code }
+    }
+
+    pub fn no_route(request: &HttpRequest) -> Self {
+        Self::new(404, format!("there is no {} {}", request.method(), request.path()))
     }
 }
 

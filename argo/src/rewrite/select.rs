@@ -74,7 +74,8 @@ fn chosen_templates(
         Err(Stop::Refused(format!("{why}; templates that can pause: {}", listing(runnable.map(|site| site.name)))))
     };
     if breakpoint.templates.is_empty() {
-        let leaves: BTreeSet<String> = whole.templates.iter().cloned().filter(is_ordinary_leaf).collect();
+        let leaves: BTreeSet<String> =
+            whole.templates.iter().filter(|template| is_ordinary_leaf(template)).cloned().collect();
         if leaves.is_empty() && !whole.meets_computed_call {
             return refuse("no ordinary step of this workflow runs a container, script or containerSet".to_owned());
         }

@@ -1,0 +1,73 @@
+SHELL := /bin/bash
+.SHELLFLAGS := -euo pipefail -c
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+
+export STEPSHELL_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stepshell
+export CARGO_TARGET_DIR ?= $(STEPSHELL_CACHE)/target
+export PATH := $(STEPSHELL_CACHE)/bin:$(CURDIR)/e2e/node_modules/.bin:$(CURDIR)/ui/node_modules/.bin:$(PATH)
+
+# The image holds nothing but the binary, so it is static. Naming the target keeps that flag off build scripts.
+export CARGO_BUILD_TARGET = $(shell rustc --print host-tuple 2>/dev/null)
+ifeq ($(shell uname -s),Linux)
+export RUSTFLAGS := -C target-feature=+crt-static
+endif
+BINARY = $(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)/debug/stepshell
+
+# The tests get a cluster of their own, so that they never destroy a demo.
+TEST_CLUSTER := DEMO_DIR=$(CURDIR)/.demo-test DEMO_PORT=18080 DEMO_API_PORT=26443
+
+.PHONY: help demo demo-down demo-update test cluster-test check format generate build preflight own-target
+
+help: ## List the targets
+	@awk -F ':.*## ' '/:.*## / && !/awk/ { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+
+demo: preflight ## Start a local cluster with Argo, stepshell and sample workflows
+	@e2e/install cluster
+	@$(MAKE) build
+	@e2e/cluster/up
+	@e2e/demo/deploy $(BINARY)
+	@e2e/demo/populate
+
+demo-down: ## Stop it
+	@e2e/cluster/down
+
+demo-update: build ## Put this checkout's build into the running demo
+	@e2e/demo/deploy $(BINARY)
+
+test: preflight check ## Run everything: make check, then the cluster and browser tests
+	@e2e/install browser
+	@$(TEST_CLUSTER) e2e/run-on-fresh-cluster
+
+cluster-test: ## Run the cluster and browser tests on the running demo; ONLY=name picks files
+	@e2e/install browser
+	cd e2e && vitest run $(ONLY)
+
+check: own-target ## Format, lint, type and unit checks; needs no cluster
+	@e2e/install lint
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	biome ci --error-on-warnings
+	tsc --project ui
+	git ls-files -co --exclude-standard | xargs grep -lIsE '^(#!/bin/(ba)?sh|# shellcheck)' | xargs shellcheck --external-sources
+	cargo test --locked --workspace
+
+format: ## Rewrite the sources in the house format
+	cargo fmt --all
+	biome check --write
+
+generate: own-target ## Rewrite the files that are generated from the Rust sources
+	STEPSHELL_REGENERATE=1 cargo test --locked --workspace --test generated
+
+build: own-target
+	@echo "==> building stepshell (about 5 minutes the first time)" >&2
+	@cargo build --locked --workspace
+
+preflight:
+	@e2e/cluster/preflight
+
+# Cargo goes by file times, so another checkout's newer build would pass for this one's.
+own-target:
+	@if [ "$$(cat $(CARGO_TARGET_DIR)/checkout 2>/dev/null)" != "$(CURDIR)" ]; then \
+		cargo clean --quiet --workspace; mkdir -p $(CARGO_TARGET_DIR); echo "$(CURDIR)" >$(CARGO_TARGET_DIR)/checkout; \
+	fi

@@ -1,0 +1,14 @@
+# The demo has no login. Only this machine reaches it, through a relay on 127.0.0.1.
+auth:
+  mode: none
+  allowInsecureNone: true
+dev:
+  user: alice
+allowedHosts: [localhost, 127.0.0.1]
+namespaces: [demo]
+image:
+  pullPolicy: Never
+debug:
+  image: local.test/busybox:1
+service:
+  type: NodePort

@@ -1,0 +1,37 @@
+// Stopping, starting and changing the stepshell under test.
+import { call, pathOf } from "./kube";
+import { kubectl, output, run } from "./programs";
+import { CHECKOUT } from "./settings";
+import { until } from "./wait";
+
+export const CHART = `${CHECKOUT}/helm/stepshell`;
+
+export function helm(args, input = "") {
+  return run("helm", ["--namespace", "stepshell", ...args], { input });
+}
+
+export async function podsOf(half) {
+  const selector = `app.kubernetes.io/instance=stepshell,app.kubernetes.io/component=${half}`;
+  return (await call("GET", `${pathOf("Pod", "stepshell")}?labelSelector=${selector}`)).items;
+}
+
+export function isReady(pod) {
+  return !pod.metadata.deletionTimestamp && pod.status.containerStatuses?.[0].ready;
+}
+
+export async function scale(half, replicas) {
+  await output(
+    kubectl(["--namespace", "stepshell", "scale", `deployment/stepshell-${half}`, `--replicas=${replicas}`]),
+  );
+  await until(`${replicas} of ${half}`, async () => {
+    const pods = await podsOf(half);
+    return pods.length === replicas && pods.every(isReady);
+  });
+}
+
+/** Read afresh from the operator, as its pod's readiness lags. */
+export async function operatorReadiness() {
+  const [pod] = await podsOf("operator");
+  const probe = call("GET", `${pathOf("Pod", "stepshell", pod.metadata.name)}:9090/proxy/readyz`);
+  return (await probe.catch((error) => error.message)).trim();
+}
