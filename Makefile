@@ -50,6 +50,7 @@ check: own-target ## Format, lint, type and unit checks; needs no cluster
 	biome ci --error-on-warnings
 	tsc --project ui
 	git ls-files -co --exclude-standard | xargs grep -lIsE '^(#!/bin/(ba)?sh|# shellcheck)' | xargs shellcheck --external-sources
+	helm lint --strict --quiet helm/stepshell --values e2e/demo/values.yaml --set baseURL=http://localhost
 	cargo test --locked --workspace
 
 format: ## Rewrite the sources in the house format

@@ -1,18 +1,25 @@
 import { defineConfig } from "vitest/config";
 
+const common = { testTimeout: 180_000, hookTimeout: 180_000 };
+
 export default defineConfig({
   test: {
     globalSetup: "tests/support/setup.ts",
     reporters: "verbose",
-    testTimeout: 180_000,
-    hookTimeout: 180_000,
-    // One file at a time, and a few tests within it: the cluster shares this machine's cores.
-    fileParallelism: false,
-    maxConcurrency: 4,
+    silent: "passed-only",
     projects: [
-      { extends: true, test: { name: "shared", include: ["tests/*.test.ts"], sequence: { concurrent: true } } },
+      // Tests mostly wait for pods, and the cluster shares this machine's cores.
+      { test: { ...common, name: "shared", include: ["tests/*.test.ts"], maxWorkers: 4, sequence: { groupOrder: 1 } } },
       // These stop, break or reinstall stepshell, so nothing runs beside them.
-      { extends: true, test: { name: "alone", include: ["tests/disruptive/*.test.ts"], sequence: { groupOrder: 1 } } },
+      {
+        test: {
+          ...common,
+          name: "alone",
+          include: ["tests/disruptive/*.test.ts"],
+          maxWorkers: 1,
+          sequence: { groupOrder: 2 },
+        },
+      },
     ],
   },
 });

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
+use ipnet::IpNet;
+use jiff::SignedDuration;
 use stepshell_frontend_server::Site;
+use stepshell_operator::NamespacedName;
 use tracing::Level;
 
 use crate::listen::ListenAddress;
@@ -15,7 +18,7 @@ const DEFAULT_COMMAND: &str =
 
 /// A debugger for Argo Workflows. With no subcommand, runs the web server and the operator together.
 #[derive(Parser)]
-#[command(name = "stepshell", version, args_conflicts_with_subcommands = true)]
+#[command(name = "stepshell", version, next_line_help = true, args_conflicts_with_subcommands = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -28,6 +31,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is one, for the life of the process")]
 pub enum Command {
     /// Run the web server alone
     FrontendServer {
@@ -63,7 +67,13 @@ pub struct SharedFlags {
     /// How long a finished debug workflow is kept
     #[arg(long = "argo.debug-ttl", value_name = "SECONDS", default_value_t = 3600, value_parser = value_parser!(i32).range(0..))]
     pub debug_ttl: i32,
-    /// Serve /healthz and /readyz on this address, apart from the page
+    /// Impersonate only these groups, and drop a user's others. The default is all
+    #[arg(long = "impersonate.groups", value_name = "NAMES", value_delimiter = ',')]
+    pub pinned_groups: Vec<String>,
+    /// Record each exec, debug container, run and release as a Kubernetes Event
+    #[arg(long = "audit.events", default_value_t = true)]
+    pub audit_events: bool,
+    /// Serve /metrics, /healthz and /readyz on this address, apart from the page
     #[arg(long = "metrics.listen", value_name = "ADDRESS")]
     pub metrics_listen: Option<ListenAddress>,
     /// error, warn, info, debug or trace
@@ -77,24 +87,18 @@ pub struct WebFlags {
     /// The address of the page and the API
     #[arg(long, value_name = "ADDRESS", default_value = ":8080")]
     pub listen: ListenAddress,
-    /// How users are identified. With none, every visitor is --dev.user
-    #[arg(long = "auth.mode", value_name = "MODE")]
-    pub auth_mode: Option<AuthMode>,
-    /// Let --auth.mode none serve other machines
-    #[arg(long = "auth.allow-insecure-none", default_value_t = false)]
-    pub allow_insecure_none: bool,
+    /// Proxies whose X-Forwarded-For is believed, as addresses or CIDR ranges
+    #[arg(long = "trusted-proxies", value_name = "RANGES", value_delimiter = ',', value_parser = address_range)]
+    pub trusted_proxies: Vec<IpNet>,
     /// Refuse requests whose Host header names anything else
     #[arg(long = "allowed-hosts", value_name = "HOSTS", value_delimiter = ',')]
     pub allowed_hosts: Vec<String>,
-    /// With --auth.mode none, the user to act as
-    #[arg(long = "dev.user", value_name = "NAME")]
-    pub dev_user: Option<String>,
-    /// With --auth.mode none, that user's groups
-    #[arg(long = "dev.groups", value_name = "NAMES", value_delimiter = ',')]
-    pub dev_groups: Vec<String>,
     /// Namespaces to offer to users who may not list them
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub namespaces: Vec<String>,
+    /// Also offer those whose RoleBindings name the user. It needs the right to list and watch RoleBindings
+    #[arg(long = "namespaces.discover", default_value_t = false)]
+    pub discover_namespaces: bool,
     /// What a terminal runs by default, quoted as for a shell
     #[arg(long = "exec.default-command", value_name = "COMMAND", default_value = DEFAULT_COMMAND)]
     pub default_command: String,
@@ -104,10 +108,72 @@ pub struct WebFlags {
     /// The address of Argo's own UI, for links
     #[arg(long = "argo.ui-url", value_name = "URL")]
     pub argo_ui_url: Option<Site>,
+    #[command(flatten)]
+    pub auth: AuthFlags,
+}
+
+/// Secrets are plain strings here: the parser would print a value that it refused.
+#[derive(Args)]
+#[command(next_help_heading = "Login", about = None, long_about = None)]
+pub struct AuthFlags {
+    /// How users are identified. With none, every visitor is --dev.user
+    #[arg(long = "auth.mode", value_name = "MODE", default_value = "oidc")]
+    pub mode: AuthMode,
+    /// Let --auth.mode none serve other machines
+    #[arg(long = "auth.allow-insecure-none", default_value_t = false)]
+    pub allow_insecure_none: bool,
+    /// With --auth.mode none, the user to act as
+    #[arg(long = "dev.user", value_name = "NAME")]
+    pub dev_user: Option<String>,
+    /// With --auth.mode none, that user's groups
+    #[arg(long = "dev.groups", value_name = "NAMES", value_delimiter = ',')]
+    pub dev_groups: Vec<String>,
+    /// The provider's issuer URL, exactly as its discovery document gives it
+    #[arg(long = "oidc.issuer", value_name = "URL")]
+    pub issuer: Option<String>,
+    /// The client's id at the provider
+    #[arg(long = "oidc.client-id", value_name = "ID")]
+    pub client_id: Option<String>,
+    /// The client's secret; none for a public client. Prefer the variable, as arguments are public
+    #[arg(long = "oidc.client-secret", value_name = "SECRET", allow_hyphen_values = true)]
+    pub client_secret: Option<String>,
+    /// The scopes to ask for
+    #[arg(
+        long = "oidc.scopes",
+        value_name = "SCOPES",
+        value_delimiter = ',',
+        default_value = "openid,profile,email,groups"
+    )]
+    pub scopes: Vec<String>,
+    /// The claim with the user's name. Dots reach into nested claims
+    #[arg(long = "oidc.username-claim", value_name = "CLAIM", default_value = "email")]
+    pub username_claim: String,
+    /// The claim with the user's groups; empty for none
+    #[arg(long = "oidc.groups-claim", value_name = "CLAIM", default_value = "groups")]
+    pub groups_claim: String,
+    /// The authorities to trust for the provider, in PEM, in place of the system's
+    #[arg(long = "oidc.ca-file", value_name = "FILE")]
+    pub ca_file: Option<PathBuf>,
+    /// Put before each user's name, like kube-apiserver's --oidc-username-prefix
+    #[arg(long = "impersonate.user-prefix", value_name = "PREFIX")]
+    pub user_prefix: Option<String>,
+    /// Put before each group's name
+    #[arg(long = "impersonate.group-prefix", value_name = "PREFIX")]
+    pub group_prefix: Option<String>,
+    /// The key that seals cookies: 32 bytes in base64. The default is a new one at each start
+    #[arg(long = "session.key", value_name = "KEY", allow_hyphen_values = true)]
+    pub session_key: Option<String>,
+    /// Other keys whose cookies are still accepted, for rotation
+    #[arg(long = "session.old-keys", value_name = "KEYS", value_delimiter = ',', allow_hyphen_values = true)]
+    pub old_session_keys: Vec<String>,
+    /// How long a login lasts, such as 8h or 90m
+    #[arg(long = "session.ttl", value_name = "DURATION", default_value = "8h", value_parser = duration)]
+    pub session_ttl: SignedDuration,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum, PartialEq)]
 pub enum AuthMode {
+    Oidc,
     None,
 }
 
@@ -117,6 +183,21 @@ pub struct OperatorFlags {
     /// The default image of debug containers. It needs sh and tail
     #[arg(long = "debug.image", value_name = "IMAGE", default_value = "nicolaka/netshoot:latest")]
     pub debug_image: String,
+    /// The only other images that debug containers may have; a final * matches any ending. The default is all
+    #[arg(long = "debug.allowed-images", value_name = "IMAGES", value_delimiter = ',')]
+    pub allowed_debug_images: Vec<String>,
+    /// Act only while holding this Lease. Without it, run one operator only
+    #[arg(long = "operator.lease", value_name = "NAMESPACE/NAME")]
+    pub lease: Option<NamespacedName>,
+    /// This replica's name in the Lease. The default is a random one
+    #[arg(long = "operator.replica", value_name = "NAME")]
+    pub replica_name: Option<String>,
+    /// Serve the webhook behind this Service, and keep the Secret and MutatingWebhookConfiguration of the same name
+    #[arg(long = "webhook.service", value_name = "NAMESPACE/NAME")]
+    pub webhook_service: Option<NamespacedName>,
+    /// The webhook's address
+    #[arg(long = "webhook.listen", value_name = "ADDRESS", default_value = ":9443")]
+    pub webhook_listen: ListenAddress,
     /// The longest lifetime that a DebugRun may ask for
     #[arg(long = "argo.max-lifetime", value_name = "SECONDS", default_value_t = 86400, value_parser = value_parser!(i32).range(10..))]
     pub max_lifetime: i32,
@@ -148,4 +229,17 @@ fn server_flag(flag: clap::Arg) -> clap::Arg {
     } else {
         flag
     }
+}
+
+fn address_range(text: &str) -> Result<IpNet, &'static str> {
+    let single = || text.parse::<std::net::IpAddr>().map(IpNet::from);
+    text.parse().or_else(|_| single()).map_err(|_| "give an address or a range, such as 10.0.0.0/8")
+}
+
+fn duration(text: &str) -> Result<SignedDuration, &'static str> {
+    let allowed = SignedDuration::from_secs(1)..=SignedDuration::from_hours(365 * 24);
+    text.parse()
+        .ok()
+        .filter(|duration| allowed.contains(duration))
+        .ok_or("give a duration from 1s to 8760h, such as 8h or 1h30m")
 }

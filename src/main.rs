@@ -5,6 +5,7 @@ mod listen;
 mod manifests;
 mod monitor;
 mod serve;
+mod settings;
 
 use std::process::ExitCode;
 

@@ -1,15 +1,18 @@
-//! The port for probes, which users never reach.
+//! The port for metrics and probes, which users never reach.
 
 use std::net::TcpListener;
 
 use actix_web::{App, HttpResponse, HttpServer, web};
+use prometheus_client::registry::Registry;
 use tokio_util::sync::CancellationToken;
 
 pub async fn serve(
     listener: TcpListener,
+    registry: Registry,
     readiness: impl Fn() -> Result<(), String> + Clone + Send + 'static,
     shutdown: CancellationToken,
 ) -> std::io::Result<()> {
+    let registry = web::Data::new(registry);
     let routes = move || {
         let readiness = readiness.clone();
         let ready = move || {
@@ -18,7 +21,11 @@ pub async fn serve(
                 Err(problem) => HttpResponse::ServiceUnavailable().body(problem + "\n"),
             })
         };
-        App::new().route("/healthz", web::get().to(async || "ok\n")).route("/readyz", web::get().to(ready))
+        App::new()
+            .app_data(registry.clone())
+            .route("/metrics", web::get().to(metrics))
+            .route("/healthz", web::get().to(async || "ok\n"))
+            .route("/readyz", web::get().to(ready))
     };
     HttpServer::new(routes)
         .workers(1)
@@ -27,4 +34,14 @@ pub async fn serve(
         .listen(listener)?
         .run()
         .await
+}
+
+async fn metrics(registry: web::Data<Registry>) -> HttpResponse {
+    let mut text = String::new();
+    match prometheus_client::encoding::text::encode(&mut text, &registry) {
+        Ok(()) => {
+            HttpResponse::Ok().content_type("application/openmetrics-text; version=1.0.0; charset=utf-8").body(text)
+        }
+        Err(error) => HttpResponse::InternalServerError().body(error.to_string()),
+    }
 }

@@ -1,9 +1,9 @@
 //! Running the web server, the operator, or both, until a signal ends them.
 
-use anyhow::{Context, ensure};
-use stepshell_access::{Connection, Identity};
-use stepshell_frontend_server::{self as frontend, Server, is_local_host};
-use stepshell_operator::{self as operator, Operator};
+use prometheus_client::registry::Registry;
+use stepshell_access::{Auditor, Connection};
+use stepshell_frontend_server::Server;
+use stepshell_operator::Operator;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
@@ -12,38 +12,57 @@ use tracing_subscriber::prelude::*;
 
 use crate::flags::{OperatorFlags, SharedFlags, WebFlags};
 use crate::listen::ListenAddress;
-use crate::monitor;
+use crate::{monitor, settings};
+
+/// The last Events get this long, within Kubernetes' 30 s of grace.
+const FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(5);
 
 pub async fn run(shared: SharedFlags, web: Option<WebFlags>, operator: Option<OperatorFlags>) -> anyhow::Result<()> {
     start_logging(shared.log_level);
-    let web = web.map(|flags| web_settings(&shared, flags)).transpose()?;
-    let connection = Connection::open(shared.kubeconfig.as_deref()).await?;
-    let server =
-        web.map(|(address, settings)| anyhow::Ok((address.bind()?, Server::new(&connection, settings)))).transpose()?;
-    let operator = operator.map(|flags| Operator::new(&connection, operator_settings(&shared, flags)));
+    let web = web.map(|flags| settings::web(&shared, flags)).transpose()?;
+    let connection =
+        Connection::open(shared.kubeconfig.as_deref(), settings::without_blanks(&shared.pinned_groups)).await?;
+    let auditor = Auditor::new(&connection, shared.audit_events);
+    let mut registry = Registry::with_prefix("stepshell");
+
+    let web = web.map(|(address, settings, auth)| {
+        let server =
+            Server::new(&connection, settings, auth, auditor.clone(), &mut registry).map_err(anyhow::Error::msg)?;
+        anyhow::Ok((server, address.bind()?))
+    });
+    let web = web.transpose()?;
+    let operator = operator.map(|flags| {
+        let (webhook_address, settings) = settings::operator(&shared, flags);
+        anyhow::Ok((
+            Operator::new(&connection, settings, auditor.clone(), &mut registry),
+            webhook_address.map(ListenAddress::bind).transpose()?,
+        ))
+    });
+    let operator = operator.transpose()?;
     let monitor_listener = shared.metrics_listen.map(ListenAddress::bind).transpose()?;
     let shutdown = cancel_on_signal()?;
 
-    let halves = (server.as_ref().map(|(_, server)| server.clone()), operator.clone());
+    let halves =
+        (web.as_ref().map(|(server, _)| server.clone()), operator.as_ref().map(|(operator, _)| operator.clone()));
     let readiness = move || {
         halves.0.as_ref().map_or(Ok(()), Server::readiness).and(halves.1.as_ref().map_or(Ok(()), Operator::readiness))
     };
     tokio::try_join!(
         async {
-            let Some((listener, server)) = server else { return Ok(()) };
+            let Some((server, listener)) = web else { return Ok(()) };
             tracing::info!(address = %listener.local_addr()?, "serving the page");
             server.run(listener, shutdown.clone()).await
         },
         async {
-            let Some(operator) = operator else { return Ok(()) };
-            operator.run(shutdown.clone()).await;
-            Ok(())
+            let Some((operator, webhook_listener)) = operator else { return Ok(()) };
+            operator.run(webhook_listener, shutdown.clone()).await
         },
         async {
             let Some(listener) = monitor_listener else { return Ok(()) };
-            monitor::serve(listener, readiness, shutdown.clone()).await
+            monitor::serve(listener, registry, readiness, shutdown.clone()).await
         },
     )?;
+    tokio::time::timeout(FLUSH_TIME, auditor.flush()).await.ok();
     Ok(())
 }
 
@@ -68,63 +87,4 @@ fn cancel_on_signal() -> anyhow::Result<CancellationToken> {
         trigger.cancel();
     });
     Ok(shutdown)
-}
-
-fn operator_settings(shared: &SharedFlags, flags: OperatorFlags) -> operator::Settings {
-    let OperatorFlags { debug_image, max_lifetime } = flags;
-    operator::Settings {
-        base_url: shared.base_url.as_ref().map(|site| site.base_url().to_owned()),
-        debug_image,
-        debug_ttl_seconds: shared.debug_ttl,
-        max_lifetime_seconds: max_lifetime,
-    }
-}
-
-fn web_settings(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddress, frontend::Settings)> {
-    let WebFlags {
-        mut listen,
-        auth_mode,
-        allow_insecure_none,
-        allowed_hosts,
-        dev_user,
-        dev_groups,
-        namespaces,
-        default_command,
-        argo_enabled,
-        argo_ui_url,
-    } = flags;
-    let site = shared.base_url.clone().context("--base-url is required: the address at which users open the page")?;
-    auth_mode.context("--auth.mode is required")?;
-    let dev_user = dev_user.context("--auth.mode none needs --dev.user: the user to act as")?;
-    let mut allowed_hosts = without_blanks(allowed_hosts);
-    if !allow_insecure_none {
-        const ADVICE: &str = "--auth.mode none gives every visitor that user's rights, so it serves this machine only, unless --auth.allow-insecure-none is set";
-        ensure!(is_local_host(site.host()), "--base-url is not a localhost URL: {ADVICE}");
-        ensure!(
-            allowed_hosts.iter().all(|host| is_local_host(host)),
-            "--allowed-hosts names another machine: {ADVICE}"
-        );
-        listen = listen.loopback_only().context(ADVICE)?;
-        if allowed_hosts.is_empty() {
-            allowed_hosts = ["localhost", "127.0.0.1", "[::1]", site.host()].map(str::to_owned).into();
-        }
-    }
-    tracing::warn!(user = dev_user, "there is no login: every visitor acts as this user");
-    let default_command = shlex::split(&default_command).filter(|words| !words.is_empty());
-    let settings = frontend::Settings {
-        site,
-        dev_identity: Identity::new(&dev_user, without_blanks(dev_groups))?,
-        allowed_hosts,
-        namespaces: without_blanks(namespaces),
-        default_command: default_command.context("--exec.default-command is empty, or has an unclosed quote")?,
-        argo_enabled,
-        argo_ui_url: argo_ui_url.map(|site| site.base_url().to_owned()),
-        debug_ttl_seconds: shared.debug_ttl,
-    };
-    Ok((listen, settings))
-}
-
-/// An empty variable splits into one empty item.
-fn without_blanks(items: Vec<String>) -> Vec<String> {
-    items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
 }

@@ -23,10 +23,12 @@ const { metafile } = await build({
   jsxImportSource: "preact",
 });
 
-let page = readFileSync("src/index.html", "utf8");
-for (const file of Object.keys(metafile.outputs)) {
-  writeFileSync(`${file}.gz`, gzipSync(readFileSync(file), { level: 9 }));
-  const address = relative("dist", file);
-  page = page.replace(address.replace(/-\w+(\.\w+)$/, "$1"), address);
+const files = Object.keys(metafile.outputs);
+for (const file of files) writeFileSync(`${file}.gz`, gzipSync(readFileSync(file), { level: 9 }));
+for (const name of ["index.html", "message.html"]) {
+  let page = readFileSync(`src/${name}`, "utf8");
+  for (const address of files.map((file) => relative("dist", file))) {
+    page = page.replace(address.replace(/-\w+(\.\w+)$/, "$1"), address);
+  }
+  writeFileSync(`dist/${name}`, page);
 }
-writeFileSync("dist/index.html", page);

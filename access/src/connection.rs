@@ -1,6 +1,7 @@
 //! The one connection pool to the API server, under stepshell's own credentials.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -18,6 +19,7 @@ const TCP_KEEPALIVE: Duration = Duration::from_secs(20);
 
 pub struct Connection {
     client: Client,
+    pinned_groups: Arc<[String]>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -35,8 +37,8 @@ pub enum ConnectError {
 }
 
 impl Connection {
-    /// Without a kubeconfig, uses the pod's ServiceAccount.
-    pub async fn open(kubeconfig: Option<&Path>) -> Result<Self, ConnectError> {
+    /// Without a kubeconfig, uses the pod's ServiceAccount. With `pinned_groups`, no other group is ever impersonated.
+    pub async fn open(kubeconfig: Option<&Path>, pinned_groups: Vec<String>) -> Result<Self, ConnectError> {
         let config = match kubeconfig {
             Some(path) => {
                 Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?
@@ -46,11 +48,11 @@ impl Connection {
         if config.auth_info.impersonate.is_some() || config.auth_info.impersonate_groups.is_some() {
             return Err(ConnectError::AlreadyImpersonating);
         }
-        Ok(Self { client: build_client(&config)? })
+        Ok(Self { client: build_client(&config)?, pinned_groups: pinned_groups.into() })
     }
 
     pub fn impersonator(&self) -> Impersonator {
-        Impersonator::new(self.client.clone())
+        Impersonator::new(self.client.clone(), self.pinned_groups.clone())
     }
 
     /// For our own kinds and the guard. It has no rights over pods or workflows; keep it away from handlers all the same.

@@ -33,6 +33,17 @@ impl Identity {
         Ok(Self { user: user.to_owned(), groups, user_header: header_value(user)?, group_headers })
     }
 
+    pub fn service_account(namespace: &str, name: &str) -> Result<Self, IdentityError> {
+        Self::new(&format!("{SERVICE_ACCOUNT_PREFIX}{namespace}:{name}"), [""; 0])
+    }
+
+    /// Keeps only the pinned groups, as one that we may not impersonate would fail every call. No pins keep all.
+    pub fn within(&self, pinned: &[String]) -> Self {
+        let pairs = self.groups.iter().cloned().zip(self.group_headers.iter().cloned());
+        let (groups, group_headers) = pairs.filter(|(group, _)| pinned.is_empty() || pinned.contains(group)).unzip();
+        Self { user: self.user.clone(), groups, user_header: self.user_header.clone(), group_headers }
+    }
+
     pub fn user(&self) -> &str {
         &self.user
     }
@@ -81,6 +92,13 @@ mod tests {
     #[test]
     fn groups_go_one_to_a_header_as_raw_utf8() {
         assert_eq!(sent_groups("zoë", &["a,b", "研究", "system:authenticated"]), ["a,b".as_bytes(), "研究".as_bytes()]);
+    }
+
+    #[test]
+    fn pins_drop_other_groups_from_both_the_list_and_the_headers() {
+        let identity = Identity::new("alice", ["dev", "hr"]).unwrap();
+        assert_eq!(identity.within(&["ops".into(), "dev".into()]), Identity::new("alice", ["dev"]).unwrap());
+        assert_eq!(identity.within(&[]), identity);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! A [`Connection`] holds stepshell's own credentials, and is taken apart at start-up. Request handlers and
 //! reconcilers get a [`UserClient`], whose every call is impersonated.
 
+mod audit;
 mod connection;
 mod error;
 mod exec;
@@ -11,6 +12,7 @@ mod logs;
 mod review;
 mod user_client;
 
+pub use audit::{Action, AuditEntry, Auditor};
 pub use connection::{ConnectError, Connection};
 pub use error::{ApiError, within_deadline};
 pub use exec::{ContainerAddress, Exec, ExecEvent, ExecInput, ExecOutput, Outcome};

@@ -1,5 +1,7 @@
 //! A client whose every call is impersonated.
 
+use std::sync::Arc;
+
 use http::header::{HeaderName, HeaderValue};
 use k8s_openapi::api::core::v1::{EphemeralContainer, Pod};
 use kube::api::{GetParams, ListParams, PostParams};
@@ -18,25 +20,36 @@ const REQUEST_EXTRA: HeaderName = HeaderName::from_static("impersonate-extra-ste
 #[derive(Clone)]
 pub struct Impersonator {
     pool: Client,
+    pinned_groups: Arc<[String]>,
 }
 
 impl Impersonator {
-    pub(crate) fn new(pool: Client) -> Self {
-        Self { pool }
+    pub(crate) fn new(pool: Client, pinned_groups: Arc<[String]>) -> Self {
+        Self { pool, pinned_groups }
     }
 
-    /// `tag` says in the audit log what the calls were for.
-    pub fn acting_as(&self, identity: &Identity, tag: &str) -> UserClient {
+    /// The identity as the API server will see it.
+    pub fn narrow(&self, identity: &Identity) -> Identity {
+        identity.within(&self.pinned_groups)
+    }
+
+    /// `tags` say in the audit log what the calls were for.
+    pub fn acting_as(&self, identity: &Identity, tags: &[String]) -> UserClient {
+        let identity = self.narrow(identity);
         let mut headers = identity.headers();
-        let tag = HeaderValue::from_bytes(tag.as_bytes()).unwrap_or(HeaderValue::from_static("unprintable"));
-        headers.insert(REQUEST_EXTRA, tag);
+        for tag in tags {
+            headers.append(
+                REQUEST_EXTRA,
+                HeaderValue::from_bytes(tag.as_bytes()).unwrap_or(HeaderValue::from_static("unprintable")),
+            );
+        }
         let pool = self.pool.clone();
         let service = tower::service_fn(move |mut request: http::Request<Body>| {
             request.headers_mut().extend(headers.clone());
             let pool = pool.clone();
             async move { pool.send(request).await }
         });
-        UserClient { client: Client::new(service, self.pool.default_namespace()), identity: identity.clone() }
+        UserClient { client: Client::new(service, self.pool.default_namespace()), identity }
     }
 }
 
@@ -82,8 +95,8 @@ impl UserClient {
         self.call(Request::new(collection).create(&PostParams::default(), object.to_string().into_bytes())).await
     }
 
-    /// Appends an ephemeral container. A PUT needs only `update`, and untyped JSON keeps what newer clusters add.
-    pub async fn add_ephemeral_container(&self, pod: &Pod, container: &EphemeralContainer) -> Result<(), ApiError> {
+    /// Appends an ephemeral container; false if it was there. A PUT needs only `update`, and untyped JSON keeps what newer clusters add.
+    pub async fn add_ephemeral_container(&self, pod: &Pod, container: &EphemeralContainer) -> Result<bool, ApiError> {
         let (name, pods) = (pod.name_any(), self.api::<Pod>(&pod.namespace().unwrap_or_default()));
         let mut latest: Value = self.get(pods.resource_url(), &name).await?;
         if latest["metadata"]["uid"].as_str() != pod.metadata.uid.as_deref() {
@@ -91,7 +104,7 @@ impl UserClient {
         }
         let mut containers = latest["spec"]["ephemeralContainers"].as_array().cloned().unwrap_or_default();
         if containers.iter().any(|existing| existing["name"] == container.name.as_str()) {
-            return Ok(());
+            return Ok(false);
         }
         containers.push(json!(container));
         latest["spec"]["ephemeralContainers"] = containers.into();
@@ -102,7 +115,7 @@ impl UserClient {
             &PostParams::default(),
             body,
         );
-        self.call::<IgnoredAny>(request).await.map(drop)
+        self.call::<IgnoredAny>(request).await.map(|_| true)
     }
 
     pub(crate) async fn call<T: DeserializeOwned>(

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::request::{CONTAINER_NAME, OBJECT_NAME, immutable_spec};
-use crate::{ObjectReference, Progress, Request, RequestStatus, Requester, Stage};
+use crate::{ObjectReference, Progress, Request, RequestStatus, Requester, RunAs, Stage};
 
 /// Status lists at most this many pauses, to stay far below etcd's object limit.
 pub const MAX_LISTED_PAUSES: usize = 256;
@@ -25,6 +25,7 @@ const DEFAULT_LIFETIME_SECONDS: i32 = 4 * 60 * 60;
     category = "stepshell",
     doc = "Runs a copy of an Argo workflow that stops at breakpoints. Deleting it removes the copy and its pods.",
     printcolumn(name = "Requester", type_ = "string", json_path = ".spec.requester.user"),
+    printcolumn(name = "Run as", type_ = "string", json_path = ".spec.runAs.serviceAccountName", priority = 1),
     printcolumn(name = "Workflow", type_ = "string", json_path = ".status.workflow.name"),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
@@ -36,6 +37,8 @@ const DEFAULT_LIFETIME_SECONDS: i32 = 4 * 60 * 60;
 pub struct DebugRunSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requester: Option<Requester>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_as: Option<RunAs>,
     /// The Workflow to copy. It may be finished or running, and is never changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow_ref: Option<ObjectReference>,
@@ -189,6 +192,10 @@ impl Request for DebugRun {
 
     fn requester(&self) -> Option<&Requester> {
         self.spec.requester.as_ref()
+    }
+
+    fn run_as(&self) -> Option<&RunAs> {
+        self.spec.run_as.as_ref()
     }
 
     fn ttl_seconds_after_finished(&self) -> Option<i32> {

@@ -25,6 +25,9 @@ pub trait Request:
     type Status: RequestStatus;
 
     fn requester(&self) -> Option<&Requester>;
+    fn run_as(&self) -> Option<&RunAs> {
+        None
+    }
     fn ttl_seconds_after_finished(&self) -> Option<i32>;
     fn status(&self) -> Option<&Self::Status>;
 
@@ -53,10 +56,11 @@ pub(crate) fn immutable_spec() -> Rule {
     .message("is immutable, except for ttlSecondsAfterFinished; create a new object instead")
 }
 
+pub const MAX_GROUPS: usize = 1024;
 pub(crate) const OBJECT_NAME: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 pub(crate) const CONTAINER_NAME: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 
-/// Who asked. The API server refuses any value but the creator's own, and any later change.
+/// Who asked. Left out, it is filled in. The API server refuses any value but the creator's own, and any later change.
 #[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 pub struct Requester {
     /// The creator's user name, as `kubectl auth whoami` prints it.
@@ -64,8 +68,17 @@ pub struct Requester {
     pub user: String,
     /// Any of the creator's groups. Rights that come from a group left out here do not apply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 1024), inner(length(min = 1, max = 512)))]
+    #[schemars(length(max = MAX_GROUPS), inner(length(min = 1, max = 512)))]
     pub groups: Vec<String>,
+}
+
+/// Whom to act as in place of the requester, who needs the right to impersonate that account. GitOps tools must set it.
+#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunAs {
+    /// A ServiceAccount in the same namespace.
+    #[schemars(length(min = 1, max = 253), regex(pattern = OBJECT_NAME))]
+    pub service_account_name: String,
 }
 
 /// An object in the same namespace.

@@ -107,6 +107,9 @@ pub struct Connection {
     /// When the terminal was closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closed_at: Option<Time>,
+    /// True when a logout closed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub logged_out: bool,
     /// Why it was closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = MAX_CLOSE_MESSAGE_CHARS))]
@@ -118,6 +121,21 @@ pub struct Connection {
     pub bytes_in: i64,
     /// Bytes shown.
     pub bytes_out: i64,
+}
+
+impl Connection {
+    pub fn opened_at(now: Time) -> Self {
+        Self {
+            claimed_at: now.clone(),
+            heartbeat_at: now,
+            closed_at: None,
+            logged_out: false,
+            message: None,
+            exit_code: None,
+            bytes_in: 0,
+            bytes_out: 0,
+        }
+    }
 }
 
 impl Request for ShellSession {

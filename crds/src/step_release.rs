@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::request::{CONTAINER_NAME, immutable_spec};
-use crate::{ObjectReference, Progress, Request, RequestStatus, Requester, Stage};
+use crate::{ObjectReference, Progress, Request, RequestStatus, Requester, RunAs, Stage};
 
 /// Which pause to release.
 #[derive(Clone, CustomResource, Debug, Deserialize, KubeSchema, PartialEq, Serialize)]
@@ -18,6 +18,7 @@ use crate::{ObjectReference, Progress, Request, RequestStatus, Requester, Stage}
     category = "stepshell",
     doc = "Lets a paused Argo step go on, by writing Argo's marker file. It works on pods paused by hand too.",
     printcolumn(name = "Requester", type_ = "string", json_path = ".spec.requester.user"),
+    printcolumn(name = "Run as", type_ = "string", json_path = ".spec.runAs.serviceAccountName", priority = 1),
     printcolumn(name = "Pod", type_ = "string", json_path = ".spec.podRef.name"),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
@@ -28,6 +29,8 @@ use crate::{ObjectReference, Progress, Request, RequestStatus, Requester, Stage}
 pub struct StepReleaseSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requester: Option<Requester>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_as: Option<RunAs>,
     /// The step's pod.
     pub pod_ref: ObjectReference,
     /// The container to release. The default is every one that is paused or, with `stage`, the pod's default container.
@@ -93,6 +96,10 @@ impl Request for StepRelease {
 
     fn requester(&self) -> Option<&Requester> {
         self.spec.requester.as_ref()
+    }
+
+    fn run_as(&self) -> Option<&RunAs> {
+        self.spec.run_as.as_ref()
     }
 
     fn ttl_seconds_after_finished(&self) -> Option<i32> {

@@ -6,9 +6,11 @@ dev:
   user: alice
 allowedHosts: [localhost, 127.0.0.1]
 namespaces: [demo]
+discoverNamespaces: true
 image:
   pullPolicy: Never
 debug:
   image: local.test/busybox:1
+  allowedImages: ["local.test/*"]
 service:
   type: NodePort

@@ -153,11 +153,11 @@ test("with no login, the server keeps to this machine unless it is told otherwis
   }
   const server = await startServer(
     onTestFinished,
-    { "auth.mode": "none", "dev.user": "alice", "argo.enabled": false, listen: ":21999" },
-    { port: 21999 },
+    { "auth.mode": "none", "dev.user": "alice", "argo.enabled": false, listen: ":20999" },
+    { port: 20999 },
   );
   expect(server.stderr).toContain("there is no login");
-  expect((await run("ss", ["-Hltn", "sport = :21999"])).stdout.trim().split(/\s+/)[3]).toBe("127.0.0.1:21999");
+  expect((await run("ss", ["-Hltn", "sport = :20999"])).stdout.trim().split(/\s+/)[3]).toBe("127.0.0.1:20999");
   expect((await server.web.send("GET", "/api/v1/me", { headers: { Host: "rebound.test" } })).status).toBe(403);
   expect((await server.web.get("me")).body.capabilities.argo).toBe(false);
   expect((await server.web.get("namespaces/demo/workflows")).body.error).toContain("--argo.enabled");

@@ -2,12 +2,11 @@
 import { expect } from "vitest";
 import { call, condition, manifest } from "./support/kube";
 import { DISTROLESS } from "./support/settings";
-import { shellTemplate, test, workflowOf } from "./support/space";
+import { parked, shellTemplate, test, workflowOf } from "./support/space";
 import { web } from "./support/web";
 
 const forbidden = (verb, resource) =>
   expect.stringMatching(`is forbidden: User "alice" cannot ${verb} resource "${resource}"`);
-const parked = workflowOf("parked", [shellTemplate("step", "true")], { suspend: true });
 const podRef = { name: "app" };
 
 test("each POST route passes on the refusal to create our resource", async ({ space }) => {
@@ -27,7 +26,7 @@ test("each POST route passes on the refusal to create our resource", async ({ sp
 });
 
 test("a re-run needs the right to read the workflow and to create one", async ({ space }) => {
-  await space.create(parked);
+  await space.create(parked());
   const rerun = async () =>
     (await web.post(`namespaces/${space.name}/workflows/parked/debug`, { stage: "after" })).body;
   await space.deny("alice", "workflows");

@@ -106,8 +106,12 @@ fn require_argo(app: &App) -> Result<(), HttpError> {
 struct Me {
     user: String,
     groups: Vec<String>,
+    email: Option<String>,
+    /// When the login ends; null where there is no login.
+    expires_at: Option<jiff::Timestamp>,
     capabilities: Capabilities,
     argo_ui_url: Option<String>,
+    warnings: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -116,7 +120,14 @@ struct Capabilities {
 }
 
 async fn me(app: web::Data<App>, caller: Caller) -> web::Json<Me> {
+    let withheld = "Your identity provider sent a pointer in place of your groups, as Entra ID does above 200. stepshell does not \
+                    follow it, so only rights bound to your own name apply. An administrator can have the provider send only \
+                    the groups that are assigned to this application.";
+    let login = caller.login.as_ref();
     web::Json(Me {
+        email: login.and_then(|login| login.email.clone()),
+        expires_at: login.map(|login| login.exp),
+        warnings: Vec::from_iter(login.filter(|login| login.groups_withheld).map(|_| withheld)),
         user: caller.identity.user().to_owned(),
         groups: caller.identity.groups().to_vec(),
         capabilities: Capabilities { argo: app.settings.argo_enabled },

@@ -1,16 +1,24 @@
 //! What the handlers share. It holds no client that is not impersonated, only narrow uses of one.
 
-use stepshell_access::{Connection, Impersonator};
+use prometheus_client::registry::Registry;
+use stepshell_access::{Auditor, Connection, Impersonator};
 use stepshell_crds::{DebugRun, ShellSession, StepRelease};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Settings;
+use crate::auth::Auth;
+use crate::bindings::Bindings;
+use crate::metrics::Metrics;
 use crate::requests::Board;
 use crate::terminal::Claims;
 
 pub(crate) struct App {
     pub settings: Settings,
+    pub auth: Auth,
+    pub auditor: Auditor,
+    pub metrics: Metrics,
+    pub bindings: Option<Bindings>,
     pub impersonator: Impersonator,
     pub runs: Board<DebugRun>,
     pub sessions: Board<ShellSession>,
@@ -21,9 +29,19 @@ pub(crate) struct App {
 }
 
 impl App {
-    pub fn new(connection: &Connection, settings: Settings) -> Self {
+    pub fn new(
+        connection: &Connection,
+        settings: Settings,
+        auth: Auth,
+        auditor: Auditor,
+        registry: &mut Registry,
+    ) -> Self {
         Self {
+            bindings: settings.discovers_namespaces.then(|| Bindings::start(connection.own_account())),
+            metrics: Metrics::register(registry),
             settings,
+            auth,
+            auditor,
             impersonator: connection.impersonator(),
             runs: Board::start(connection.own_account()),
             sessions: Board::start(connection.own_account()),
@@ -38,6 +56,7 @@ impl App {
         if self.closing.is_cancelled() {
             return Err("shutting down".to_owned());
         }
+        self.bindings.as_ref().map_or(Ok(()), Bindings::readiness)?;
         self.runs.readiness().and(self.sessions.readiness()).and(self.releases.readiness())
     }
 

@@ -14,6 +14,9 @@ pub(crate) async fn serve(request: HttpRequest, app: web::Data<App>) -> Result<H
         return Err(not_found());
     }
     if path.is_empty() || path.starts_with("wf/") || path.starts_with("shell/") {
+        if app.auth.identify(&request).is_err() {
+            return Ok(crate::auth::redirect_to_login(&app, &request));
+        }
         return Ok(HttpResponse::Ok().content_type("text/html; charset=utf-8").body(stepshell_ui::page(prefix)));
     }
     let accepted = request.headers().get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok());

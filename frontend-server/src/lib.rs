@@ -1,4 +1,4 @@
-//! stepshell's web server: the JSON API, the terminal bridge and the page.
+//! stepshell's web server: login, the JSON API, the terminal bridge and the page.
 //!
 //! It reads the cluster and opens terminals as the caller. It changes no pod and no workflow: it creates our
 //! resources as the caller, and waits for the operator to act on them.
@@ -6,9 +6,13 @@
 mod api;
 mod app;
 mod assets;
+mod auth;
+mod bindings;
 mod caller;
 mod error;
+mod metrics;
 mod names;
+mod peer;
 mod perimeter;
 mod requests;
 mod site;
@@ -19,10 +23,14 @@ use std::time::Duration;
 
 use actix_web::middleware::from_fn;
 use actix_web::{HttpResponse, HttpServer, web};
-use stepshell_access::{Connection, Identity};
+use ipnet::IpNet;
+use prometheus_client::registry::Registry;
+use stepshell_access::{Auditor, Connection};
 use tokio_util::sync::CancellationToken;
 
 use crate::app::App;
+use crate::auth::Auth;
+pub use crate::auth::{AuthSettings, ClaimMapping, ProviderSettings, SessionKey};
 pub use crate::site::{Site, is_local_host};
 
 /// Longer than a load balancer's usual 60 s, or it would reuse connections that we have closed.
@@ -33,12 +41,14 @@ const DRAIN_TIME: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub site: Site,
-    /// Whom every request is made as.
-    pub dev_identity: Identity,
+    /// Those whose X-Forwarded-For is believed.
+    pub trusted_proxies: Vec<IpNet>,
     /// The only names that a request's Host header may hold; empty allows all.
     pub allowed_hosts: Vec<String>,
     /// Offered to those who may not list namespaces.
     pub namespaces: Vec<String>,
+    /// Whether to look for more of them in RoleBindings.
+    pub discovers_namespaces: bool,
     pub default_command: Vec<String>,
     pub argo_enabled: bool,
     pub argo_ui_url: Option<String>,
@@ -51,8 +61,15 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(connection: &Connection, settings: Settings) -> Self {
-        Self { app: web::Data::new(App::new(connection, settings)) }
+    pub fn new(
+        connection: &Connection,
+        settings: Settings,
+        auth: AuthSettings,
+        auditor: Auditor,
+        registry: &mut Registry,
+    ) -> Result<Self, String> {
+        let auth = Auth::new(auth, &settings.site)?;
+        Ok(Self { app: web::Data::new(App::new(connection, settings, auth, auditor, registry)) })
     }
 
     /// Whether a request made now could be served; if not, why.
@@ -65,6 +82,8 @@ impl Server {
         let routes = move || {
             let site = web::scope(app.settings.site.path_prefix())
                 .wrap(from_fn(perimeter::check))
+                .wrap(from_fn(metrics::measure))
+                .configure(auth::routes)
                 .configure(api::routes)
                 .route("/ws/exec", web::get().to(terminal::open))
                 .default_service(web::to(assets::serve));

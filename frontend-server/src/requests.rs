@@ -11,7 +11,7 @@ use kube::{Api, Client, ResourceExt};
 use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{self, Event, watcher};
 use parking_lot::Mutex;
-use stepshell_access::within_deadline;
+use stepshell_access::{Action, within_deadline};
 use stepshell_crds::{ConditionType, Progress, Reason, Request, RequestStatus};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
@@ -24,6 +24,9 @@ use crate::names::random_suffix;
 const ANSWER_DEADLINE: Duration = Duration::from_secs(60);
 /// Finished sessions and releases stay this long for `kubectl get`. The lasting record is the audit log.
 pub(crate) const RECORD_TTL_SECONDS: i32 = 3600;
+
+/// Lets a logout find its terminals, on any replica.
+pub(crate) const LOGIN_LABEL: &str = "stepshell.io/login";
 
 /// A fresh name that starts like that of the pod or workflow concerned.
 pub(crate) fn name_after(subject: &str) -> String {
@@ -56,11 +59,13 @@ impl<K: Request> Board<K> {
     /// Creates the object, and returns once it is Ready. A failure comes back with the operator's words.
     pub async fn submit(&self, caller: &Caller, namespace: &str, mut object: K) -> Result<Tracked<K>, HttpError> {
         object.meta_mut().namespace = Some(namespace.to_owned());
+        object.labels_mut().extend(caller.login.iter().map(|login| (LOGIN_LABEL.to_owned(), login.id.clone())));
         // Listen first: the operator can answer before the create returns.
         let (publish, latest) = watch::channel(object.clone());
         self.waiters.lock().insert(key(&object), publish);
         let mut tracked = Tracked { key: key(&object), waiters: self.waiters.clone(), latest };
         within_deadline(caller.on_behalf_of(&object).api(namespace).create(&PostParams::default(), &object)).await?;
+        caller.app.auditor.record(Action::RequestCreated, &caller.audit_entry_for(&object));
 
         let which = format!("{} {}", K::kind(&()), object.name_any());
         let answer = |object: &K| object.status().and_then(|status| answer(status.progress()));

@@ -5,6 +5,9 @@ use std::str::FromStr;
 
 use url::Url;
 
+/// It has to fit a cookie, with room to spare.
+const MAX_RETURN_ADDRESS_BYTES: usize = 2048;
+
 /// An http or https URL with no credentials, query or fragment, and a path of plain characters.
 #[derive(Clone, Debug)]
 pub struct Site(Url);
@@ -35,6 +38,29 @@ impl Site {
 
     pub fn host(&self) -> &str {
         self.0.host_str().unwrap_or_default()
+    }
+
+    pub(crate) fn is_https(&self) -> bool {
+        self.0.scheme() == "https"
+    }
+
+    /// Whether browsers keep a `Secure` cookie for it.
+    pub fn is_secure_context(&self) -> bool {
+        self.is_https() || is_local_host(self.host())
+    }
+
+    pub(crate) fn auth_url(&self, route: &str, return_to: &str) -> String {
+        let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("rd", return_to).finish();
+        format!("{}/auth/{route}?{query}", self.base_url())
+    }
+
+    /// `wanted` as a browser would read it, if that is a page of this site; otherwise the home page.
+    pub(crate) fn return_address(&self, wanted: &str) -> String {
+        let is_ours = |url: &Url| {
+            let page = url.as_str().strip_prefix(self.base_url()).filter(|rest| rest.starts_with(['/', '?']));
+            page.is_some_and(|page| !page.starts_with("/auth/") && page.len() <= MAX_RETURN_ADDRESS_BYTES)
+        };
+        self.0.join(wanted).ok().filter(is_ours).map_or_else(|| format!("{}/", self.base_url()), String::from)
     }
 
     pub(crate) fn origin(&self) -> String {
@@ -77,6 +103,27 @@ mod tests {
             "",
         ] {
             assert!(text.parse::<Site>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_return_address_keeps_its_query_and_cannot_leave_the_site() {
+        let site: Site = "https://a.test/app".parse().unwrap();
+        assert_eq!(site.return_address("/app/shell/n/p?cmd=a%20b"), "https://a.test/app/shell/n/p?cmd=a%20b");
+        assert_eq!(site.return_address("/app?ns=a"), "https://a.test/app?ns=a");
+        let long = format!("/app/{}", "x".repeat(3000));
+        let elsewhere = [
+            "//b.test/app/x",
+            "/\\b.test/app/x",
+            "/\t/b.test/app/x",
+            "https://a.test@b.test/app/x",
+            "javascript:x",
+            "blob:https://a.test/app/x",
+        ];
+        for wanted in
+            elsewhere.into_iter().chain(["", "/apple", "/app/../x", "/app/%2e%2e/x", "/app/auth/login", &long])
+        {
+            assert_eq!(site.return_address(wanted), "https://a.test/app/", "{wanted}");
         }
     }
 

@@ -4,11 +4,13 @@ mod bridge;
 mod claim;
 mod protocol;
 
+use std::time::Instant;
+
 use actix_web::{HttpRequest, HttpResponse, web};
 use actix_ws::{AggregatedMessageStream, Session};
-use kube::ResourceExt;
+use kube::{Resource, ResourceExt};
 use serde::Deserialize;
-use stepshell_access::ContainerAddress;
+use stepshell_access::{Action, AuditEntry, ContainerAddress};
 use stepshell_crds::{MAX_ARGUMENT_CHARS, ObjectReference, ShellSession, ShellSessionSpec};
 
 use self::bridge::Traffic;
@@ -62,38 +64,63 @@ async fn serve(
         .map_err(|error| HttpError::new(400, error.to_string()))?;
     let mut tracked = app.sessions.submit(&caller, &query.ns, new_session(&caller, &query)?).await?;
     let session = tracked.latest();
-    let mut claim = app.claims.claim(&session).await?;
+    let claim = app.claims.claim(&session).await?;
     let traffic = Traffic::default();
+    let status = session.status.clone().unwrap_or_default();
+    let container = status.container.unwrap_or_default();
+    let command = if session.spec.command.is_empty() { &app.settings.default_command } else { &session.spec.command };
+    let entry = AuditEntry {
+        pod: query.pod.to_string(),
+        container: container.clone(),
+        command: command.clone(),
+        ..caller.audit_entry_for(&session)
+    };
+    let mut started = None;
 
     let terminal = async {
-        let status = session.status.clone().unwrap_or_default();
         let user = caller.on_behalf_of(&session);
         // An exec goes by name, so this is the nearest that we can come to tying it to the pod that was resolved.
-        user.pod(&query.ns, &query.pod, status.pod_uid.as_deref()).await?;
-        let address = ContainerAddress {
-            namespace: &query.ns,
-            pod: &query.pod,
-            container: &status.container.unwrap_or_default(),
-        };
-        let command =
-            if session.spec.command.is_empty() { &app.settings.default_command } else { &session.spec.command };
-        let exec = user.open_terminal(address, command).await?;
+        let pod = user.pod(&query.ns, &query.pod, status.pod_uid.as_deref()).await?;
+        let exec = user
+            .open_terminal(ContainerAddress { namespace: &query.ns, pod: &query.pod, container: &container }, command)
+            .await?;
+        started = Some(Instant::now());
+        app.metrics.open_terminals.inc();
+        app.auditor.record_on(
+            pod.object_ref(&()),
+            Action::ExecStarted,
+            &entry,
+            &format!("opened a terminal in container {container}"),
+        );
         Ok::<_, HttpError>(bridge::run(&session.name_any(), socket, incoming, exec, &traffic).await)
-    };
-    let ended_by_operator = |session: &ShellSession| {
-        let progress = &session.status.as_ref()?.progress;
-        progress.finished_at.as_ref().map(|_| progress.message.clone().unwrap_or_default())
     };
     let ending = tokio::select! {
         ending = terminal => ending.unwrap_or_else(Ending::from),
-        why = tracked.until(ended_by_operator) => why.map_or_else(Ending::session_deleted, Ending::broken),
+        ending = tracked.until(ended_elsewhere) => ending.unwrap_or_else(Ending::session_deleted),
         () = claim.keep_until_deleted(&traffic) => Ending::session_deleted(),
+        () = caller.expiry() => HttpError::new(401, "your login has expired; log in again").into(),
         () = app.closing.cancelled() => Ending::broken("the stepshell server is restarting; connect again"),
     };
+    if let Some(started) = started {
+        app.metrics.open_terminals.dec();
+        let (typed, shown) = traffic.totals();
+        let entry =
+            entry.with("duration", started.elapsed().as_secs_f64()).with("bytes_in", typed).with("bytes_out", shown);
+        app.auditor
+            .record(Action::ExecEnded, &entry.with("exit_code", ending.exit_code).with("reason", ending.describe()));
+    }
     // The user need not wait for the bookkeeping.
     let (message, exit_code) = (ending.describe(), ending.exit_code);
     app.terminals.spawn(async move { claim.close(&traffic, &message, exit_code).await });
     Ok(ending)
+}
+
+fn ended_elsewhere(session: &ShellSession) -> Option<Ending> {
+    let status = session.status.as_ref()?;
+    if status.connection.as_ref().is_some_and(|connection| connection.logged_out) {
+        return Some(HttpError::new(401, claim::LOGGED_OUT).into());
+    }
+    status.progress.finished_at.as_ref().map(|_| Ending::broken(status.progress.message.clone().unwrap_or_default()))
 }
 
 fn new_session(caller: &Caller, query: &Query) -> Result<ShellSession, HttpError> {

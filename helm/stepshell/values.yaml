@@ -1,3 +1,5 @@
+# "# --" comments become docs/values.md and values.schema.json; "# schema:" adds to a value's schema. Run make generate.
+
 # -- The address at which users open the page, with its path if it has one. The web server requires it.
 baseURL: ""
 
@@ -7,11 +9,15 @@ image:
   # -- The default is the chart's appVersion.
   tag: ""
   # -- As in a container's spec.
+  # schema: {"enum": ["Always", "IfNotPresent", "Never"]}
   pullPolicy: IfNotPresent
+# -- As in a pod's spec.
+imagePullSecrets: []
 
 auth:
-  # -- `none` makes every visitor `dev.user`.
-  mode: none
+  # -- `oidc`, or `none` to make every visitor `dev.user`.
+  # schema: {"enum": ["oidc", "none"]}
+  mode: oidc
   # -- Confirms that `none` is meant, as it then serves whoever reaches the Service.
   allowInsecureNone: false
 dev:
@@ -19,19 +25,152 @@ dev:
   user: ""
   # -- That user's groups.
   groups: []
+
+oidc:
+  # -- The provider's issuer URL.
+  issuer: ""
+  # -- The client's id. Its redirect URL is `baseURL` followed by `/auth/callback`.
+  clientID: ""
+  # -- The client's secret, unless `existingSecret` holds it.
+  clientSecret: ""
+  # -- The scopes to ask for.
+  scopes: [openid, profile, email, groups]
+  # -- The claim with the user's name.
+  usernameClaim: email
+  # -- The claim with the user's groups; empty for none.
+  groupsClaim: groups
+  # -- The authorities to trust for the provider, in PEM, in place of the system's.
+  ca: ""
+
+session:
+  # -- 32 bytes in base64. The default is made at install and kept on upgrade, which `helm template` cannot do.
+  key: ""
+  # -- Other keys whose cookies are still accepted.
+  oldKeys: []
+  # -- How long a login lasts.
+  ttl: 8h
+# -- A Secret of yours, with `session-key` and, optionally, `oidc-client-secret` and `session-old-keys`.
+existingSecret: ""
+
+impersonate:
+  # -- Put before each user's name.
+  userPrefix: ""
+  # -- Put before each group's name.
+  groupPrefix: ""
+  # -- The only groups that stepshell may impersonate, with their prefix. Empty allows all.
+  groups: []
+  # -- The only namespaces whose ServiceAccounts the operator may act as. Empty allows all.
+  serviceAccountNamespaces: []
+
+# -- Proxies whose X-Forwarded-For is believed, as CIDR ranges.
+trustedProxies: []
 # -- Refuses requests whose Host header names anything else. Empty allows all.
 allowedHosts: []
-# -- Namespaces to offer to users who may not list them.
+# -- Offered to users who may not list namespaces, where they may list pods.
 namespaces: []
+# -- Lets the web server read all RoleBindings, to find each user's other namespaces.
+discoverNamespaces: false
 
 debug:
   # -- The default image of debug containers.
   image: nicolaka/netshoot:latest
+  # -- The only other images allowed; a final `*` matches any ending. Empty allows all.
+  allowedImages: []
+
+exec:
+  # -- What a terminal runs. The default is bash, or else sh.
+  defaultCommand: ""
+
+argo:
+  # -- False leaves a plain pod terminal.
+  enabled: true
+  # -- The address of Argo's own UI, for links.
+  uiURL: ""
+  # -- Seconds for which a finished debug workflow is kept.
+  debugTTL: 3600
+  # -- The longest lifetime that a DebugRun may ask for, in seconds.
+  maxLifetime: 86400
+
+audit:
+  # -- Records each exec, debug container, run and release as a Kubernetes Event.
+  events: true
+log:
+  # -- Audit lines are written at every level.
+  # schema: {"enum": ["error", "warn", "info", "debug", "trace"]}
+  level: info
+
+frontendServer:
+  # -- Installs the web server.
+  enabled: true
+  # -- Replicas need no sticky routing.
+  replicas: 1
+  # -- As in a container's spec.
+  resources: { requests: { cpu: 10m, memory: 32Mi }, limits: { memory: 512Mi } }
+  # -- More variables, such as `HTTPS_PROXY` for the way to the provider.
+  env: []
+  # -- Added to the pod's annotations.
+  podAnnotations: {}
+  # -- Added to the pod's spec: `nodeSelector`, `tolerations`, `affinity`, `priorityClassName`, `hostAliases`.
+  podSpec: {}
+
+operator:
+  # -- Installs the operator and the admission policy. A cluster has one such release.
+  enabled: true
+  # -- One replica acts; the others stand by.
+  replicas: 1
+  # -- As in a container's spec.
+  resources: { requests: { cpu: 10m, memory: 32Mi }, limits: { memory: 512Mi } }
+  # -- More variables.
+  env: []
+  # -- Added to the pod's annotations.
+  podAnnotations: {}
+  # -- Added to the pod's spec.
+  podSpec: {}
+
+webhook:
+  # -- Fills in `spec.requester` for manifests that leave it out.
+  enabled: true
+crds:
+  # -- Installs and upgrades the CRDs. They are kept on uninstall.
+  install: true
 
 service:
   # -- As in a Service's spec.
+  # schema: {"enum": ["ClusterIP", "NodePort", "LoadBalancer"]}
   type: ClusterIP
   # -- The Service's port.
   port: 80
   # -- With type NodePort, a fixed port.
-  nodePort: null
+  nodePort: 0
+  # -- The Service's annotations.
+  annotations: {}
+
+ingress:
+  # -- Makes an Ingress for the host and path of `baseURL`.
+  enabled: false
+  # -- The Ingress class.
+  className: ""
+  # -- The Ingress's annotations. A load balancer's idle timeout must be above 25 s.
+  annotations: {}
+  # -- The Secret with the host's certificate.
+  tlsSecretName: ""
+
+networkPolicy:
+  # -- Closes every port of our pods but the page's, the webhook's and that of the metrics.
+  enabled: true
+  # -- NetworkPolicy peers that may reach the page. Empty allows all.
+  webFrom: []
+  # -- NetworkPolicy peers that may read the metrics. Empty allows all.
+  metricsFrom: []
+  # -- Egress rules, which must cover the API server, DNS and the provider. Empty allows all.
+  egress: []
+
+podDisruptionBudget:
+  # -- Lets a drain take one pod of each half at a time.
+  enabled: true
+
+# -- Lets holders of `edit` and `admin` use our three kinds.
+aggregateRoles: true
+# -- Who may debug where, as in `[{namespace: etl, subjects: [{kind: Group, name: data}]}]`.
+# schema: {"items": {"type": "object", "required": ["namespace", "subjects"], "additionalProperties": false, "properties": {"namespace": {"type": "string"}, "subjects": {"type": "array", "minItems": 1}}}}
+userAccess: []

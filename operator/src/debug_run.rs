@@ -18,8 +18,9 @@ use tokio::sync::mpsc;
 
 use self::follow::{Follower, Seen};
 use crate::Context;
-use crate::driver::{Reconciler, Turn, Watched};
+use crate::driver::{Reconciler, Watched};
 use crate::fault::Fault;
+use crate::turn::Turn;
 
 /// Followers wait when this is full; the controller drains it at once and merges repeats.
 const CHANGE_QUEUE: usize = 256;

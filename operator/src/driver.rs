@@ -1,7 +1,7 @@
 //! The reconcile loop that all kinds share. No reconciler runs unless the guard vouches for its object.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{Stream, StreamExt};
 use jiff::{SignedDuration, Timestamp};
@@ -12,12 +12,13 @@ use kube_runtime::controller::{self, Action};
 use kube_runtime::reflector::{ObjectRef, Store};
 use kube_runtime::{Controller, watcher};
 use serde_json::{Value, json};
-use stepshell_access::{ApiError, Identity, UserClient, within_deadline};
+use stepshell_access::{ApiError, within_deadline};
 use stepshell_crds::{ConditionType, Progress, Reason, Request, RequestStatus};
 use tokio_util::sync::CancellationToken;
 
 use crate::Context;
 use crate::fault::Fault;
+use crate::turn::Turn;
 
 /// Reconciles mostly wait on the API server; this many keep a burst moving without flooding it.
 const CONCURRENCY: u16 = 32;
@@ -42,26 +43,6 @@ pub(crate) trait Reconciler: Send + Sync + 'static {
     fn retain(&self, _keep: impl Fn(&str) -> bool) {}
 }
 
-/// What one reconcile of one object may use.
-pub(crate) struct Turn {
-    pub user: UserClient,
-    pub namespace: String,
-    pub uid: String,
-    pub created: Timestamp,
-    pub now: Timestamp,
-}
-
-impl Turn {
-    /// Bounds how long a request stays pending, and so how stale its recorded groups can be when it acts.
-    pub fn give_up_after(&self, patience: SignedDuration, progress: &Progress) -> Result<(), Fault> {
-        if self.now < self.created + patience {
-            return Ok(());
-        }
-        let last = progress.message.as_deref().unwrap_or("no operator was running");
-        Err(Fault::Terminal(Reason::TimedOut, format!("gave up after {patience:#}: {last}")))
-    }
-}
-
 pub(crate) async fn run<R: Reconciler>(
     reconciler: R,
     changes: impl Stream<Item = ObjectRef<Watched<R::Kind>>> + Send + 'static,
@@ -79,7 +60,12 @@ pub(crate) async fn run<R: Reconciler>(
     let results = controller.run(
         |watched, driver: Arc<Driver<R>>| async move {
             match &watched.0 {
-                Ok(object) => driver.reconcile(object).await,
+                Ok(object) => {
+                    let started = Instant::now();
+                    let result = driver.reconcile(object).await;
+                    driver.context.metrics.reconciled(&R::Kind::kind(&()), result.is_ok(), started.elapsed());
+                    result
+                }
                 Err(invalid) => {
                     tracing::warn!(
                         name = watched.name_any(),
@@ -163,24 +149,9 @@ impl<R: Reconciler> Driver<R> {
         created: Timestamp,
         now: Timestamp,
     ) -> Result<Option<Timestamp>, Fault> {
-        let invalid = |problem: String| Fault::Terminal(Reason::Invalid, problem);
-        let requester = object.requester().ok_or_else(|| invalid("spec.requester is missing".to_owned()))?;
-        let identity = Identity::new(&requester.user, &requester.groups).map_err(|error| invalid(error.to_string()))?;
-        status.progress_mut().set(
-            ConditionType::Accepted,
-            true,
-            Reason::Vouched,
-            &format!("acting as {}", identity.user()),
-            now,
-        );
-        let user = self.context.impersonator.acting_as(&identity, &object.audit_tag());
-        let turn = Turn {
-            user,
-            namespace: object.namespace().unwrap_or_default(),
-            uid: object.uid().unwrap_or_default(),
-            created,
-            now,
-        };
+        let turn = Turn::begin(&self.context, object, created, now).await?;
+        let acting = format!("acting as {}", turn.user.identity().user());
+        status.progress_mut().set(ConditionType::Accepted, true, Reason::Vouched, &acting, now);
         self.reconciler.advance(object, status, &turn).await
     }
 
@@ -196,6 +167,9 @@ impl<R: Reconciler> Driver<R> {
             &Patch::Merge(patch),
         ))
         .await;
+        if let Some(finished) = status.progress().condition(ConditionType::Finished).filter(|_| written.is_ok()) {
+            self.context.metrics.finished(&R::Kind::kind(&()), &finished.reason);
+        }
         unless_overtaken(written)
     }
 

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::admissionregistration::v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding};
 use kube::{Api, Client};
 use kube_runtime::{WatchStreamExt, watcher};
+use prometheus_client::metrics::gauge::Gauge;
 use stepshell_access::{ApiError, within_deadline};
 use stepshell_crds::guard::{self, Guard};
 use tokio::sync::watch;
@@ -24,9 +25,9 @@ pub(crate) struct GuardWatch {
 }
 
 impl GuardWatch {
-    pub fn start(client: Client) -> Self {
+    pub fn start(client: Client, in_place: Gauge) -> Self {
         let (publish, last_seen) = watch::channel(Err("the admission policy has not been read yet".to_owned()));
-        let task = AbortOnDropHandle::new(tokio::spawn(keep_watching(client.clone(), publish)));
+        let task = AbortOnDropHandle::new(tokio::spawn(keep_watching(client.clone(), publish, in_place)));
         Self { client, last_seen, _task: task }
     }
 
@@ -58,7 +59,7 @@ async fn read(client: &Client) -> Result<Verdict, ApiError> {
     Ok(Guard::inspect(policy.as_ref(), binding.as_ref()))
 }
 
-async fn keep_watching(client: Client, publish: watch::Sender<Verdict>) {
+async fn keep_watching(client: Client, publish: watch::Sender<Verdict>, in_place: Gauge) {
     let by_name = watcher::Config::default().fields(&format!("metadata.name={}", guard::name()));
     let policies =
         watcher(Api::<ValidatingAdmissionPolicy>::all(client.clone()), by_name.clone()).default_backoff().map(drop);
@@ -69,6 +70,7 @@ async fn keep_watching(client: Client, publish: watch::Sender<Verdict>) {
         let reading = read(&client).await;
         let was_read = reading.is_ok();
         let verdict = reading.unwrap_or_else(|error| Err(format!("cannot read the admission policy: {error}")));
+        in_place.set(verdict.is_ok().into());
         if *publish.borrow() != verdict {
             match &verdict {
                 Ok(guard) => tracing::info!(since = %guard.vouches_from, "the guard is in place"),

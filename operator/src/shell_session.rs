@@ -6,8 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 use stepshell_argo::pod;
 use stepshell_crds::{ConditionType, HEARTBEAT_INTERVAL, Reason, ShellSession, ShellSessionPhase, ShellSessionStatus};
 
-use crate::driver::{Reconciler, Turn};
+use crate::driver::Reconciler;
 use crate::fault::Fault;
+use crate::turn::Turn;
 use crate::{Context, container, debug_container};
 
 /// Long enough to pull a large debug image.
@@ -110,13 +111,9 @@ mod tests {
 
     fn after(second: i64, heartbeat: Option<i64>, closed: bool) -> (ShellSessionPhase, Option<String>) {
         let connection = heartbeat.map(|heartbeat| Connection {
-            claimed_at: whole_seconds(at(1)),
             heartbeat_at: whole_seconds(at(heartbeat)),
             closed_at: closed.then(|| whole_seconds(at(heartbeat))),
-            message: None,
-            exit_code: None,
-            bytes_in: 0,
-            bytes_out: 0,
+            ..Connection::opened_at(whole_seconds(at(1)))
         });
         let mut status = ShellSessionStatus { phase: ShellSessionPhase::Ready, connection, ..Default::default() };
         status.progress.set(ConditionType::Ready, true, Reason::Resolved, "", at(0));

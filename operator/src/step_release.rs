@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Pod;
-use stepshell_access::{ContainerAddress, Outcome};
+use kube::Resource;
+use stepshell_access::{Action, ContainerAddress, Outcome};
 use stepshell_argo::pause::{self, LogScanner};
 use stepshell_argo::pod;
 use stepshell_crds::{
@@ -12,8 +13,9 @@ use stepshell_crds::{
     StepReleaseStatus,
 };
 
-use crate::driver::{Reconciler, Turn};
+use crate::driver::Reconciler;
 use crate::fault::Fault;
+use crate::turn::Turn;
 use crate::{Context, container, debug_container};
 
 /// A release can be made ahead of its step, whose image may take a while to pull.
@@ -94,8 +96,27 @@ async fn choose_targets(spec: &StepReleaseSpec, pod: &Pod, turn: &Turn) -> Resul
     Ok(targets)
 }
 
-/// Writing a marker twice does no harm. Argo's own containers have no shell, so the fallback is a debug container.
+/// Writing a marker twice does no harm.
 pub(crate) async fn write_marker(
+    context: &Context,
+    turn: &Turn,
+    pod: &Pod,
+    container: &str,
+    stage: Stage,
+) -> Result<ReleaseRoute, Fault> {
+    let via = create_marker(context, turn, pod, container, stage).await?;
+    let entry = turn.audit_of(pod::name(pod), container).with("stage", stage).with("via", via);
+    context.auditor.record_on(
+        pod.object_ref(&()),
+        Action::StepReleased,
+        &entry,
+        &format!("released the {stage} pause of {container}"),
+    );
+    Ok(via)
+}
+
+/// Argo's own containers have no shell, so the fallback is a debug container.
+async fn create_marker(
     context: &Context,
     turn: &Turn,
     pod: &Pod,

@@ -5,6 +5,8 @@ export interface Me {
   groups: string[];
   capabilities: { argo: boolean };
   argoUiUrl: string | null;
+  expiresAt: string | null;
+  warnings: string[];
 }
 
 export interface List<T> {
@@ -102,6 +104,14 @@ export function post<T>(route: string, body: unknown): Promise<T> {
   return call(`api/v1/${route}`, { method: "POST", headers, body: JSON.stringify(body) });
 }
 
+export async function logOut(): Promise<void> {
+  await call("auth/logout", { method: "POST", headers: { "X-Stepshell": "1" } });
+  location.assign("auth/logged-out");
+}
+
+/** Fired on the window when the server no longer knows the user. */
+export const LOGIN_ENDED = "stepshell:login-ended";
+
 export function release(namespace: string, pod: string, pause: Pause): Promise<unknown> {
   return post(path("namespaces", namespace, "pods", pod, "release"), {
     container: pause.container,
@@ -117,6 +127,7 @@ async function call<T>(address: string, init: RequestInit): Promise<T> {
     throw new ApiError("Cannot reach the stepshell server. Check your connection.", 0);
   });
   const body = await response.json().catch(() => undefined);
+  if (response.status === 401) dispatchEvent(new Event(LOGIN_ENDED));
   if (!response.ok || body === undefined) {
     throw new ApiError(body?.error ?? `Something in front of stepshell answered ${response.status}.`, response.status);
   }

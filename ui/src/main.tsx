@@ -1,12 +1,13 @@
 import "@xterm/xterm/css/xterm.css";
 import "./style.css";
 import { render, type VNode } from "preact";
-import type { Me } from "./api";
-import { useRoute } from "./hooks";
+import { useEffect, useState } from "preact/hooks";
+import { LOGIN_ENDED, logOut, type Me } from "./api";
+import { useAction, useRoute } from "./hooks";
 import { HomePage } from "./pages/home";
 import { ShellPage } from "./pages/shell";
 import { WorkflowPage } from "./pages/workflow";
-import { Notice } from "./widgets";
+import { Notice, Warnings } from "./widgets";
 
 function Page({ me }: { me: Me }): VNode {
   const route = location.pathname.slice(new URL(document.baseURI).pathname.length);
@@ -22,6 +23,10 @@ function Page({ me }: { me: Me }): VNode {
 
 function App(): VNode {
   const { data: me, error } = useRoute<Me>("me");
+  const logout = useAction();
+  const [hasLoginEnded, setLoginEnded] = useState(false);
+  useEffect(() => addEventListener(LOGIN_ENDED, () => setLoginEnded(true)), []);
+  const loginAddress = `auth/login?${new URLSearchParams({ rd: location.pathname + location.search })}`;
   return (
     <>
       <header>
@@ -29,8 +34,22 @@ function App(): VNode {
           stepshell
         </a>
         {me && <span title={me.groups.join(", ")}>{me.user}</span>}
+        {hasLoginEnded && (
+          <a class="button primary" href={loginAddress}>
+            Log in again
+          </a>
+        )}
+        {me?.expiresAt && !hasLoginEnded && (
+          <button type="button" onClick={() => logout.run(logOut)}>
+            Log out
+          </button>
+        )}
       </header>
-      <main>{me ? <Page me={me} /> : <Notice kind="error">{error?.message}</Notice>}</main>
+      <main>
+        <Notice kind="error">{logout.error ?? error?.message}</Notice>
+        <Warnings messages={me?.warnings ?? []} />
+        {me && <Page me={me} />}
+      </main>
     </>
   );
 }

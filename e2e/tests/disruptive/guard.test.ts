@@ -5,11 +5,10 @@ import { CHART, helm, isReady, operatorReadiness, podsOf } from "../support/inst
 import { condition, manifest } from "../support/kube";
 import { kubectl, output } from "../support/programs";
 import { OWN_ACCOUNTS } from "../support/settings";
-import { shellTemplate, test, workflowOf } from "../support/space";
+import { parked, test } from "../support/space";
 import { until } from "../support/wait";
 
 const GUARD = `${CHART}/files/guard.yaml`;
-const parked = workflowOf("parked", [shellTemplate("step", "true")], { suspend: true });
 const spec = { workflowRef: { name: "parked" }, breakpoints: [{ when: "Before" }] };
 
 /** The repair that the operator's message gives. */
@@ -28,7 +27,7 @@ afterEach(async () => {
 });
 
 test("with the policy removed a forged object gets in, and is never acted on", async ({ space }) => {
-  await space.create(parked);
+  await space.create(parked());
   const earlier = await space.request("DebugRun", spec);
   const [{ pod }] = (await space.reaches("DebugRun", earlier, "Paused")).status.paused;
 
@@ -56,7 +55,7 @@ test("with the policy removed a forged object gets in, and is never acted on", a
 });
 
 test("a binding that was switched off and on again is not trusted", async ({ space }) => {
-  await space.create(parked);
+  await space.create(parked());
   const binding = (await output(kubectl(["get", "--filename", GUARD, "--output", "name"]))).split("\n")[1];
   for (const action of ["Warn", "Deny"]) {
     await output(

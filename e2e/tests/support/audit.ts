@@ -1,6 +1,8 @@
-// The API server's own audit log.
+// The audit logs: the API server's, and stepshell's own.
 import { createReadStream, statSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { podsOf } from "./install";
+import { call, pathOf } from "./kube";
 import { AUDIT_LOG } from "./settings";
 
 export function auditPosition() {
@@ -27,4 +29,19 @@ export async function auditedCalls(text, start = 0) {
     });
   }
   return [...calls.values()];
+}
+
+/** stepshell's own audit lines among a process's output. */
+export function auditLines(text) {
+  return text
+    .split("\n")
+    .filter((line) => line.includes('"msg":') && line.endsWith("}"))
+    .map((line) => JSON.parse(line));
+}
+
+export async function auditLinesOf(half, namespace) {
+  const logs = (await podsOf(half)).map(({ metadata }) =>
+    call("GET", `${pathOf("Pod", "stepshell", metadata.name)}/log`),
+  );
+  return auditLines((await Promise.all(logs)).join("\n")).filter((line) => line.namespace === namespace);
 }

@@ -35,3 +35,16 @@ export async function operatorReadiness() {
   const probe = call("GET", `${pathOf("Pod", "stepshell", pod.metadata.name)}:9090/proxy/readyz`);
   return (await probe.catch((error) => error.message)).trim();
 }
+
+export async function metricsOf(pod) {
+  return call("GET", `${pathOf("Pod", "stepshell", pod.metadata.name)}:9090/proxy/metrics`);
+}
+
+/** Returns when no pod of an earlier version is left. */
+export async function install(values, ...flags) {
+  await output(
+    helm(["upgrade", "--install", "stepshell", CHART, "--values=-", "--wait", "--timeout=2m", ...flags], values),
+  );
+  for (const half of ["frontend-server", "operator"])
+    await until(half, async () => (await podsOf(half)).every(isReady));
+}

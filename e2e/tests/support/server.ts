@@ -15,7 +15,8 @@ const taken = new Set();
 
 /** From below the range that the kernel gives to outgoing connections, so that none takes it in the meantime. */
 export async function freePort() {
-  for (let port = 21000; port < 22000; port++) {
+  const first = 21000 + 200 * Number(process.env.VITEST_POOL_ID);
+  for (let port = first; port < first + 200; port++) {
     if (taken.has(port)) continue;
     taken.add(port);
     const listener = createServer().listen(port, "127.0.0.1");
@@ -23,7 +24,7 @@ export async function freePort() {
     await new Promise((resolve) => listener.close(resolve));
     if (isFree) return port;
   }
-  throw new Error("no port is free from 21000 to 22000");
+  throw new Error(`none of the 200 ports from ${first} is free`);
 }
 
 export async function kubeconfigOf(account, namespace = "stepshell") {

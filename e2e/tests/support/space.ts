@@ -158,3 +158,8 @@ export const test = base.extend({
     await space.close();
   },
 });
+
+/** A workflow that never starts, for when only its copies matter. */
+export function parked(line = "true") {
+  return workflowOf("parked", [shellTemplate("step", line)], { suspend: true });
+}

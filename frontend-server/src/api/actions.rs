@@ -90,6 +90,7 @@ pub(super) async fn release(
     require_argo(&app)?;
     let spec = StepReleaseSpec {
         requester: Some(caller.identity.to_requester()),
+        run_as: None,
         pod_ref: path.reference(),
         container: body.container.map(|container| container.to_string()),
         stage: body.stage.map(|stage| match stage {

@@ -1,24 +1,62 @@
-//! The namespaces to offer a user.
+//! The namespaces to offer a user: all of them if they may list them, else those in which they may see pods.
+
+use std::collections::{BTreeSet, VecDeque};
 
 use actix_web::web;
+use futures::future::try_join_all;
+use k8s_openapi::api::authorization::v1::ResourceAttributes;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 use kube::api::ListParams;
+use stepshell_access::{ApiError, UserClient};
 
 use super::{List, list_all};
 use crate::app::App;
+use crate::bindings::Lead;
 use crate::caller::Caller;
 use crate::error::HttpError;
 
+const REVIEWS_AT_ONCE: usize = 8;
+/// Up to 256 reviews for one request, however large the cluster is.
+const MAX_ROUNDS: usize = 32;
+
 pub(super) async fn list(app: web::Data<App>, caller: Caller) -> Result<web::Json<List<String>>, HttpError> {
-    match list_all(&caller.browsing(), "/api/v1/namespaces", ListParams::default(), |namespace: Namespace| {
-        namespace.name_any()
+    let user = caller.browsing();
+    match list_all(&user, "/api/v1/namespaces", ListParams::default(), |namespace: Namespace| namespace.name_any())
+        .await
+    {
+        Err(refusal) if refusal.code == 403 => {}
+        listed => return Ok(web::Json(listed?)),
+    }
+    let configured = app.settings.namespaces.iter().map(|namespace| Lead::configured(namespace));
+    let discovered = app.bindings.iter().flat_map(|bindings| bindings.leads(&caller.identity));
+    Ok(web::Json(confirm(&user, configured.chain(discovered).collect()).await?))
+}
+
+async fn confirm(user: &UserClient, mut leads: VecDeque<Lead>) -> Result<List<String>, ApiError> {
+    let mut confirmed = BTreeSet::new();
+    for _ in 0..MAX_ROUNDS {
+        let round: BTreeSet<String> = leads.iter().take(REVIEWS_AT_ONCE).map(|lead| lead.namespace.clone()).collect();
+        let answers = try_join_all(round.iter().map(|namespace| may_list_pods(user, namespace))).await?;
+        confirmed
+            .extend(round.iter().zip(answers).filter(|(_, allowed)| *allowed).map(|(namespace, _)| namespace.clone()));
+        let refused =
+            leads.iter().filter(|lead| round.contains(&lead.namespace) && !confirmed.contains(&lead.namespace));
+        let useless: BTreeSet<String> = refused.filter_map(|lead| lead.cluster_role.clone()).collect();
+        leads.retain(|lead| {
+            !round.contains(&lead.namespace) && lead.cluster_role.as_ref().is_none_or(|role| !useless.contains(role))
+        });
+    }
+    Ok(List { items: confirmed.into_iter().collect(), truncated: !leads.is_empty() })
+}
+
+async fn may_list_pods(user: &UserClient, namespace: &str) -> Result<bool, ApiError> {
+    let text = |text: &str| Some(text.to_owned());
+    user.may(ResourceAttributes {
+        verb: text("list"),
+        resource: text("pods"),
+        namespace: text(namespace),
+        ..Default::default()
     })
     .await
-    {
-        Err(refusal) if refusal.code == 403 => {
-            Ok(web::Json(List { items: app.settings.namespaces.clone(), truncated: false }))
-        }
-        listed => Ok(web::Json(listed?)),
-    }
 }

@@ -1,14 +1,21 @@
 //! The web server's part of a ShellSession's status: the claim, the heartbeat and the close.
 
 use jiff::Timestamp;
-use kube::api::{Patch, PatchParams};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::api::{ListParams, Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 use stepshell_access::{ApiError, within_deadline};
-use stepshell_crds::{Connection, HEARTBEAT_INTERVAL, MAX_CLOSE_MESSAGE_CHARS, ShellSession, whole_seconds};
+use stepshell_crds::{
+    Connection, HEARTBEAT_INTERVAL, MAX_CLOSE_MESSAGE_CHARS, RequestStatus, ShellSession, whole_seconds,
+};
 
 use super::bridge::Traffic;
+use crate::auth::Login;
 use crate::error::HttpError;
+use crate::requests::LOGIN_LABEL;
+
+pub(super) const LOGGED_OUT: &str = "you logged out";
 
 /// The one write that the web server makes as itself.
 pub(crate) struct Claims {
@@ -19,7 +26,6 @@ pub(super) struct Claim {
     sessions: Api<ShellSession>,
     name: String,
     uid: Option<String>,
-    connection: Connection,
 }
 
 impl Claims {
@@ -29,24 +35,11 @@ impl Claims {
 
     /// Of all who try, on any replica, one succeeds.
     pub(super) async fn claim(&self, session: &ShellSession) -> Result<Claim, HttpError> {
-        let now = whole_seconds(Timestamp::now());
-        let claim = Claim {
-            sessions: Api::namespaced(self.own_account.clone(), &session.namespace().unwrap_or_default()),
-            name: session.name_any(),
-            uid: session.uid(),
-            connection: Connection {
-                claimed_at: now.clone(),
-                heartbeat_at: now,
-                closed_at: None,
-                message: None,
-                exit_code: None,
-                bytes_in: 0,
-                bytes_out: 0,
-            },
-        };
+        let claim = self.handle(session);
         let unclaimed = [
             json!({"op": "test", "path": "/status/phase", "value": "Ready"}),
             json!({"op": "test", "path": "/status/connection", "value": null}),
+            json!({"op": "add", "path": "/status/connection", "value": Connection::opened_at(now())}),
         ];
         claim.write(&unclaimed).await.map_err(|error| match error.code {
             422 => HttpError::new(409, format!("ShellSession {} has been used; open a new one", claim.name)),
@@ -54,14 +47,43 @@ impl Claims {
         })?;
         Ok(claim)
     }
+
+    /// Marks a login's sessions as closed. Whichever replica holds one sees that, and an unclaimed one cannot be claimed.
+    pub async fn log_out(&self, login: &Login) -> Result<(), ApiError> {
+        let labelled = ListParams::default().labels(&format!("{LOGIN_LABEL}={}", login.id));
+        for session in within_deadline(Api::<ShellSession>::all(self.own_account.clone()).list(&labelled)).await? {
+            let connection = session.status.as_ref().and_then(|status| status.connection.clone());
+            // Anyone can set a label.
+            let is_theirs = session.spec.requester.as_ref().is_some_and(|requester| requester.user == login.user);
+            if is_theirs && session.status.as_ref().is_none_or(|status| !status.is_final()) {
+                let closed = Connection {
+                    closed_at: Some(now()),
+                    logged_out: true,
+                    message: Some(LOGGED_OUT.to_owned()),
+                    ..connection.unwrap_or(Connection::opened_at(now()))
+                };
+                let (claim, patch) = (self.handle(&session), Patch::Merge(json!({"status": {"connection": closed}})));
+                match within_deadline(claim.sessions.patch_status(&claim.name, &PatchParams::default(), &patch)).await {
+                    Err(error) if !error.is_not_found() => return Err(error),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn handle(&self, session: &ShellSession) -> Claim {
+        let sessions = Api::namespaced(self.own_account.clone(), &session.namespace().unwrap_or_default());
+        Claim { sessions, name: session.name_any(), uid: session.uid() }
+    }
 }
 
 impl Claim {
     /// The shared watch reports a deletion at once; this finds one that the watch missed while it was down.
-    pub async fn keep_until_deleted(&mut self, traffic: &Traffic) {
+    pub async fn keep_until_deleted(&self, traffic: &Traffic) {
         loop {
             tokio::time::sleep(HEARTBEAT_INTERVAL).await;
-            match self.report(traffic).await {
+            match self.report(traffic, []).await {
                 Err(error) if matches!(error.code, 404 | 422) => return,
                 Err(error) => tracing::warn!(session = self.name, %error, "cannot renew a session's heartbeat"),
                 Ok(()) => {}
@@ -69,30 +91,36 @@ impl Claim {
         }
     }
 
-    pub async fn close(mut self, traffic: &Traffic, message: &str, exit_code: Option<i32>) {
-        self.connection.closed_at = Some(whole_seconds(Timestamp::now()));
-        self.connection.message = Some(message.chars().take(MAX_CLOSE_MESSAGE_CHARS).collect());
-        self.connection.exit_code = exit_code;
-        if let Err(error) = self.report(traffic).await
+    pub async fn close(self, traffic: &Traffic, message: &str, exit_code: Option<i32>) {
+        let message: String = message.chars().take(MAX_CLOSE_MESSAGE_CHARS).collect();
+        let ending = [("closedAt", json!(now())), ("message", json!(message)), ("exitCode", json!(exit_code))];
+        if let Err(error) = self.report(traffic, ending).await
             && !error.is_not_found()
         {
             tracing::warn!(session = self.name, %error, "cannot record a session's end; its heartbeat will lapse");
         }
     }
 
-    async fn report(&mut self, traffic: &Traffic) -> Result<(), ApiError> {
-        self.connection.heartbeat_at = whole_seconds(Timestamp::now());
-        (self.connection.bytes_in, self.connection.bytes_out) = traffic.totals();
-        self.write(&[]).await
+    /// Field by field, so that a heartbeat cannot undo a logout's mark.
+    async fn report(&self, traffic: &Traffic, more: impl IntoIterator<Item = (&str, Value)>) -> Result<(), ApiError> {
+        let (typed, shown) = traffic.totals();
+        let fields = [("heartbeatAt", json!(now())), ("bytesIn", json!(typed)), ("bytesOut", json!(shown))]
+            .into_iter()
+            .chain(more);
+        let set = |(field, value)| json!({"op": "add", "path": format!("/status/connection/{field}"), "value": value});
+        self.write(&Vec::from_iter(fields.filter(|(_, value)| !value.is_null()).map(set))).await
     }
 
-    async fn write(&self, tests: &[Value]) -> Result<(), ApiError> {
+    async fn write(&self, operations: &[Value]) -> Result<(), ApiError> {
         let same_object = json!({"op": "test", "path": "/metadata/uid", "value": self.uid});
-        let set = json!({"op": "add", "path": "/status/connection", "value": self.connection});
         let operations =
-            serde_json::from_value([&[same_object], tests, &[set]].concat().into()).map_err(kube::Error::SerdeError)?;
+            serde_json::from_value([&[same_object], operations].concat().into()).map_err(kube::Error::SerdeError)?;
         within_deadline(self.sessions.patch_status(&self.name, &PatchParams::default(), &Patch::<()>::Json(operations)))
             .await
             .map(drop)
     }
+}
+
+fn now() -> Time {
+    whole_seconds(Timestamp::now())
 }

@@ -17,6 +17,10 @@ spec:
     - jsonPath: .spec.requester.user
       name: Requester
       type: string
+    - jsonPath: .spec.runAs.serviceAccountName
+      name: Run as
+      priority: 1
+      type: string
     - jsonPath: .status.workflow.name
       name: Workflow
       type: string
@@ -106,8 +110,8 @@ spec:
                 type: integer
               requester:
                 description: >-
-                  Who asked. The API server refuses any value but the creator's own, and any
-                  later change.
+                  Who asked. Left out, it is filled in. The API server refuses any value but the
+                  creator's own, and any later change.
                 nullable: true
                 properties:
                   groups:
@@ -127,6 +131,21 @@ spec:
                     type: string
                 required:
                 - user
+                type: object
+              runAs:
+                description: >-
+                  Whom to act as in place of the requester, who needs the right to impersonate
+                  that account. GitOps tools must set it.
+                nullable: true
+                properties:
+                  serviceAccountName:
+                    description: A ServiceAccount in the same namespace.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - serviceAccountName
                 type: object
               ttlSecondsAfterFinished:
                 description: >-
@@ -426,8 +445,8 @@ spec:
                 type: object
               requester:
                 description: >-
-                  Who asked. The API server refuses any value but the creator's own, and any
-                  later change.
+                  Who asked. Left out, it is filled in. The API server refuses any value but the
+                  creator's own, and any later change.
                 nullable: true
                 properties:
                   groups:
@@ -539,6 +558,9 @@ spec:
                     description: When the web server last said that the terminal is open.
                     format: date-time
                     type: string
+                  loggedOut:
+                    description: True when a logout closed it.
+                    type: boolean
                   message:
                     description: Why it was closed.
                     maxLength: 1024
@@ -613,6 +635,10 @@ spec:
     - jsonPath: .spec.requester.user
       name: Requester
       type: string
+    - jsonPath: .spec.runAs.serviceAccountName
+      name: Run as
+      priority: 1
+      type: string
     - jsonPath: .spec.podRef.name
       name: Pod
       type: string
@@ -662,8 +688,8 @@ spec:
                 type: object
               requester:
                 description: >-
-                  Who asked. The API server refuses any value but the creator's own, and any
-                  later change.
+                  Who asked. Left out, it is filled in. The API server refuses any value but the
+                  creator's own, and any later change.
                 nullable: true
                 properties:
                   groups:
@@ -683,6 +709,21 @@ spec:
                     type: string
                 required:
                 - user
+                type: object
+              runAs:
+                description: >-
+                  Whom to act as in place of the requester, who needs the right to impersonate
+                  that account. GitOps tools must set it.
+                nullable: true
+                properties:
+                  serviceAccountName:
+                    description: A ServiceAccount in the same namespace.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - serviceAccountName
                 type: object
               stage:
                 description: >-

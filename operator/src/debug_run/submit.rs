@@ -3,14 +3,14 @@
 use jiff::Timestamp;
 use kube::{Api, Resource, ResourceExt};
 use serde_json::json;
-use stepshell_access::within_deadline;
+use stepshell_access::{Action, within_deadline};
 use stepshell_argo::rewrite::{self, PrepareError, Settings};
 use stepshell_argo::{ArgoKind, ArgoObject, WorkflowSummary, debug_workflow_name};
 use stepshell_crds::{ConditionType, DebugRun, DebugRunStatus, ObjectReference, Reason};
 
 use crate::Context;
-use crate::driver::Turn;
 use crate::fault::Fault;
+use crate::turn::Turn;
 
 pub(super) async fn once(
     context: &Context,
@@ -60,6 +60,18 @@ pub(super) async fn once(
             format!("a workflow named {} exists and is not this run's; create the run again", settings.name),
         ));
     }
+    let entry = turn
+        .audit
+        .clone()
+        .with("workflow", &settings.name)
+        .with("source", source.to_string())
+        .with("breakpoints", &run.spec.breakpoints);
+    context.auditor.record_on(
+        workflow.object_ref(&()),
+        Action::DebugRunSubmitted,
+        &entry,
+        &format!("started this debug copy of {source}"),
+    );
     let message = format!("submitted workflow {}", settings.name);
     status.workflow = Some(ObjectReference { name: settings.name, uid: workflow.uid() });
     status.progress.set(ConditionType::Ready, true, Reason::Submitted, &message, turn.now);

@@ -1,6 +1,9 @@
 //! Files that are generated from the Rust sources must match them. `make generate` rewrites them.
 #![cfg(test)]
 
+mod resources;
+mod values;
+
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
@@ -23,4 +26,21 @@ fn assert_current(file: &str, content: &str) {
 fn the_chart_holds_the_binarys_manifests() {
     assert_current("helm/stepshell/files/crds.yaml", &stepshell(&["manifests", "--only", "crds"]));
     assert_current("helm/stepshell/files/guard.yaml", &stepshell(&["manifests", "--only", "policy"]));
+}
+
+fn assert_page_current(file: &str, title: &str, body: &str) {
+    assert_current(file, &format!("# {title}\n\n<!-- Written by `make generate`. -->\n\n{body}"));
+}
+
+#[test]
+fn the_chart_schema_and_its_page_follow_values_yaml() {
+    let settings = values::settings(include_str!("../../helm/stepshell/values.yaml"));
+    assert_current("helm/stepshell/values.schema.json", &values::schema(&settings));
+    assert_page_current("docs/reference/values.md", "Chart values", &values::page(&settings));
+}
+
+#[test]
+fn the_reference_pages_follow_the_code() {
+    assert_page_current("docs/reference/resources.md", "Resources of `stepshell.io/v1alpha1`", &resources::page());
+    assert_page_current("docs/reference/flags.md", "Flags", &format!("```text\n{}```\n", stepshell(&["-h"])));
 }

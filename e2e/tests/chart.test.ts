@@ -1,0 +1,74 @@
+// What the chart renders and refuses. tests/disruptive installs it.
+import { expect, test } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { CHART, helm } from "./support/install";
+import { kubectl, output } from "./support/programs";
+
+const LOGIN = { baseURL: "https://tools.example.test/stepshell", oidc: { issuer: "https://idp.test", clientID: "id" } };
+const template = (values) => helm(["template", "trial", CHART, "--values=-"], values);
+const render = async (values) =>
+  parseAllDocuments(await output(template(values)))
+    .map((document) => document.toJS())
+    .filter(Boolean);
+const named = (objects, kind) => objects.filter((object) => object.kind === kind).map(({ metadata }) => metadata.name);
+
+test("with everything switched on, the API server accepts it under Pod Security restricted", async () => {
+  const objects = await render({
+    ...LOGIN,
+    crds: { install: false },
+    existingSecret: "mine",
+    ingress: { enabled: true, className: "any", tlsSecretName: "tls" },
+    networkPolicy: { webFrom: [{ namespaceSelector: {} }], egress: [{ ports: [{ port: 443 }] }] },
+    argo: { maxLifetime: 10_000_000 },
+    exec: { defaultCommand: "sh -c 'echo $(HOME): #'" },
+    userAccess: [
+      {
+        namespace: "demo",
+        subjects: [
+          { kind: "Group", name: "dev" },
+          { kind: "ServiceAccount", name: "ci" },
+        ],
+      },
+    ],
+  });
+  const items = objects.filter(({ kind }) => !kind.startsWith("Validating"));
+  expect(
+    await kubectl(["create", "--dry-run=server", "--warnings-as-errors", "-f-"], {
+      apiVersion: "v1",
+      kind: "List",
+      items,
+    }),
+  ).toMatchObject({ code: 0, stderr: "" });
+  expect(named(objects, "Secret")).toEqual(["trial-stepshell-webhook"]);
+  expect(objects.find(({ kind }) => kind === "Ingress").spec.rules).toMatchObject([
+    { host: "tools.example.test", http: { paths: [{ path: "/stepshell" }] } },
+  ]);
+  const args = objects
+    .filter(({ kind }) => kind === "Deployment")
+    .flatMap(({ spec }) => spec.template.spec.containers[0].args);
+  expect(args).toEqual(
+    expect.arrayContaining(["--argo.max-lifetime=10000000", "--exec.default-command=sh -c 'echo $$(HOME): #'"]),
+  );
+});
+
+test("either half renders alone", async () => {
+  const [operator, frontend] = [
+    await render({ frontendServer: { enabled: false } }),
+    await render({ ...LOGIN, operator: { enabled: false } }),
+  ];
+  expect([named(operator, "Deployment"), named(frontend, "Deployment")]).toEqual([
+    ["trial-stepshell-operator"],
+    ["trial-stepshell-frontend-server"],
+  ]);
+  expect([operator, frontend].map((objects) => named(objects, "ValidatingAdmissionPolicy").length)).toEqual([1, 0]);
+});
+
+test.for([
+  [{}, "set baseURL"],
+  [{ baseURL: LOGIN.baseURL }, "set oidc.issuer"],
+  [{ ...LOGIN, auth: { mode: "none" } }, "set auth.allowInsecureNone"],
+  [{ ...LOGIN, impersonate: { group: ["dev"] } }, "group"],
+  [{ ...LOGIN, userAccess: [{ namespace: "demo" }] }, "subjects"],
+])("%j is refused", async ([values, words]) => {
+  expect(await template(values)).toMatchObject({ code: 1, stderr: expect.stringContaining(words) });
+});

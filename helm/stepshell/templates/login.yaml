@@ -1,0 +1,22 @@
+{{- if and .Values.frontendServer.enabled (eq .Values.auth.mode "oidc") }}
+{{- $name := include "stepshell.name" . }}
+{{- if not .Values.existingSecret }}
+{{- $installed := dig "data" "session-key" "" (lookup "v1" "Secret" .Release.Namespace $name) | b64dec }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {{- include "stepshell.metadata" (list . $name true) | nindent 2 }}
+data:
+  session-key: {{ coalesce .Values.session.key $installed (randBytes 32) | b64enc | quote }}
+  session-old-keys: {{ join "," .Values.session.oldKeys | b64enc | quote }}
+  oidc-client-secret: {{ .Values.oidc.clientSecret | b64enc | quote }}
+{{- end }}
+{{- if .Values.oidc.ca }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "stepshell.metadata" (list . $name true) | nindent 2 }}
+data:
+  ca.crt: {{ .Values.oidc.ca | quote }}
+{{- end }}
+{{- end }}

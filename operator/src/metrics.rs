@@ -1,0 +1,53 @@
+//! The operator's metrics. Labels come from closed sets, never from names or messages.
+
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+type Labels = [(&'static str, String); 2];
+
+pub(crate) struct Metrics {
+    reconciles: Family<Labels, Histogram>,
+    finished: Family<Labels, Counter>,
+    pub leading: Gauge,
+    pub guard_in_place: Gauge,
+}
+
+impl Metrics {
+    pub fn register(registry: &mut Registry) -> Self {
+        let metrics = Self {
+            reconciles: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.005, 4.0, 7))),
+            finished: Family::default(),
+            leading: Gauge::default(),
+            guard_in_place: Gauge::default(),
+        };
+        registry.register("reconcile_seconds", "Reconciles, by kind and result", metrics.reconciles.clone());
+        registry.register(
+            "finished",
+            "Objects that reached a final phase, by kind and reason",
+            metrics.finished.clone(),
+        );
+        registry.register("leading", "1 while this replica holds the Lease", metrics.leading.clone());
+        registry.register(
+            "guard_in_place",
+            "1 while the admission policy is as shipped",
+            metrics.guard_in_place.clone(),
+        );
+        metrics
+    }
+
+    pub fn reconciled(&self, kind: &str, succeeded: bool, took: Duration) {
+        let result = if succeeded { "ok" } else { "error" };
+        self.reconciles
+            .get_or_create(&[("kind", kind.to_owned()), ("result", result.to_owned())])
+            .observe(took.as_secs_f64());
+    }
+
+    pub fn finished(&self, kind: &str, reason: &str) {
+        self.finished.get_or_create(&[("kind", kind.to_owned()), ("reason", reason.to_owned())]).inc();
+    }
+}
