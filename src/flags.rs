@@ -10,9 +10,11 @@ use stepshell_frontend_server::Site;
 use stepshell_operator::NamespacedName;
 use tracing::Level;
 
+use crate::cli::RerunFlags;
 use crate::listen::ListenAddress;
 use crate::manifests::Part;
 
+pub const DEFAULT_DEBUG_TTL_SECONDS: i32 = 3600;
 const DEFAULT_COMMAND: &str =
     "/bin/sh -c 'export TERM=xterm-256color; command -v bash >/dev/null 2>&1 && exec bash || exec sh'";
 
@@ -47,6 +49,8 @@ pub enum Command {
         #[command(flatten)]
         operator: OperatorFlags,
     },
+    /// Run a copy of a workflow that stops at breakpoints
+    Rerun(RerunFlags),
     /// Print the CRDs and the admission policy as YAML
     Manifests {
         /// Print only this part
@@ -65,8 +69,11 @@ pub struct SharedFlags {
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
     /// How long a finished debug workflow is kept
-    #[arg(long = "argo.debug-ttl", value_name = "SECONDS", default_value_t = 3600, value_parser = value_parser!(i32).range(0..))]
+    #[arg(long = "argo.debug-ttl", value_name = "SECONDS", default_value_t = DEFAULT_DEBUG_TTL_SECONDS, value_parser = value_parser!(i32).range(0..))]
     pub debug_ttl: i32,
+    /// The longest lifetime that a DebugRun may ask for
+    #[arg(long = "argo.max-lifetime", value_name = "SECONDS", default_value_t = 86400, value_parser = value_parser!(i32).range(10..))]
+    pub max_lifetime: i32,
     /// Impersonate only these groups, and drop a user's others. The default is all
     #[arg(long = "impersonate.groups", value_name = "NAMES", value_delimiter = ',')]
     pub pinned_groups: Vec<String>,
@@ -198,9 +205,6 @@ pub struct OperatorFlags {
     /// The webhook's address
     #[arg(long = "webhook.listen", value_name = "ADDRESS", default_value = ":9443")]
     pub webhook_listen: ListenAddress,
-    /// The longest lifetime that a DebugRun may ask for
-    #[arg(long = "argo.max-lifetime", value_name = "SECONDS", default_value_t = 86400, value_parser = value_parser!(i32).range(10..))]
-    pub max_lifetime: i32,
 }
 
 impl Cli {
@@ -236,7 +240,7 @@ fn address_range(text: &str) -> Result<IpNet, &'static str> {
     text.parse().or_else(|_| single()).map_err(|_| "give an address or a range, such as 10.0.0.0/8")
 }
 
-fn duration(text: &str) -> Result<SignedDuration, &'static str> {
+pub fn duration(text: &str) -> Result<SignedDuration, &'static str> {
     let allowed = SignedDuration::from_secs(1)..=SignedDuration::from_hours(365 * 24);
     text.parse()
         .ok()

@@ -1,5 +1,6 @@
 //! The `stepshell` binary: flags, subcommands and wiring.
 
+mod cli;
 mod flags;
 mod listen;
 mod manifests;
@@ -21,13 +22,14 @@ async fn main() -> ExitCode {
         None => serve::run(shared, Some(web), Some(operator)).await,
         Some(Command::FrontendServer { shared, web }) => serve::run(shared, Some(web), None).await,
         Some(Command::Operator { shared, operator }) => serve::run(shared, None, Some(operator)).await,
+        Some(Command::Rerun(flags)) => cli::rerun(flags).await,
         Some(Command::Manifests { only }) => manifests::print(only),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            eprintln!("error: {}", cli::as_text(&format!("{error:#}")));
+            ExitCode::from(if error.is::<cli::Refusal>() { 2 } else { 1 })
         }
     }
 }

@@ -11,22 +11,15 @@ use crate::listen::ListenAddress;
 
 /// Also returns the webhook's address, if there is a webhook.
 pub fn operator(shared: &SharedFlags, flags: OperatorFlags) -> (Option<ListenAddress>, stepshell_operator::Settings) {
-    let OperatorFlags {
-        debug_image,
-        allowed_debug_images,
-        lease,
-        replica_name,
-        webhook_service,
-        webhook_listen,
-        max_lifetime,
-    } = flags;
+    let OperatorFlags { debug_image, allowed_debug_images, lease, replica_name, webhook_service, webhook_listen } =
+        flags;
     let address = webhook_service.as_ref().map(|_| webhook_listen);
     let settings = stepshell_operator::Settings {
         base_url: shared.base_url.as_ref().map(|site| site.base_url().to_owned()),
         debug_image,
         allowed_debug_images: without_blanks(&allowed_debug_images),
         debug_ttl_seconds: shared.debug_ttl,
-        max_lifetime_seconds: max_lifetime,
+        max_lifetime_seconds: shared.max_lifetime,
         lease,
         replica_name: given(replica_name),
         webhook_service,
@@ -76,6 +69,7 @@ pub fn web(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddre
         argo_enabled,
         argo_ui_url: argo_ui_url.map(|site| site.base_url().to_owned()),
         debug_ttl_seconds: shared.debug_ttl,
+        max_lifetime_seconds: shared.max_lifetime,
     };
     Ok((listen, settings, auth))
 }

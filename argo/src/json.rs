@@ -14,6 +14,10 @@ pub(crate) trait Json {
     /// Appends to the list in a field, making it if need be.
     fn push_to(&mut self, field: &str, item: Value);
     fn remove(&mut self, field: &str) -> Option<Value>;
+    /// The item with this `name` in the list at a path of keys, added if there is none.
+    fn entry_named(&mut self, path: &[&str], name: &str) -> &mut Value;
+    /// The `name` of each item of the list at a pointer.
+    fn names(&self, pointer: &str) -> Vec<&str>;
     /// Calls `edit` on every string, at any depth.
     fn edit_strings(&mut self, edit: &mut impl FnMut(&mut String));
 }
@@ -57,6 +61,21 @@ impl Json for Value {
         self.as_object_mut()?.remove(field)
     }
 
+    fn entry_named(&mut self, path: &[&str], name: &str) -> &mut Value {
+        let pointer = format!("/{}", path.join("/"));
+        let index = self.items(&pointer).iter().position(|item| item.at("/name") == name).unwrap_or_else(|| {
+            let items = [self.items(&pointer), &[serde_json::json!({"name": name})]].concat();
+            let last = items.len() - 1;
+            self.set(path, items);
+            last
+        });
+        &mut self.items_mut(&pointer)[index]
+    }
+
+    fn names(&self, pointer: &str) -> Vec<&str> {
+        self.items(pointer).iter().filter_map(|item| item.text("/name")).collect()
+    }
+
     fn edit_strings(&mut self, edit: &mut impl FnMut(&mut String)) {
         match self {
             Value::String(text) => edit(text),
@@ -64,6 +83,15 @@ impl Json for Value {
             Value::Object(fields) => fields.values_mut().for_each(|field| field.edit_strings(edit)),
             _ => {}
         }
+    }
+}
+
+/// A parameter's value as Argo reads it: YAML lets people write numbers and booleans there.
+pub(crate) fn scalar_text(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
     }
 }
 

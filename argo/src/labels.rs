@@ -2,6 +2,8 @@
 
 /// On a pod: its workflow's name.
 pub const WORKFLOW: &str = "workflows.argoproj.io/workflow";
+pub const INSTANCE_ID: &str = "workflows.argoproj.io/controller-instanceid";
+pub const SCHEDULED_TIME: &str = "workflows.argoproj.io/scheduled-time";
 pub const NODE_ID: &str = "workflows.argoproj.io/node-id";
 pub const NODE_NAME: &str = "workflows.argoproj.io/node-name";
 pub const POD_NAME_FORMAT: &str = "workflows.argoproj.io/pod-name-format";

@@ -8,6 +8,7 @@ mod object;
 pub mod pause;
 pub mod pod;
 pub mod rewrite;
+mod variables;
 mod workflow;
 
 pub use names::debug_workflow_name;

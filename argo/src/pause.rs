@@ -14,7 +14,19 @@ use crate::pod;
 pub struct Pause {
     pub stage: Stage,
     pub exit_code: Option<i32>,
+    /// It was meant to stop only a failure, and Argo holds every result.
+    pub is_for_failure: bool,
 }
+
+impl Pause {
+    /// The command succeeded, so the operator lets it go and nobody need be told.
+    pub fn is_passing(&self) -> bool {
+        self.is_for_failure && self.exit_code == Some(0)
+    }
+}
+
+/// Set beside Argo's variable for an `After` pause that stands for `OnFailure`.
+pub(crate) const ON_FAILURE_VARIABLE: &str = "STEPSHELL_PAUSE_ON_FAILURE";
 
 /// The variable that makes Argo's executor wait at this stage.
 pub(crate) fn variable(stage: Stage) -> &'static str {
@@ -41,10 +53,14 @@ pub fn current(pod: &Pod, container: &str, evidence: Evidence) -> Option<Pause> 
     let container = pod::containers(pod).iter().find(|candidate| candidate.name == container)?;
     let pause = match evidence {
         Evidence::NotStarted if dependencies_are_met(pod, &container.name) => {
-            Pause { stage: Stage::Before, exit_code: None }
+            Pause { stage: Stage::Before, exit_code: None, is_for_failure: false }
         }
         Evidence::NotStarted | Evidence::Started => return None,
-        Evidence::Exited(exit_code) => Pause { stage: Stage::After, exit_code },
+        Evidence::Exited(exit_code) => Pause {
+            stage: Stage::After,
+            exit_code,
+            is_for_failure: value_of(container, ON_FAILURE_VARIABLE) == Some("true"),
+        },
     };
     is_armed(container, pause.stage).then_some(pause)
 }

@@ -1,27 +1,33 @@
 //! Turning a DebugRun and its source into the Workflow to submit.
 //!
-//! The steps, in order: find the spec that really ran, import the templates that it refers to, choose those that
-//! stop, arm them, lift what would cut a pause short, and give the copy metadata of its own.
+//! [`rewrite`] lists the steps. Each edits the spec as untyped JSON, so that fields we do not know survive.
 
 mod breakpoints;
 mod calls;
 mod deadlines;
 mod import;
+mod isolate;
 mod metadata;
+mod only_node;
+mod parameters;
 mod select;
+mod side_effects;
 mod source;
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
-use stepshell_crds::{DebugRunSpec, MAX_WARNINGS, TemplateSelector, Warning};
+use stepshell_crds::{DebugRunSpec, TemplateSelector, Warning};
 
+use self::only_node::OnlyNode;
 pub use self::source::source_of;
 use crate::{ArgoObject, Workflow};
 
 /// A workflow that draws on more objects than this is refused, to bound the calls made for it.
 const MAX_OBJECTS: usize = 64;
-const MAX_WARNING_CHARS: usize = 2048;
+/// A message lists at most this many names.
+const MAX_LISTED: usize = 40;
 
 /// The Argo objects at hand.
 pub type Objects = BTreeMap<ArgoObject, Value>;
@@ -31,6 +37,7 @@ pub type Objects = BTreeMap<ArgoObject, Value>;
 pub struct Settings {
     pub name: String,
     pub requested_by: Option<String>,
+    pub now: Timestamp,
     /// What is left of the run's lifetime.
     pub deadline_seconds: i64,
     /// How long Argo keeps the finished copy.
@@ -80,11 +87,22 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
 
 pub fn rewrite(run: &DebugRunSpec, settings: &Settings, objects: &Objects) -> Result<Rewritten, Stop> {
     let mut warnings = Warnings::default();
-    let source = source::load(run, objects)?;
+    let source = source::load(run, objects, settings.now)?;
     let mut spec = source.spec.clone();
+    parameters::apply(&mut spec, &source, &run.parameters, &mut warnings)?;
+    let only_node = run.only_node.as_deref().map(|wanted| OnlyNode::enter(&mut spec, &source, wanted)).transpose()?;
     import::referenced_templates(&mut spec, &source, objects, &mut warnings)?;
+    if run.skips_exit_handlers() {
+        side_effects::remove_handlers(&mut spec);
+    }
+    if let Some(node) = &only_node {
+        node.reproduce(&mut spec, &source, run, &mut warnings)?;
+    }
+    parameters::require_values(&spec)?;
     let plan = select::plan(&mut spec, source.owner.as_ref(), &run.breakpoints)?;
     breakpoints::arm(&mut spec, &plan, &mut warnings)?;
+    isolate::outputs(&mut spec, &source, run.outputs, &mut warnings);
+    side_effects::warn(&spec, &mut warnings);
     deadlines::lift(&mut spec, &plan, settings, &mut warnings);
     let metadata = metadata::for_copy(&source, &mut spec, settings);
     let workflow =
@@ -95,7 +113,7 @@ pub fn rewrite(run: &DebugRunSpec, settings: &Settings, objects: &Objects) -> Re
 /// The templates of a workflow that can take a breakpoint, as far as the workflow itself tells.
 pub fn pausable_templates(workflow: &Workflow) -> Vec<TemplateSelector> {
     let objects = Objects::new();
-    let Ok(source) = source::from_workflow(workflow, &objects) else { return Vec::new() };
+    let Ok(source) = source::from_workflow(workflow.without_nodes(), &objects) else { return Vec::new() };
     let mut spec = source.spec.clone();
     // An import that stops halfway still leaves the templates found so far.
     import::referenced_templates(&mut spec, &source, &objects, &mut Warnings::default()).ok();
@@ -107,16 +125,14 @@ struct Warnings(Vec<Warning>);
 
 impl Warnings {
     fn add(&mut self, reason: &str, message: impl AsRef<str>) {
-        let warning =
-            Warning { reason: reason.to_owned(), message: message.as_ref().chars().take(MAX_WARNING_CHARS).collect() };
-        if self.0.len() < MAX_WARNINGS && !self.0.contains(&warning) {
-            self.0.push(warning);
-        }
+        Warning::new(reason, message).add_to(&mut self.0);
     }
 }
 
 /// "a, b, c", each once and in order, for messages.
 fn listing(names: impl IntoIterator<Item = impl ToString>) -> String {
     let names: std::collections::BTreeSet<String> = names.into_iter().map(|name| name.to_string()).collect();
-    if names.is_empty() { "none".to_owned() } else { Vec::from_iter(names).join(", ") }
+    let rest = names.len().checked_sub(MAX_LISTED + 1).map(|more| format!("and {} more", more + 1));
+    let shown: Vec<String> = names.into_iter().take(MAX_LISTED).chain(rest).collect();
+    if shown.is_empty() { "none".to_owned() } else { shown.join(", ") }
 }

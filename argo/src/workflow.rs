@@ -11,6 +11,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::json::Json;
 use crate::{labels, names, pod};
 
 /// Room for some 50,000 nodes, and a stop for a compression bomb.
@@ -33,8 +34,11 @@ pub(crate) struct Status {
     nodes: BTreeMap<String, Node>,
     compressed_nodes: String,
     offload_node_status_version: String,
+    /// Referenced templates as they ran, by `namespaced/OWNER/NAME` or `cluster/OWNER/NAME`.
     pub stored_templates: Map<String, Value>,
     pub stored_workflow_template_spec: Value,
+    pub artifact_repository_ref: Value,
+    pub outputs: Value,
 }
 
 /// A Workflow without its spec and nodes, for lists and watches.
@@ -69,6 +73,15 @@ pub struct Node {
     pub started_at: Option<String>,
     pub finished_at: Option<String>,
     pub children: Vec<String>,
+    #[serde(rename = "boundaryID")]
+    pub boundary_id: String,
+    /// Parameters and artifacts, resolved.
+    pub(crate) inputs: Value,
+    pub(crate) outputs: Value,
+    #[serde(rename = "podIP")]
+    pub(crate) pod_ip: String,
+    /// Where `template_name` was looked up.
+    pub(crate) template_scope: String,
     pub(crate) template_name: String,
     pub(crate) template_ref: Option<TemplateRef>,
     pub(crate) memoization_status: Option<Memoization>,
@@ -107,6 +120,21 @@ impl Workflow {
 
     pub fn state(&self) -> &WorkflowState {
         &self.status.state
+    }
+
+    /// Whether it will run an exit handler or a hook of its own.
+    pub fn has_handlers(&self) -> bool {
+        self.spec.text("/onExit").is_some() || self.spec.at("/hooks").as_object().is_some_and(|hooks| !hooks.is_empty())
+    }
+
+    pub(crate) fn without_nodes(&self) -> Self {
+        let Status { stored_templates, stored_workflow_template_spec, .. } = &self.status;
+        let status = Status {
+            stored_templates: stored_templates.clone(),
+            stored_workflow_template_spec: stored_workflow_template_spec.clone(),
+            ..Default::default()
+        };
+        Self { metadata: self.metadata.clone(), spec: self.spec.clone(), status }
     }
 
     /// The nodes, in the order in which they started.
@@ -174,26 +202,33 @@ fn decompress(encoded: &str) -> Result<BTreeMap<String, Node>, NodesError> {
     serde_json::from_slice(&json).map_err(|error| damaged(&error))
 }
 
-impl k8s_openapi::Resource for WorkflowSummary {
-    const API_VERSION: &'static str = "argoproj.io/v1alpha1";
-    const GROUP: &'static str = "argoproj.io";
-    const KIND: &'static str = "Workflow";
-    const VERSION: &'static str = "v1alpha1";
-    const URL_PATH_SEGMENT: &'static str = "workflows";
-    type Scope = k8s_openapi::NamespaceResourceScope;
+macro_rules! workflow_resource {
+    ($view:ty) => {
+        impl k8s_openapi::Resource for $view {
+            const API_VERSION: &'static str = "argoproj.io/v1alpha1";
+            const GROUP: &'static str = "argoproj.io";
+            const KIND: &'static str = "Workflow";
+            const VERSION: &'static str = "v1alpha1";
+            const URL_PATH_SEGMENT: &'static str = "workflows";
+            type Scope = k8s_openapi::NamespaceResourceScope;
+        }
+
+        impl k8s_openapi::Metadata for $view {
+            type Ty = ObjectMeta;
+
+            fn metadata(&self) -> &ObjectMeta {
+                &self.metadata
+            }
+
+            fn metadata_mut(&mut self) -> &mut ObjectMeta {
+                &mut self.metadata
+            }
+        }
+    };
 }
 
-impl k8s_openapi::Metadata for WorkflowSummary {
-    type Ty = ObjectMeta;
-
-    fn metadata(&self) -> &ObjectMeta {
-        &self.metadata
-    }
-
-    fn metadata_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.metadata
-    }
-}
+workflow_resource!(Workflow);
+workflow_resource!(WorkflowSummary);
 
 #[cfg(test)]
 mod tests {

@@ -1,17 +1,16 @@
 //! DebugRun: a copy of a workflow that stops at breakpoints.
 
+mod status;
+
 use jiff::SignedDuration;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::status::*;
 use crate::request::{CONTAINER_NAME, OBJECT_NAME, immutable_spec};
-use crate::{ObjectReference, Progress, Request, RequestStatus, Requester, RunAs, Stage};
+use crate::{ObjectReference, Request, Requester, RunAs};
 
-/// Status lists at most this many pauses, to stay far below etcd's object limit.
-pub const MAX_LISTED_PAUSES: usize = 256;
-pub const MAX_WARNINGS: usize = 64;
 const DEFAULT_LIFETIME_SECONDS: i32 = 4 * 60 * 60;
 
 /// What to run, and where to stop.
@@ -32,7 +31,9 @@ const DEFAULT_LIFETIME_SECONDS: i32 = 4 * 60 * 60;
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message")
 )]
 #[x_kube(validation = immutable_spec())]
-#[x_kube(validation = Rule::new("has(self.workflowRef)").message("needs workflowRef"))]
+#[x_kube(validation = Rule::new("[has(self.workflowRef), has(self.workflowTemplateRef), has(self.cronWorkflowRef)].exists_one(given, given)")
+    .message("needs exactly one of workflowRef, workflowTemplateRef and cronWorkflowRef"))]
+#[x_kube(validation = Rule::new("!has(self.onlyNode) || has(self.workflowRef)").message("onlyNode needs workflowRef, as only a Workflow has nodes"))]
 #[serde(rename_all = "camelCase")]
 pub struct DebugRunSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,6 +43,26 @@ pub struct DebugRunSpec {
     /// The Workflow to copy. It may be finished or running, and is never changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow_ref: Option<ObjectReference>,
+    /// The WorkflowTemplate or ClusterWorkflowTemplate to run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow_template_ref: Option<TemplateOwner>,
+    /// The CronWorkflow to run once, now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cron_workflow_ref: Option<CronWorkflowReference>,
+    /// Runs just this node, once, with the inputs that it had. Give its id, its name, or its display name if that is unique.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 4096))]
+    pub only_node: Option<String>,
+    /// New values for the workflow's parameters.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 128))]
+    pub parameters: Vec<Parameter>,
+    /// `Isolated`, the default, moves fixed artifact keys under the copy's own prefix. `Original` writes where the original did. What a step's own code writes is never moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs: Option<Outputs>,
+    /// Whether exit handlers and hooks run. The default is `Skip` with `onlyNode`, and otherwise `Run`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_handlers: Option<ExitHandlers>,
     /// Where the copy stops.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32))]
@@ -56,10 +77,39 @@ pub struct DebugRunSpec {
     pub ttl_seconds_after_finished: Option<i32>,
 }
 
+#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub struct CronWorkflowReference {
+    /// The object's name.
+    #[schemars(length(min = 1, max = 253), regex(pattern = OBJECT_NAME))]
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub struct Parameter {
+    /// The parameter's name.
+    #[schemars(length(min = 1, max = 253))]
+    pub name: String,
+    /// Its new value. Anyone who can read this object can read it.
+    #[schemars(length(max = 65536))]
+    pub value: String,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub enum Outputs {
+    Isolated,
+    Original,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub enum ExitHandlers {
+    Run,
+    Skip,
+}
+
 /// A place to stop.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct Breakpoint {
-    /// `Before` the command starts, or `After` it has ended.
+    /// `Before` the command starts, `After` it has ended, or `OnFailure`: after it, if it failed.
     pub when: When,
     /// The templates that stop. A steps or DAG template stands for its leaves. The default is every step that can pause.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -75,6 +125,7 @@ pub struct Breakpoint {
 pub enum When {
     Before,
     After,
+    OnFailure,
 }
 
 /// Names a template.
@@ -101,81 +152,12 @@ pub struct TemplateOwner {
     pub cluster_scope: bool,
 }
 
-/// How the run is going. Only stepshell writes it.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct DebugRunStatus {
-    /// Succeeded, Failed and Expired are final.
-    #[serde(default)]
-    pub phase: DebugRunPhase,
-    /// The copy that runs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub workflow: Option<ObjectReference>,
-    /// When the run is ended, if it has not finished.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub expires_at: Option<Time>,
-    /// The containers that are paused now.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = MAX_LISTED_PAUSES))]
-    pub paused: Vec<PausedContainer>,
-    /// Ways in which the copy differs from the original, or could affect it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = MAX_WARNINGS))]
-    pub warnings: Vec<Warning>,
-    #[serde(flatten)]
-    pub progress: Progress,
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
-pub enum DebugRunPhase {
-    #[default]
-    Pending,
-    Running,
-    Paused,
-    Succeeded,
-    Failed,
-    Expired,
-}
-
-/// A container that is waiting for a StepRelease.
-#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PausedContainer {
-    /// The id of the step's node in the debug workflow.
-    #[schemars(length(max = 253))]
-    pub node: String,
-    /// The step's template, when stepshell set the breakpoint there.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 253))]
-    pub template: Option<String>,
-    /// The step's pod.
-    #[schemars(length(max = 253))]
-    pub pod: String,
-    /// The paused container.
-    #[schemars(length(max = 63))]
-    pub container: String,
-    pub stage: Stage,
-    /// The command's exit code, once it has ended and where Argo tells it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub exit_code: Option<i32>,
-    /// The page with a shell in this container, when the operator knows the web server's address.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 2048))]
-    pub url: Option<String>,
-}
-
-/// Something to know before trusting the run.
-#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
-pub struct Warning {
-    /// The kind of warning, as one word that programs can match.
-    #[schemars(length(max = 64))]
-    pub reason: String,
-    /// The warning, for people.
-    #[schemars(length(max = 2048))]
-    pub message: String,
-}
-
 impl DebugRunSpec {
+    /// A whole run keeps its handlers, because what its first steps set up needs tearing down.
+    pub fn skips_exit_handlers(&self) -> bool {
+        self.exit_handlers.map_or(self.only_node.is_some(), |choice| choice == ExitHandlers::Skip)
+    }
+
     /// How long the run may live, or why it may not live as long as it asks.
     pub fn lifetime(&self, max_seconds: i32) -> Result<SignedDuration, String> {
         match self.lifetime_seconds {
@@ -204,25 +186,5 @@ impl Request for DebugRun {
 
     fn status(&self) -> Option<&DebugRunStatus> {
         self.status.as_ref()
-    }
-}
-
-impl RequestStatus for DebugRunStatus {
-    fn progress(&self) -> &Progress {
-        &self.progress
-    }
-
-    fn progress_mut(&mut self) -> &mut Progress {
-        &mut self.progress
-    }
-
-    fn is_final(&self) -> bool {
-        matches!(self.phase, DebugRunPhase::Succeeded | DebugRunPhase::Failed | DebugRunPhase::Expired)
-    }
-
-    fn fail(&mut self) {
-        self.phase = DebugRunPhase::Failed;
-        self.paused.clear();
-        self.progress.clear(crate::ConditionType::Paused);
     }
 }

@@ -289,7 +289,7 @@ test("the site works under a sub-path, and cannot be framed or made to run other
   await page.getByRole("link", { name: "app" }).click();
   await typeLine(page, "echo $((6*7))");
   await terminalShows(page, "42");
-  expect((await page.context().cookies()).find(({ name }) => name === "stepshell-0").path).toBe("/tools/stepshell/");
+  expect((await page.context().cookies()).find(({ name }) => name === "stepshell-0").path).toBe("/tools/stepshell");
   const headers = (await page.reload()).headers();
   expect(headers["content-security-policy"]).toMatch(/^default-src 'none'; script-src 'self';.*frame-ancestors 'none'/);
   expect(headers["x-frame-options"]).toBe("DENY");

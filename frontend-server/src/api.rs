@@ -3,6 +3,7 @@
 mod actions;
 mod namespaces;
 mod pods;
+mod runs;
 mod workflows;
 
 use actix_web::error::JsonPayloadError;
@@ -12,6 +13,7 @@ use kube::core::ObjectList;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use stepshell_access::{ApiError, UserClient};
+use stepshell_crds::ObjectReference;
 
 use crate::app::App;
 use crate::caller::Caller;
@@ -51,7 +53,9 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
             .service(at("/namespaces/{namespace}/pods/{name}/release").post(actions::release))
             .service(at("/namespaces/{namespace}/workflows").get(workflows::list))
             .service(at("/namespaces/{namespace}/workflows/{name}").get(workflows::get))
-            .service(at("/namespaces/{namespace}/workflows/{name}/debug").post(actions::rerun)),
+            .service(at("/namespaces/{namespace}/workflows/{name}/debug").post(runs::rerun))
+            .service(at("/namespaces/{namespace}/debugruns").post(runs::create))
+            .service(at("/namespaces/{namespace}/debugruns/preview").post(runs::preview)),
     );
 }
 
@@ -65,6 +69,12 @@ fn at(path: &str) -> Resource {
 struct ObjectPath {
     namespace: Name,
     name: Name,
+}
+
+impl ObjectPath {
+    fn reference(&self) -> ObjectReference {
+        ObjectReference { name: self.name.to_string(), uid: None }
+    }
 }
 
 #[derive(Serialize)]

@@ -53,6 +53,7 @@ pub struct Settings {
     pub argo_enabled: bool,
     pub argo_ui_url: Option<String>,
     pub debug_ttl_seconds: i32,
+    pub max_lifetime_seconds: i32,
 }
 
 #[derive(Clone)]

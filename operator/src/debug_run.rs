@@ -2,6 +2,7 @@
 
 mod follow;
 mod mirror;
+mod pass;
 mod report;
 mod submit;
 
@@ -9,7 +10,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::{Stream, stream};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 use kube_runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
@@ -24,13 +25,14 @@ use crate::turn::Turn;
 
 /// Followers wait when this is full; the controller drains it at once and merges repeats.
 const CHANGE_QUEUE: usize = 256;
+const RELEASE_RETRY: SignedDuration = SignedDuration::from_millis(500);
 
 type RunReference = ObjectRef<Watched<DebugRun>>;
 
 pub(crate) struct DebugRuns {
     context: Arc<Context>,
     /// By the run's UID.
-    followers: Mutex<HashMap<String, Follower>>,
+    followers: Mutex<HashMap<String, (Follower, pass::Released)>>,
     changed: mpsc::Sender<RunReference>,
 }
 
@@ -41,19 +43,22 @@ impl DebugRuns {
         (Self { context, followers: Mutex::default(), changed }, stream::poll_fn(move |task| changes.poll_recv(task)))
     }
 
-    fn follow(&self, run: &DebugRun, workflow: &ObjectReference, turn: &Turn) -> Seen {
+    fn follow(&self, run: &DebugRun, workflow: &ObjectReference, turn: &Turn) -> (Seen, pass::Released) {
         let mut followers = self.followers.lock();
-        let follower = followers.entry(turn.uid.clone()).or_insert_with(|| {
+        let (follower, released) = followers.entry(turn.uid.clone()).or_insert_with(|| {
             let reference = ObjectRef::new(&run.name_any()).within(&turn.namespace);
-            Follower::start(
-                turn.user.clone(),
-                turn.namespace.clone(),
-                workflow.clone(),
-                self.changed.clone(),
-                reference,
+            (
+                Follower::start(
+                    turn.user.clone(),
+                    turn.namespace.clone(),
+                    workflow.clone(),
+                    self.changed.clone(),
+                    reference,
+                ),
+                pass::Released::new(),
             )
         });
-        follower.seen()
+        (follower.seen(), released.clone())
     }
 }
 
@@ -83,14 +88,21 @@ impl Reconciler for DebugRuns {
             report::expired(status, turn.now);
             return Ok(None);
         }
-        match status.workflow.clone() {
-            None => submit::once(&self.context, run, status, turn, expires_at).await?,
-            Some(workflow) => {
-                let shell_pages = settings.base_url.as_ref().map(|base| format!("{base}/shell/{}", turn.namespace));
-                report::progress(status, &self.follow(run, &workflow, turn), shell_pages.as_deref(), turn.now)?;
+        let Some(workflow) = status.workflow.clone() else {
+            return submit::once(&self.context, run, status, turn, expires_at).await.map(|()| Some(expires_at));
+        };
+        let (mut seen, mut released) = self.follow(run, &workflow, turn);
+        let mut look_again = expires_at;
+        if let Some(picture) = &mut seen.picture {
+            if pass::successes(&self.context, turn, &mut picture.pauses, &mut released, status).await {
+                look_again = turn.now + RELEASE_RETRY;
             }
+            self.followers.lock().entry(turn.uid.clone()).and_modify(|(_, kept)| *kept = released);
+            picture.pauses.retain(|seen| !seen.pause.is_passing());
         }
-        Ok(Some(expires_at))
+        let shell_pages = settings.base_url.as_ref().map(|base| format!("{base}/shell/{}", turn.namespace));
+        report::progress(status, &run.spec, &seen, shell_pages.as_deref(), turn.now)?;
+        Ok(Some(look_again))
     }
 
     fn retain(&self, keep: impl Fn(&str) -> bool) {

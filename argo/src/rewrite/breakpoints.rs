@@ -40,16 +40,23 @@ pub(super) fn arm(spec: &mut Value, plan: &Plan, warnings: &mut Warnings) -> Res
 fn variables(stops: &BTreeSet<When>) -> Vec<Value> {
     let stage = |when: &When| match when {
         When::Before => Stage::Before,
-        When::After => Stage::After,
+        When::After | When::OnFailure => Stage::After,
     };
     let stages: BTreeSet<Stage> = stops.iter().map(stage).collect();
-    stages.into_iter().map(|stage| json!({"name": pause::variable(stage), "value": "true"})).collect()
+    let for_failure =
+        (stops.contains(&When::OnFailure) && !stops.contains(&When::After)).then_some(pause::ON_FAILURE_VARIABLE);
+    stages
+        .into_iter()
+        .map(pause::variable)
+        .chain(for_failure)
+        .map(|name| json!({"name": name, "value": "true"}))
+        .collect()
 }
 
 fn set_variables(spec: &mut Value, container: &str, stops: &BTreeSet<When>) {
     let Some(container) = spec.pointer_mut(container) else { return };
-    let is_pause =
-        |entry: &Value| [Stage::Before, Stage::After].iter().any(|stage| entry.at("/name") == pause::variable(*stage));
+    let ours = [pause::variable(Stage::Before), pause::variable(Stage::After), pause::ON_FAILURE_VARIABLE];
+    let is_pause = |entry: &Value| ours.iter().any(|name| entry.at("/name") == name);
     if let Some(Value::Array(env)) = container.get_mut("env") {
         env.retain(|entry| !is_pause(entry));
     }

@@ -56,6 +56,20 @@ impl Call {
         Some(if is_computed(name) { Target::Computed } else { Target::Local(name.to_owned()) })
     }
 
+    /// The pointer of the template that it runs, where the spec itself holds that.
+    pub fn callee(&self, spec: &Value) -> Option<String> {
+        match self.target(spec)? {
+            Target::Local(name) => template_named(spec, &name),
+            Target::Inline(pointer) => Some(pointer),
+            Target::Computed | Target::Referenced(..) => None,
+        }
+    }
+
+    /// Whether it is an exit handler or a hook, rather than a step or the entrypoint.
+    pub fn is_handler(&self) -> bool {
+        self.field == "onExit" || self.pointer.rsplit('/').nth(1) == Some("hooks")
+    }
+
     pub fn point_at(&self, spec: &mut Value, local_name: &str) {
         let Some(holder) = spec.pointer_mut(&self.pointer) else { return };
         if self.field == "template" {
@@ -163,6 +177,21 @@ pub(super) fn reach(spec: &Value, start: &str, avoiding: Option<&str>) -> Reach 
         }
     }
     reach
+}
+
+/// The templates that this run can come to: all of them, if a name is computed.
+pub(super) fn live_sites(spec: &Value) -> Vec<Site> {
+    let whole = reach(spec, ROOT, None);
+    sites(spec, None)
+        .into_iter()
+        .filter(|site| whole.meets_computed_call || whole.templates.contains(&site.pointer))
+        .collect()
+}
+
+/// The calls that this run can make.
+pub(super) fn live_calls(spec: &Value) -> Vec<Call> {
+    let callers = live_sites(spec).into_iter().map(|site| site.pointer).chain([ROOT.to_owned()]);
+    callers.flat_map(|caller| calls_of(spec, &caller)).filter(|call| call.target(spec).is_some()).collect()
 }
 
 /// The containers that run a template's commands, as pairs of pointer and name in the pod. None: it cannot pause.

@@ -11,6 +11,7 @@ use crate::json::Json;
 const PROBES: [&str; 2] = ["livenessProbe", "startupProbe"];
 /// Argo refuses to make a pod whose time is all but up.
 const MIN_POD_SECONDS: i64 = 10;
+const ELAPSED: &str = " - int(float(workflow.duration)))}}s";
 
 pub(super) fn lift(spec: &mut Value, plan: &Plan, settings: &Settings, warnings: &mut Warnings) {
     let (deadline, ttl) = (settings.deadline_seconds, settings.ttl_seconds);
@@ -26,7 +27,8 @@ pub(super) fn lift(spec: &mut Value, plan: &Plan, settings: &Settings, warnings:
         let below = calls::reach(spec, &site.pointer, None);
         let may_pause =
             !plan.in_every_pod.is_empty() || plan.stops.keys().any(|template| below.templates.contains(template));
-        if !may_pause {
+        // A copy of a copy must not keep the old run's lifetime.
+        if !may_pause && !spec.at(&site.pointer).text("/timeout").is_some_and(|timeout| timeout.ends_with(ELAPSED)) {
             continue;
         }
         extend_retry_budget(spec, &site.pointer, deadline);
@@ -41,7 +43,7 @@ pub(super) fn lift(spec: &mut Value, plan: &Plan, settings: &Settings, warnings:
 /// The controller writes `timeout` into the pod last, over every patch, and the kubelet enforces it even if Argo
 /// and stepshell are both down. The expression makes a pod that starts late end with the run all the same.
 fn replace_timeout(spec: &mut Value, template: &str, deadline: i64) {
-    let remaining = format!("{{{{=max({MIN_POD_SECONDS}, {deadline} - int(float(workflow.duration)))}}}}s");
+    let remaining = format!("{{{{=max({MIN_POD_SECONDS}, {deadline}{ELAPSED}");
     if let Some(template) = spec.pointer_mut(template) {
         template.set(&["timeout"], remaining);
     }

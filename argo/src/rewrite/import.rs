@@ -68,11 +68,12 @@ fn look_up(
     warnings: &mut Warnings,
 ) -> Result<Value, Stop> {
     let owner_key = calls::owner_key(owner);
-    let mut template = match source.stored_templates.get(&format!("{owner_key}/{name}")) {
+    let stored = &source.workflow.status.stored_templates;
+    let mut template = match stored.get(&format!("{owner_key}/{name}")) {
         Some(stored) => stored.clone(),
         None => {
             let address = ArgoObject::from(owner);
-            if !source.stored_templates.is_empty() {
+            if !stored.is_empty() {
                 warnings.add(
                     "CurrentTemplate",
                     format!("the original stored no copy of template {name}, so today's {address} supplies it"),
@@ -89,7 +90,7 @@ fn look_up(
 fn current_template(address: &ArgoObject, name: &str, objects: &Objects) -> Result<Value, Stop> {
     let owner_spec = require(objects, address)?.at("/spec");
     let Some(pointer) = calls::template_named(owner_spec, name) else {
-        let known = listing(owner_spec.items("/templates").iter().filter_map(|template| template.text("/name")));
+        let known = listing(owner_spec.names("/templates"));
         return Err(Stop::Refused(format!("{address} has no template {name}; it has: {known}")));
     };
     // The controller gives a referenced template its owner's pod metadata.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Settings;
 use super::source::Source;
 use crate::json::Json;
-use crate::{labels, names};
+use crate::{labels, names, variables};
 
 /// Keys by which Argo, GitOps tools and we track an object. With them the copy would be pruned, or counted as a cron run.
 const TRACKING_PREFIXES: [&str; 13] = [
@@ -27,14 +27,11 @@ const TRACKING_PREFIXES: [&str; 13] = [
 ];
 
 /// Without the instance id no controller picks the copy up; the rest are inputs or descriptions.
-const KEPT: [&str; 4] = [
-    "workflows.argoproj.io/controller-instanceid",
-    "workflows.argoproj.io/description",
-    "workflows.argoproj.io/scheduled-time",
-    "workflows.argoproj.io/title",
-];
+const KEPT: [&str; 4] =
+    [labels::INSTANCE_ID, "workflows.argoproj.io/description", labels::SCHEDULED_TIME, "workflows.argoproj.io/title"];
 
 pub(super) fn for_copy(source: &Source, spec: &mut Value, settings: &Settings) -> Value {
+    let original = &source.workflow.metadata;
     for field in ["shutdown", "suspend"] {
         spec.remove(field);
     }
@@ -45,15 +42,20 @@ pub(super) fn for_copy(source: &Source, spec: &mut Value, settings: &Settings) -
     }
     let mut metadata = json!({
         "name": settings.name,
-        "labels": keep_user_entries(source.metadata.labels.as_ref(), "labels", spec),
-        "annotations": keep_user_entries(source.metadata.annotations.as_ref(), "annotations", spec),
+        "labels": keep_user_entries(original.labels.as_ref(), "labels", spec),
+        "annotations": keep_user_entries(original.annotations.as_ref(), "annotations", spec),
     });
-    let source_name = source.metadata.name.as_deref().unwrap_or_default();
+    // A copy of a copy still names the first original.
+    let source_name = original
+        .labels
+        .as_ref()
+        .and_then(|all| all.get(labels::DEBUG_OF))
+        .map_or(source.workflow.name(), String::as_str);
     metadata.set(&["labels", labels::DEBUG_OF], names::shorten(source_name, names::MAX_LABEL_LENGTH));
     if let Some(user) = &settings.requested_by {
         metadata.set(&["annotations", labels::REQUESTED_BY], user.as_str());
     }
-    if let Some(namespace) = &source.metadata.namespace {
+    if let Some(namespace) = &original.namespace {
         metadata.set(&["namespace"], namespace.as_str());
     }
     metadata
@@ -72,14 +74,7 @@ fn keep_user_entries(
     let (dropped, kept): (BTreeMap<_, _>, _) =
         entries.cloned().unwrap_or_default().into_iter().partition(|(key, _)| is_tracking(key));
     for (key, value) in dropped {
-        let variable = format!("workflow.{field}.{key}");
-        spec.edit_strings(&mut |text| {
-            if text.contains(&variable) {
-                *text = text
-                    .replace(&format!("{{{{{variable}}}}}"), &value)
-                    .replace(&format!("{{{{ {variable} }}}}"), &value);
-            }
-        });
+        variables::pin(spec, &format!("workflow.{field}.{key}"), &value);
     }
     kept
 }

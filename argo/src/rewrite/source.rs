@@ -1,44 +1,74 @@
 //! Finding the spec that a run copies.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 use stepshell_crds::{DebugRunSpec, TemplateOwner};
 
 use super::{Objects, Stop};
 use crate::json::{Json, overlay};
-use crate::{ArgoKind, ArgoObject, Workflow};
+use crate::{ArgoKind, ArgoObject, Workflow, labels};
 
 pub(super) struct Source {
-    pub metadata: ObjectMeta,
+    /// For a template or a CronWorkflow, the Workflow that Argo would make from it.
+    pub workflow: Workflow,
     /// Whole: a `workflowTemplateRef` has been merged in.
     pub spec: Value,
     /// The object that the spec's own templates came from, if any.
     pub owner: Option<TemplateOwner>,
-    /// Referenced templates as they ran, by `namespaced/OWNER/NAME` or `cluster/OWNER/NAME`.
-    pub stored_templates: Map<String, Value>,
 }
 
 /// The object that a run copies.
 pub fn source_of(run: &DebugRunSpec) -> Result<ArgoObject, Stop> {
-    let reference = run.workflow_ref.as_ref().ok_or_else(|| Stop::Refused("the run needs a workflowRef".to_owned()))?;
-    Ok(ArgoObject { kind: ArgoKind::Workflow, name: reference.name.clone() })
+    match (&run.workflow_ref, &run.workflow_template_ref, &run.cron_workflow_ref) {
+        (Some(workflow), None, None) => Ok(ArgoObject { kind: ArgoKind::Workflow, name: workflow.name.clone() }),
+        (None, Some(template), None) => Ok(template.into()),
+        (None, None, Some(cron)) => Ok(ArgoObject { kind: ArgoKind::CronWorkflow, name: cron.name.clone() }),
+        _ => Err(Stop::Refused(
+            "a run needs exactly one of workflowRef, workflowTemplateRef and cronWorkflowRef".to_owned(),
+        )),
+    }
 }
 
-pub(super) fn load(run: &DebugRunSpec, objects: &Objects) -> Result<Source, Stop> {
+pub(super) fn load(run: &DebugRunSpec, objects: &Objects, now: Timestamp) -> Result<Source, Stop> {
     let address = source_of(run)?;
-    let workflow = Workflow::deserialize(require(objects, &address)?)
-        .map_err(|error| Stop::Refused(format!("{address} is malformed: {error}")))?;
+    let object = require(objects, &address)?;
+    let workflow = match address.kind {
+        ArgoKind::Workflow => Workflow::deserialize(object),
+        ArgoKind::CronWorkflow => {
+            let mut workflow =
+                submitted_from(object, object.at("/spec/workflowMetadata"), object.at("/spec/workflowSpec"));
+            workflow.set(&["metadata", "annotations", labels::SCHEDULED_TIME], format!("{now:.0}"));
+            Workflow::deserialize(workflow)
+        }
+        _ => Workflow::deserialize(submitted_from(
+            object,
+            &Value::Null,
+            &json!({"workflowTemplateRef": run.workflow_template_ref}),
+        )),
+    };
+    let mut workflow = workflow.map_err(|error| Stop::Refused(format!("{address} is malformed: {error}")))?;
+    workflow.metadata.name = Some(address.name.clone());
     let wanted_uid = run.workflow_ref.as_ref().and_then(|reference| reference.uid.as_ref());
     if wanted_uid.is_some_and(|uid| workflow.metadata.uid.as_ref() != Some(uid)) {
         return Err(Stop::Refused(format!(
             "{address} is gone, and another has taken its name; drop workflowRef.uid to copy that one"
         )));
     }
-    from_workflow(&workflow, objects)
+    from_workflow(workflow, objects)
 }
 
-pub(super) fn from_workflow(workflow: &Workflow, objects: &Objects) -> Result<Source, Stop> {
+/// Of the parent's own metadata a workflow gets only the namespace and the controller's instance id.
+fn submitted_from(parent: &Value, given: &Value, spec: &Value) -> Value {
+    let metadata = json!({"namespace": parent.at("/metadata/namespace"), "labels": given.at("/labels"), "annotations": given.at("/annotations")});
+    let mut workflow = json!({"metadata": metadata, "spec": spec});
+    if let Some(instance) = parent.at("/metadata/labels").get(labels::INSTANCE_ID) {
+        workflow.set(&["metadata", "labels", labels::INSTANCE_ID], instance.clone());
+    }
+    workflow
+}
+
+pub(super) fn from_workflow(workflow: Workflow, objects: &Objects) -> Result<Source, Stop> {
     let owner = TemplateOwner::deserialize(workflow.spec.at("/workflowTemplateRef")).ok();
     let stored_spec = &workflow.status.stored_workflow_template_spec;
     let mut spec = match &owner {
@@ -53,14 +83,12 @@ pub(super) fn from_workflow(workflow: &Workflow, objects: &Objects) -> Result<So
     };
     spec.remove("workflowTemplateRef");
     if spec.text("/entrypoint").is_none() {
-        return Err(Stop::Refused(format!("{} has no entrypoint, so there is nothing to run", workflow.name())));
+        return Err(Stop::Refused(format!(
+            "{} has no entrypoint, so there is nothing to run; debug a workflow that calls it",
+            workflow.name()
+        )));
     }
-    Ok(Source {
-        metadata: workflow.metadata.clone(),
-        spec,
-        owner,
-        stored_templates: workflow.status.stored_templates.clone(),
-    })
+    Ok(Source { workflow, spec, owner })
 }
 
 pub(super) fn require<'a>(objects: &'a Objects, address: &ArgoObject) -> Result<&'a Value, Stop> {

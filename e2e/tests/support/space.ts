@@ -161,5 +161,8 @@ export const test = base.extend({
 
 /** A workflow that never starts, for when only its copies matter. */
 export function parked(line = "true") {
-  return workflowOf("parked", [shellTemplate("step", line)], { suspend: true });
+  return workflowOf("parked", [shellTemplate("step", line)], {
+    suspend: true,
+    podSpecPatch: "terminationGracePeriodSeconds: 2",
+  });
 }

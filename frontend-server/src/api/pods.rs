@@ -132,7 +132,7 @@ pub(super) async fn pauses_of(user: &UserClient, pod: &Pod) -> Result<Vec<PauseV
             stage: pause.stage,
             exit_code: pause.exit_code,
         };
-        pauses.extend(pause::current(pod, container, log.evidence()).map(view));
+        pauses.extend(pause::current(pod, container, log.evidence()).filter(|pause| !pause.is_passing()).map(view));
     }
     Ok(pauses)
 }

@@ -116,7 +116,7 @@ impl Jar {
     /// Lax lets a link from Argo's UI carry the login, and keeps it from other sites' POSTs.
     fn cookie(&self, name: String, value: &str, seconds: i64) -> Cookie<'static> {
         Cookie::build((name, value.to_owned()))
-            .path(format!("{}/", self.site.path_prefix()))
+            .path(Some(self.site.path_prefix()).filter(|prefix| !prefix.is_empty()).unwrap_or("/").to_owned())
             .http_only(true)
             .secure(self.site.is_secure_context())
             .same_site(SameSite::Lax)

@@ -90,16 +90,40 @@ spec:
                       maxItems: 64
                       type: array
                     when:
-                      description: "`Before` the command starts, or `After` it has ended."
+                      description: "`Before` the command starts, `After` it has ended, or `OnFailure`: after it, if it failed."
                       enum:
                       - Before
                       - After
+                      - OnFailure
                       type: string
                   required:
                   - when
                   type: object
                 maxItems: 32
                 type: array
+              cronWorkflowRef:
+                description: The CronWorkflow to run once, now.
+                nullable: true
+                properties:
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+              exitHandlers:
+                description: >-
+                  Whether exit handlers and hooks run. The default is `Skip` with `onlyNode`, and
+                  otherwise `Run`.
+                enum:
+                - Run
+                - Skip
+                - null
+                nullable: true
+                type: string
               lifetimeSeconds:
                 description: >-
                   Seconds from creation until the run is ended, paused or not. The default is 4
@@ -108,6 +132,41 @@ spec:
                 minimum: 10.0
                 nullable: true
                 type: integer
+              onlyNode:
+                description: >-
+                  Runs just this node, once, with the inputs that it had. Give its id, its name,
+                  or its display name if that is unique.
+                maxLength: 4096
+                minLength: 1
+                nullable: true
+                type: string
+              outputs:
+                description: "`Isolated`, the default, moves fixed artifact keys under the copy's own prefix. `Original` writes where the original did. What a step's own code writes is never moved."
+                enum:
+                - Isolated
+                - Original
+                - null
+                nullable: true
+                type: string
+              parameters:
+                description: New values for the workflow's parameters.
+                items:
+                  properties:
+                    name:
+                      description: The parameter's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    value:
+                      description: Its new value. Anyone who can read this object can read it.
+                      maxLength: 65536
+                      type: string
+                  required:
+                  - name
+                  - value
+                  type: object
+                maxItems: 128
+                type: array
               requester:
                 description: >-
                   Who asked. Left out, it is filled in. The API server refuses any value but the
@@ -173,6 +232,22 @@ spec:
                 required:
                 - name
                 type: object
+              workflowTemplateRef:
+                description: The WorkflowTemplate or ClusterWorkflowTemplate to run.
+                nullable: true
+                properties:
+                  clusterScope:
+                    description: True for a ClusterWorkflowTemplate.
+                    type: boolean
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
             type: object
             x-kubernetes-validations:
             - message: is immutable, except for ttlSecondsAfterFinished; create a new object instead
@@ -180,8 +255,10 @@ spec:
                 dyn(self).all(k, k == 'ttlSecondsAfterFinished' || (k in dyn(oldSelf) &&
                 dyn(self)[k] == dyn(oldSelf)[k])) && dyn(oldSelf).all(k, k == 'ttlSecondsAfterFinished'
                 || k in dyn(self))
-            - message: needs workflowRef
-              rule: has(self.workflowRef)
+            - message: needs exactly one of workflowRef, workflowTemplateRef and cronWorkflowRef
+              rule: "[has(self.workflowRef), has(self.workflowTemplateRef), has(self.cronWorkflowRef)].exists_one(given, given)"
+            - message: onlyNode needs workflowRef, as only a Workflow has nodes
+              rule: "!has(self.onlyNode) || has(self.workflowRef)"
           status:
             description: How the run is going. Only stepshell writes it.
             nullable: true

@@ -26,6 +26,7 @@ who may reach that, and optionally env, annotations and a ConfigMap to mount.
   "metrics.listen" ":9090"
   "impersonate.groups" $values.impersonate.groups
   "argo.debug-ttl" $values.argo.debugTTL
+  "argo.max-lifetime" $values.argo.maxLifetime
   "audit.events" $values.audit.events
   "log.level" $values.log.level
 }}

@@ -34,7 +34,6 @@
 {{- $flags := dict
   "debug.image" .Values.debug.image
   "debug.allowed-images" .Values.debug.allowedImages
-  "argo.max-lifetime" .Values.argo.maxLifetime
   "operator.lease" (printf "%s/%s" .Release.Namespace $account)
   "webhook.service" (ternary (printf "%s/%s-webhook" .Release.Namespace $name) "" .Values.webhook.enabled)
 }}

@@ -11,7 +11,7 @@ use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{self, Event, watcher};
 use stepshell_access::{ApiError, ContainerAddress, UserClient};
 use stepshell_argo::pause::{self, Evidence, LogScanner, Pause};
-use stepshell_argo::{WorkflowState, WorkflowSummary, labels, pod};
+use stepshell_argo::{Workflow, WorkflowState, labels, pod};
 use stepshell_crds::ObjectReference;
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
@@ -35,6 +35,7 @@ pub(super) struct Seen {
 pub(super) struct Picture {
     /// None: it is gone.
     pub workflow: Option<WorkflowState>,
+    pub has_handlers: bool,
     pub pauses: Vec<SeenPause>,
 }
 
@@ -62,7 +63,7 @@ impl Follower {
         let task = tokio::spawn(async move {
             let by_name = watcher::Config::default().fields(&format!("metadata.name={}", workflow.name));
             let by_label = watcher::Config::default().labels(&format!("{}={}", labels::WORKFLOW, workflow.name));
-            let mut workflows = watcher(user.api::<WorkflowSummary>(&namespace), by_name).default_backoff().boxed();
+            let mut workflows = watcher(user.api::<Workflow>(&namespace), by_name).default_backoff().boxed();
             let mut pods = watcher(user.api::<Pod>(&namespace), by_label).default_backoff().boxed();
             let mut state = State::new(user, workflow.uid.unwrap_or_default());
             let mut log_changes = state.log_changed.subscribe();
@@ -97,7 +98,7 @@ struct LogReader {
 struct State {
     user: UserClient,
     workflow_uid: String,
-    workflows: Mirror<WorkflowSummary>,
+    workflows: Mirror<Workflow>,
     /// Only those with a running container that has a breakpoint.
     pods: Mirror<Pod>,
     /// By pod UID and container.
@@ -121,7 +122,7 @@ impl State {
         }
     }
 
-    fn workflow_event(&mut self, event: watcher::Result<Event<WorkflowSummary>>) {
+    fn workflow_event(&mut self, event: watcher::Result<Event<Workflow>>) {
         self.workflows.apply(event, |workflow| workflow.metadata.uid.as_ref() == Some(&self.workflow_uid));
     }
 
@@ -181,8 +182,13 @@ impl State {
         pauses.sort_by(|a, b| (pod::name(&a.pod), &a.container).cmp(&(pod::name(&b.pod), &b.container)));
         self.has_read_everything |=
             self.workflows.is_listed && (self.pods.is_listed || self.pods.obstacle.is_some()) && logs_are_read;
-        let workflow = self.workflows.objects.values().next().map(|workflow| workflow.status.clone());
-        Seen { picture: self.has_read_everything.then_some(Picture { workflow, pauses }), obstacle }
+        let workflow = self.workflows.objects.values().next();
+        let picture = Picture {
+            has_handlers: workflow.is_some_and(|workflow| workflow.has_handlers()),
+            workflow: workflow.map(|workflow| workflow.state().clone()),
+            pauses,
+        };
+        Seen { picture: self.has_read_everything.then_some(picture), obstacle }
     }
 }
 

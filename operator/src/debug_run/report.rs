@@ -1,15 +1,22 @@
 //! Turning what was seen into a DebugRun's status.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use stepshell_argo::{labels, pod};
-use stepshell_crds::{ConditionType, DebugRunPhase, DebugRunStatus, MAX_LISTED_PAUSES, PausedContainer, Reason};
+use stepshell_crds::{
+    ConditionType, DebugRunPhase, DebugRunSpec, DebugRunStatus, MAX_LISTED_PAUSES, PausedContainer, Reason, Warning,
+};
 
 use super::follow::{Seen, SeenPause};
 use crate::fault::Fault;
 
+const EXPIRED: &str = "the run reached its lifetime; set lifetimeSeconds for a longer one";
+/// Pod deadlines are rounded to seconds, so the workflow can fail of old age just before the run expires.
+const DEADLINE_SLACK: SignedDuration = SignedDuration::from_secs(3);
+
 /// `shell_pages` is the address under which this namespace's shell pages are.
 pub(super) fn progress(
     status: &mut DebugRunStatus,
+    spec: &DebugRunSpec,
     seen: &Seen,
     shell_pages: Option<&str>,
     now: Timestamp,
@@ -26,11 +33,15 @@ pub(super) fn progress(
         };
         let workflow = picture.workflow.as_ref().ok_or_else(gone)?;
         let detail = if workflow.message.is_empty() { String::new() } else { format!(": {}", workflow.message) };
+        if picture.has_handlers && spec.skips_exit_handlers() {
+            let message = "the Argo controller's workflowDefaults add an exit handler or hook, which cannot be skipped; deleting the run avoids it";
+            Warning::new("ExitHandlersRun", message).add_to(&mut status.warnings);
+        }
+        let is_out_of_time = status.expires_at.as_ref().is_some_and(|expiry| now + DEADLINE_SLACK >= expiry.0);
         let ending = match workflow.phase.as_str() {
+            "Failed" | "Error" if is_out_of_time => Some((DebugRunPhase::Expired, Reason::Expired, EXPIRED.to_owned())),
             "Succeeded" => Some((DebugRunPhase::Succeeded, Reason::Succeeded, "the workflow succeeded".to_owned())),
-            "Failed" | "Error" => {
-                Some((DebugRunPhase::Failed, Reason::WorkflowFailed, format!("the workflow failed{detail}")))
-            }
+            "Failed" | "Error" => Some((DebugRunPhase::Failed, Reason::WorkflowFailed, failure(&detail))),
             _ => None,
         };
         if let Some((phase, reason, message)) = ending {
@@ -56,14 +67,15 @@ pub(super) fn progress(
     Ok(())
 }
 
+fn failure(detail: &str) -> String {
+    if detail.contains("workflowTemplateRef") && detail.contains("reference mode") {
+        return format!("Argo's templateReferencing policy forbids the copy, whose templates are inline{detail}");
+    }
+    format!("the workflow failed{detail}")
+}
+
 pub(super) fn expired(status: &mut DebugRunStatus, now: Timestamp) {
-    finish(
-        status,
-        DebugRunPhase::Expired,
-        Reason::Expired,
-        "the run reached its lifetime; set lifetimeSeconds for a longer one",
-        now,
-    );
+    finish(status, DebugRunPhase::Expired, Reason::Expired, EXPIRED, now);
 }
 
 fn finish(status: &mut DebugRunStatus, phase: DebugRunPhase, reason: Reason, message: &str, now: Timestamp) {

@@ -5,6 +5,7 @@ import { useAction } from "../hooks";
 import { Notice } from "../widgets";
 
 const STAGES = {
+  onFailure: "On failure",
   after: "After the command",
   before: "Before the command",
   both: "Before and after",
@@ -25,7 +26,7 @@ export function RerunPanel({ namespace, workflow }: { namespace: string; workflo
     .map((node) => node.templateName);
   const [picked, setPicked] = useState<string[]>();
   const chosen = picked ?? workflow.templates.filter(({ name }) => failed.includes(name)).map(label);
-  const [stage, setStage] = useState("after");
+  const [stage, setStage] = useState("onFailure");
   const action = useAction();
 
   async function submit(): Promise<void> {

@@ -1,0 +1,119 @@
+//! What stepshell reports about a DebugRun.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{ObjectReference, Progress, RequestStatus, Stage};
+
+/// Status lists at most this many pauses, to stay far below etcd's object limit.
+pub const MAX_LISTED_PAUSES: usize = 256;
+const MAX_WARNINGS: usize = 64;
+const MAX_WARNING_CHARS: usize = 2048;
+
+/// How the run is going. Only stepshell writes it.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DebugRunStatus {
+    /// Succeeded, Failed and Expired are final.
+    #[serde(default)]
+    pub phase: DebugRunPhase,
+    /// The copy that runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<ObjectReference>,
+    /// When the run is ended, if it has not finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Time>,
+    /// The containers that are paused now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_LISTED_PAUSES))]
+    pub paused: Vec<PausedContainer>,
+    /// Ways in which the copy differs from the original, or could affect it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_WARNINGS))]
+    pub warnings: Vec<Warning>,
+    #[serde(flatten)]
+    pub progress: Progress,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub enum DebugRunPhase {
+    #[default]
+    Pending,
+    Running,
+    Paused,
+    Succeeded,
+    Failed,
+    Expired,
+}
+
+/// A container that is waiting for a StepRelease.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PausedContainer {
+    /// The id of the step's node in the debug workflow.
+    #[schemars(length(max = 253))]
+    pub node: String,
+    /// The step's template, when stepshell set the breakpoint there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253))]
+    pub template: Option<String>,
+    /// The step's pod.
+    #[schemars(length(max = 253))]
+    pub pod: String,
+    /// The paused container.
+    #[schemars(length(max = 63))]
+    pub container: String,
+    pub stage: Stage,
+    /// The command's exit code, once it has ended and where Argo tells it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The page with a shell in this container, when the operator knows the web server's address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 2048))]
+    pub url: Option<String>,
+}
+
+/// Something to know before trusting the run.
+#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub struct Warning {
+    /// The kind of warning, as one word that programs can match.
+    #[schemars(length(max = 64))]
+    pub reason: String,
+    /// The warning, for people.
+    #[schemars(length(max = MAX_WARNING_CHARS))]
+    pub message: String,
+}
+
+impl Warning {
+    pub fn new(reason: &str, message: impl AsRef<str>) -> Self {
+        Self { reason: reason.to_owned(), message: message.as_ref().chars().take(MAX_WARNING_CHARS).collect() }
+    }
+
+    /// Leaves the list within its bound, and without repeats.
+    pub fn add_to(self, list: &mut Vec<Self>) {
+        if list.len() < MAX_WARNINGS && !list.contains(&self) {
+            list.push(self);
+        }
+    }
+}
+
+impl RequestStatus for DebugRunStatus {
+    fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    fn progress_mut(&mut self) -> &mut Progress {
+        &mut self.progress
+    }
+
+    fn is_final(&self) -> bool {
+        matches!(self.phase, DebugRunPhase::Succeeded | DebugRunPhase::Failed | DebugRunPhase::Expired)
+    }
+
+    fn fail(&mut self) {
+        self.phase = DebugRunPhase::Failed;
+        self.paused.clear();
+        self.progress.clear(crate::ConditionType::Paused);
+    }
+}

@@ -1,0 +1,114 @@
+// Everything happens at most once, wherever the operator dies.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, inject } from "vitest";
+import { auditedCalls } from "../support/audit";
+import { scale } from "../support/install";
+import { startRelay } from "../support/relay";
+import { argo, nothingRuns, Run } from "../support/runs";
+import { BINARY, BUSYBOX, DISTROLESS, OWN_ACCOUNTS } from "../support/settings";
+import { parked, test, unique } from "../support/space";
+
+beforeAll(() => scale("operator", 0));
+afterAll(() => scale("operator", 1));
+
+/** Runs operators on this machine, one after another. `kills` judges each write, before it is sent and after it is made. */
+async function runOperators(onTestFinished, kills) {
+  const state = { child: undefined, isOver: false };
+  const kill = () => state.child.kill("SIGKILL");
+  const server = await startRelay(onTestFinished, "stepshell-operator", (write) => kills(write) && kill());
+  const kubeconfig = join(inject("scratch"), unique("kubeconfig"));
+  writeFileSync(
+    kubeconfig,
+    JSON.stringify({
+      "current-context": "c",
+      contexts: [{ name: "c", context: { cluster: "c" } }],
+      clusters: [{ name: "c", cluster: { server } }],
+    }),
+  );
+  const running = (async () => {
+    for (let starts = 0; starts < 200 && !state.isOver; starts++) {
+      state.child = spawn(
+        BINARY,
+        ["operator", `--kubeconfig=${kubeconfig}`, `--debug.image=${BUSYBOX}`, "--audit.events=false"],
+        { stdio: "ignore" },
+      );
+      await once(state.child, "exit");
+    }
+  })();
+  const stop = () => {
+    state.isOver = true;
+    kill();
+    return running;
+  };
+  onTestFinished(stop);
+  return stop;
+}
+
+test("killed before and after each write of each reconciler, it makes one workflow, one debug container and one release", async ({
+  space,
+  onTestFinished,
+}) => {
+  const survived = new Set();
+  await runOperators(onTestFinished, ({ moment, method, path, body }) => {
+    const step = `${moment} ${method} ${path} ${body.replace(/\d|"(expiresAt|lastTransitionTime)"/g, "")}`;
+    return path.includes(space.name) && !survived.has(step) && survived.add(step);
+  });
+  await space.create(
+    argo(
+      "Workflow",
+      "w",
+      `{entrypoint: a, suspend: true, templates: [{name: a, container: {image: "${DISTROLESS}", command: ["false"]}}]}`,
+    ),
+  );
+  const run = await Run.start(space, { breakpoints: [{ when: "Before" }, { when: "After" }] });
+  const { pod } = await run.paused();
+  await space.reaches(
+    "ShellSession",
+    await space.request("ShellSession", { podRef: { name: pod }, debug: {} }),
+    "Ready",
+  );
+  expect((await space.release(pod)).status.targets).toEqual([
+    { container: "main", stage: "Before", via: "DebugContainer" },
+  ]);
+  await run.shows("the second pause", ({ paused }) => paused?.[0].stage === "After");
+
+  const made = (await auditedCalls(space.name)).filter(
+    ({ account, code }) => OWN_ACCOUNTS.includes(account) && code < 300,
+  );
+  const count = (verb, resource) => made.filter((call) => call.verb === verb && call.resource === resource).length;
+  expect([count("create", "workflows"), count("update", "pods/ephemeralcontainers")]).toEqual([1, 1]);
+  expect(made.filter(({ uri }) => uri.includes("%2Fafter"))).toEqual([]);
+  for (const write of [
+    "/workflows",
+    "/ephemeralcontainers",
+    "/exec",
+    "/debugruns/",
+    "/shellsessions/",
+    "/stepreleases/",
+  ]) {
+    for (const moment of ["before", "after"])
+      expect(
+        [...survived].some((step) => step.startsWith(moment) && step.includes(write)),
+        `${moment} ${write}`,
+      ).toBe(true);
+  }
+});
+
+test("a run expires with the operator stopped", async ({ space, onTestFinished }) => {
+  const stop = await runOperators(onTestFinished, () => false);
+  await space.create(parked());
+  const run = await Run.start(space, {
+    workflowRef: { name: "parked" },
+    breakpoints: [{ when: "Before" }],
+    lifetimeSeconds: 15,
+  });
+  const { pod } = await run.paused();
+  await stop();
+  await nothingRuns(space);
+  await space.reaches("Workflow", pod, "Failed");
+  await runOperators(onTestFinished, () => false);
+  await run.reaches("Expired");
+});
