@@ -1,5 +1,6 @@
 //! The command line. Every server flag can also be set by its `STEPSHELL_` variable.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
@@ -10,10 +11,11 @@ use stepshell_frontend_server::Site;
 use stepshell_operator::NamespacedName;
 use tracing::Level;
 
-use crate::cli::RerunFlags;
+use crate::cli::{CopyFlags, RerunFlags};
 use crate::listen::ListenAddress;
 use crate::manifests::Part;
 
+pub const DEFAULT_AGENT_IMAGE: &str = concat!("stepshell-agent:", env!("CARGO_PKG_VERSION"));
 pub const DEFAULT_DEBUG_TTL_SECONDS: i32 = 3600;
 const DEFAULT_COMMAND: &str =
     "/bin/sh -c 'export TERM=xterm-256color; command -v bash >/dev/null 2>&1 && exec bash || exec sh'";
@@ -51,6 +53,8 @@ pub enum Command {
     },
     /// Run a copy of a workflow that stops at breakpoints
     Rerun(RerunFlags),
+    /// Copy a file or a folder into or out of a pod, on any image
+    Cp(CopyFlags),
     /// Print the CRDs and the admission policy as YAML
     Manifests {
         /// Print only this part
@@ -67,16 +71,19 @@ pub struct SharedFlags {
     pub base_url: Option<Site>,
     /// The credentials of stepshell's own ServiceAccount. The default is the pod's
     #[arg(long, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
+    pub kubeconfig: Option<OsString>,
     /// How long a finished debug workflow is kept
     #[arg(long = "argo.debug-ttl", value_name = "SECONDS", default_value_t = DEFAULT_DEBUG_TTL_SECONDS, value_parser = value_parser!(i32).range(0..))]
     pub debug_ttl: i32,
     /// The longest lifetime that a DebugRun may ask for
     #[arg(long = "argo.max-lifetime", value_name = "SECONDS", default_value_t = 86400, value_parser = value_parser!(i32).range(10..))]
     pub max_lifetime: i32,
-    /// Impersonate only these groups, and drop a user's others. The default is all
-    #[arg(long = "impersonate.groups", value_name = "NAMES", value_delimiter = ',')]
-    pub pinned_groups: Vec<String>,
+    /// The image with stepshell's agent. The pods of debug runs pull it
+    #[arg(long = "agent.image", value_name = "IMAGE", default_value = DEFAULT_AGENT_IMAGE)]
+    pub agent_image: String,
+    /// Impersonate only these groups, and drop a user's others. Use commas, or a JSON list. The default is all
+    #[arg(long = "impersonate.groups", value_name = "NAMES")]
+    pub pinned_groups: Vec<Groups>,
     /// Record each exec, debug container, run and release as a Kubernetes Event
     #[arg(long = "audit.events", default_value_t = true)]
     pub audit_events: bool,
@@ -133,8 +140,8 @@ pub struct AuthFlags {
     #[arg(long = "dev.user", value_name = "NAME")]
     pub dev_user: Option<String>,
     /// With --auth.mode none, that user's groups
-    #[arg(long = "dev.groups", value_name = "NAMES", value_delimiter = ',')]
-    pub dev_groups: Vec<String>,
+    #[arg(long = "dev.groups", value_name = "NAMES")]
+    pub dev_groups: Vec<Groups>,
     /// The provider's issuer URL, exactly as its discovery document gives it
     #[arg(long = "oidc.issuer", value_name = "URL")]
     pub issuer: Option<String>,
@@ -221,8 +228,9 @@ impl Cli {
 /// Gives a flag its variable, and lets a switch be written `--name`, `--name=true` or `--name=false`.
 fn server_flag(flag: clap::Arg) -> clap::Arg {
     let variable = format!("STEPSHELL_{}", flag.get_long().unwrap_or_default().replace(['.', '-'], "_").to_uppercase());
-    // Help would otherwise print the variables' values, secrets among them.
-    let flag = flag.env(variable).hide_env_values(true);
+    // Help would otherwise print the variables' values, secrets among them. An empty one mostly means "not set".
+    let is_blank = std::env::var_os(&variable).is_some_and(|value| value.is_empty()) && flag.get_id() != "groups_claim";
+    let flag = if is_blank { flag } else { flag.env(variable).hide_env_values(true) };
     if matches!(flag.get_action(), ArgAction::SetTrue) {
         flag.action(ArgAction::Set)
             .num_args(0..=1)
@@ -246,4 +254,20 @@ pub fn duration(text: &str) -> Result<SignedDuration, &'static str> {
         .ok()
         .filter(|duration| allowed.contains(duration))
         .ok_or("give a duration from 1s to 8760h, such as 8h or 1h30m")
+}
+
+/// Groups from LDAP have commas in their names, so a JSON list is taken too.
+#[derive(Clone)]
+pub struct Groups(pub Vec<String>);
+
+impl std::str::FromStr for Groups {
+    type Err = serde_json::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self(if text.starts_with('[') {
+            serde_json::from_str(text)?
+        } else {
+            text.split(',').map(str::to_owned).collect()
+        }))
+    }
 }

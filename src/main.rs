@@ -23,6 +23,7 @@ async fn main() -> ExitCode {
         Some(Command::FrontendServer { shared, web }) => serve::run(shared, Some(web), None).await,
         Some(Command::Operator { shared, operator }) => serve::run(shared, None, Some(operator)).await,
         Some(Command::Rerun(flags)) => cli::rerun(flags).await,
+        Some(Command::Cp(flags)) => cli::copy(flags).await,
         Some(Command::Manifests { only }) => manifests::print(only),
     };
     match result {

@@ -20,8 +20,8 @@ const FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(5);
 pub async fn run(shared: SharedFlags, web: Option<WebFlags>, operator: Option<OperatorFlags>) -> anyhow::Result<()> {
     start_logging(shared.log_level);
     let web = web.map(|flags| settings::web(&shared, flags)).transpose()?;
-    let connection =
-        Connection::open(shared.kubeconfig.as_deref(), settings::without_blanks(&shared.pinned_groups)).await?;
+    let kubeconfig = shared.kubeconfig.as_ref().filter(|path| !path.is_empty()).map(std::path::Path::new);
+    let connection = Connection::open(kubeconfig, settings::groups(&shared.pinned_groups)).await?;
     let auditor = Auditor::new(&connection, shared.audit_events);
     let mut registry = Registry::with_prefix("stepshell");
 

@@ -6,7 +6,7 @@ use stepshell_frontend_server::{
     self as frontend, AuthSettings, ClaimMapping, ProviderSettings, SessionKey, Site, is_local_host,
 };
 
-use crate::flags::{AuthFlags, AuthMode, OperatorFlags, SharedFlags, WebFlags};
+use crate::flags::{AuthFlags, AuthMode, Groups, OperatorFlags, SharedFlags, WebFlags};
 use crate::listen::ListenAddress;
 
 /// Also returns the webhook's address, if there is a webhook.
@@ -20,6 +20,7 @@ pub fn operator(shared: &SharedFlags, flags: OperatorFlags) -> (Option<ListenAdd
         allowed_debug_images: without_blanks(&allowed_debug_images),
         debug_ttl_seconds: shared.debug_ttl,
         max_lifetime_seconds: shared.max_lifetime,
+        agent_image: shared.agent_image.clone(),
         lease,
         replica_name: given(replica_name),
         webhook_service,
@@ -70,6 +71,7 @@ pub fn web(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddre
         argo_ui_url: argo_ui_url.map(|site| site.base_url().to_owned()),
         debug_ttl_seconds: shared.debug_ttl,
         max_lifetime_seconds: shared.max_lifetime,
+        agent_image: shared.agent_image.clone(),
     };
     Ok((listen, settings, auth))
 }
@@ -77,7 +79,7 @@ pub fn web(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddre
 fn no_login(flags: AuthFlags) -> anyhow::Result<AuthSettings> {
     let user = given(flags.dev_user).context("--auth.mode none needs --dev.user: the user to act as")?;
     tracing::warn!(user, "there is no login: every visitor acts as this user");
-    Ok(AuthSettings::None(Identity::new(&user, without_blanks(&flags.dev_groups))?))
+    Ok(AuthSettings::None(Identity::new(&user, groups(&flags.dev_groups))?))
 }
 
 fn oidc(flags: AuthFlags, site: &Site) -> anyhow::Result<AuthSettings> {
@@ -122,6 +124,10 @@ fn given(value: Option<String>) -> Option<String> {
     value.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-pub fn without_blanks(items: &[String]) -> Vec<String> {
+pub fn groups(lists: &[Groups]) -> Vec<String> {
+    lists.iter().flat_map(|list| without_blanks(&list.0)).collect()
+}
+
+fn without_blanks(items: &[String]) -> Vec<String> {
     items.iter().filter_map(|item| given(Some(item.clone()))).collect()
 }

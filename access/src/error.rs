@@ -31,11 +31,10 @@ impl ApiError {
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
-            // Users never present credentials to the API server, so this is not about their login.
-            kube::Error::Api(status) if status.code == 401 => Self::new(
-                502,
-                "the Kubernetes API server does not accept stepshell's own credentials; check its ServiceAccount token",
-            ),
+            // A browser presents no credentials to the API server, so this is not about its login.
+            kube::Error::Api(status) if status.code == 401 => {
+                Self::new(502, "the Kubernetes API server does not accept the credentials that stepshell runs with")
+            }
             kube::Error::Api(status) => Self::new(status.code, status.message),
             kube::Error::BuildRequest(error) => Self::new(400, error.to_string()),
             other => {

@@ -22,6 +22,10 @@ const STDOUT: u8 = 1;
 const STDERR: u8 = 2;
 const STATUS: u8 = 3;
 const RESIZE: u8 = 4;
+const CLOSE: u8 = 255;
+
+/// The size in which kubectl sends input.
+const INPUT_CHUNK: usize = 32 << 10;
 
 /// Our own one-shot commands take milliseconds and print a line at most.
 const COMMAND_DEADLINE: Duration = Duration::from_secs(15);
@@ -45,13 +49,20 @@ pub struct ExecOutput(Pin<Box<dyn Stream<Item = Result<Message, SocketError>> + 
 
 #[derive(Debug)]
 pub enum ExecEvent {
+    /// With a terminal, stderr too.
     Output(Bytes),
+    Errors(Bytes),
     Ended(Outcome),
 }
 
 impl UserClient {
-    pub async fn open_terminal(&self, target: ContainerAddress<'_>, command: &[String]) -> Result<Exec, ApiError> {
-        self.exec(target, command, AttachParams::interactive_tty()).await
+    pub async fn open(&self, target: ContainerAddress<'_>, command: &[String], tty: bool) -> Result<Exec, ApiError> {
+        self.exec(
+            target,
+            command,
+            if tty { AttachParams::interactive_tty() } else { AttachParams::default().stdin(true) },
+        )
+        .await
     }
 
     /// Runs a short command to its end, and returns the start of what it printed.
@@ -61,7 +72,9 @@ impl UserClient {
         let until_end = async {
             loop {
                 match exec.output.next().await {
-                    ExecEvent::Output(bytes) => printed.extend(bytes.iter().take(MAX_COMMAND_OUTPUT - printed.len())),
+                    ExecEvent::Output(bytes) | ExecEvent::Errors(bytes) => {
+                        printed.extend(bytes.iter().take(MAX_COMMAND_OUTPUT - printed.len()))
+                    }
                     ExecEvent::Ended(outcome) => return outcome,
                 }
             }
@@ -90,7 +103,14 @@ impl UserClient {
 /// Send errors are not reported here: a broken socket also ends the output half, which says why.
 impl ExecInput {
     pub async fn write(&mut self, bytes: &[u8]) {
-        self.send(STDIN, bytes).await;
+        for chunk in bytes.chunks(INPUT_CHUNK) {
+            self.send(STDIN, chunk).await;
+        }
+    }
+
+    /// The command reads the end of its input, and its output goes on.
+    pub async fn close(&mut self) {
+        self.send(CLOSE, &[STDIN]).await;
     }
 
     pub async fn resize(&mut self, columns: u16, rows: u16) {
@@ -113,7 +133,8 @@ impl ExecOutput {
             let Message::Binary(frame) = message else { continue };
             match frame.split_first() {
                 Some((_, [])) | None => {}
-                Some((&(STDOUT | STDERR), _)) => return ExecEvent::Output(frame.slice(1..)),
+                Some((&STDOUT, _)) => return ExecEvent::Output(frame.slice(1..)),
+                Some((&STDERR, _)) => return ExecEvent::Errors(frame.slice(1..)),
                 Some((&STATUS, status)) => return ExecEvent::Ended(Outcome::from_status(status)),
                 Some(_) => {}
             }

@@ -9,12 +9,15 @@ mod error;
 mod exec;
 mod identity;
 mod logs;
+mod marker;
 mod review;
+pub mod transfer;
 mod user_client;
 
 pub use audit::{Action, AuditEntry, Auditor};
-pub use connection::{ConnectError, Connection};
+pub use connection::{ConnectError, Connection, OwnCredentials};
 pub use error::{ApiError, within_deadline};
 pub use exec::{ContainerAddress, Exec, ExecEvent, ExecInput, ExecOutput, Outcome};
 pub use identity::{Identity, IdentityError};
+pub use marker::{Marker, random_token};
 pub use user_client::{Impersonator, UserClient};

@@ -1,4 +1,4 @@
-//! A client whose every call is impersonated.
+//! A client whose every call is a person's: by impersonation or, on the command line, by their own credentials.
 
 use std::sync::Arc;
 
@@ -56,7 +56,7 @@ impl Impersonator {
 #[derive(Clone)]
 pub struct UserClient {
     pub(crate) client: Client,
-    identity: Identity,
+    pub(crate) identity: Identity,
 }
 
 impl UserClient {

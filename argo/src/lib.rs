@@ -1,6 +1,8 @@
 //! All that stepshell knows about Argo Workflows: reading a workflow, naming its pods, telling a pause,
 //! and rewriting a workflow with breakpoints. No I/O.
 
+pub mod agent;
+pub mod entry;
 mod json;
 pub mod labels;
 mod names;
@@ -8,6 +10,7 @@ mod object;
 pub mod pause;
 pub mod pod;
 pub mod rewrite;
+pub mod trouble;
 mod variables;
 mod workflow;
 

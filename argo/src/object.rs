@@ -10,6 +10,8 @@ pub enum ArgoKind {
     WorkflowTemplate,
     ClusterWorkflowTemplate,
     CronWorkflow,
+    /// A step's.
+    Pod,
 }
 
 impl ArgoKind {
@@ -18,6 +20,7 @@ impl ArgoKind {
         let plural = format!("{self:?}s").to_lowercase();
         match self {
             Self::ClusterWorkflowTemplate => format!("/apis/argoproj.io/v1alpha1/{plural}"),
+            Self::Pod => format!("/api/v1/namespaces/{namespace}/{plural}"),
             _ => format!("/apis/argoproj.io/v1alpha1/namespaces/{namespace}/{plural}"),
         }
     }

@@ -1,5 +1,6 @@
 //! Whether a container is paused. Argo publishes no such state, so it is derived from the pod and the log.
 
+mod agent_lines;
 mod log;
 
 use k8s_openapi::api::core::v1::{Container, Pod};
@@ -8,7 +9,7 @@ use stepshell_crds::Stage;
 
 pub use self::log::{Evidence, LogScanner};
 use crate::json::Json;
-use crate::pod;
+use crate::{agent, pod};
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Pause {
@@ -51,11 +52,18 @@ pub fn candidates(pod: &Pod) -> impl Iterator<Item = &str> {
 pub fn current(pod: &Pod, container: &str, evidence: Evidence) -> Option<Pause> {
     candidates(pod).find(|candidate| *candidate == container)?;
     let container = pod::containers(pod).iter().find(|candidate| candidate.name == container)?;
+    if agent::wraps(pod, &container.name) {
+        return match evidence {
+            Evidence::Waiting => Some(Pause { stage: Stage::Before, exit_code: None, is_for_failure: false }),
+            Evidence::Exited(exit_code) => Some(Pause { stage: Stage::After, exit_code, is_for_failure: false }),
+            Evidence::NotStarted | Evidence::Started | Evidence::Finished => None,
+        };
+    }
     let pause = match evidence {
         Evidence::NotStarted if dependencies_are_met(pod, &container.name) => {
             Pause { stage: Stage::Before, exit_code: None, is_for_failure: false }
         }
-        Evidence::NotStarted | Evidence::Started => return None,
+        Evidence::NotStarted | Evidence::Waiting | Evidence::Started | Evidence::Finished => return None,
         Evidence::Exited(exit_code) => Pause {
             stage: Stage::After,
             exit_code,

@@ -52,6 +52,11 @@ pub fn is_step(pod: &Pod) -> bool {
     pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten()).any(|volume| volume.name == RUN_VOLUME)
 }
 
+/// Then a debug container's process 1 is not its target's.
+pub fn shares_processes(pod: &Pod) -> bool {
+    pod.spec.as_ref().is_some_and(|spec| spec.share_process_namespace == Some(true) || spec.host_pid == Some(true))
+}
+
 /// The default-container annotation, else `main`, else the first.
 pub fn default_container(pod: &Pod) -> &str {
     let names = || containers(pod).iter().map(|container| container.name.as_str());

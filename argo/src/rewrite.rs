@@ -5,14 +5,17 @@
 mod breakpoints;
 mod calls;
 mod deadlines;
+mod differences;
 mod import;
 mod isolate;
 mod metadata;
 mod only_node;
+mod overrides;
 mod parameters;
 mod select;
 mod side_effects;
 mod source;
+mod wrap;
 
 use std::collections::BTreeMap;
 
@@ -22,14 +25,14 @@ use stepshell_crds::{DebugRunSpec, TemplateSelector, Warning};
 
 use self::only_node::OnlyNode;
 pub use self::source::source_of;
-use crate::{ArgoObject, Workflow};
+use crate::{ArgoKind, ArgoObject, Workflow};
 
 /// A workflow that draws on more objects than this is refused, to bound the calls made for it.
 const MAX_OBJECTS: usize = 64;
 /// A message lists at most this many names.
 const MAX_LISTED: usize = 40;
 
-/// The Argo objects at hand.
+/// The Argo objects at hand. A pod that cannot be had is null.
 pub type Objects = BTreeMap<ArgoObject, Value>;
 
 /// What the copy needs besides the DebugRun's spec.
@@ -42,12 +45,14 @@ pub struct Settings {
     pub deadline_seconds: i64,
     /// How long Argo keeps the finished copy.
     pub ttl_seconds: i32,
+    pub agent_image: String,
 }
 
 #[derive(Debug)]
 pub struct Rewritten {
     pub workflow: Value,
     pub warnings: Vec<Warning>,
+    pub differences: Vec<Warning>,
 }
 
 #[derive(Debug, Eq, PartialEq, thiserror::Error)]
@@ -71,14 +76,18 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
     fetch: impl Fn(ArgoObject) -> Fetching,
 ) -> Result<Rewritten, PrepareError<E>> {
     let mut objects = Objects::new();
-    for _ in 0..=MAX_OBJECTS {
-        match rewrite(run, settings, &objects) {
+    while objects.keys().filter(|object| object.kind != ArgoKind::Pod).count() <= MAX_OBJECTS {
+        let object = match rewrite(run, settings, &objects) {
             Ok(rewritten) => return Ok(rewritten),
             Err(Stop::Refused(why)) => return Err(PrepareError::Refused(why)),
-            Err(Stop::Needs(object)) => {
-                objects.insert(object.clone(), fetch(object).await.map_err(PrepareError::Fetch)?)
-            }
+            Err(Stop::Needs(object)) => object,
         };
+        let content = match object.kind {
+            ArgoKind::Pod if objects.len() > MAX_OBJECTS => Value::Null,
+            ArgoKind::Pod => fetch(object.clone()).await.unwrap_or_default(),
+            _ => fetch(object.clone()).await.map_err(PrepareError::Fetch)?,
+        };
+        objects.insert(object, content);
     }
     Err(PrepareError::Refused(format!(
         "the workflow draws on more than {MAX_OBJECTS} WorkflowTemplates, which is the limit"
@@ -89,6 +98,7 @@ pub fn rewrite(run: &DebugRunSpec, settings: &Settings, objects: &Objects) -> Re
     let mut warnings = Warnings::default();
     let source = source::load(run, objects, settings.now)?;
     let mut spec = source.spec.clone();
+    wrap::undo(&mut spec);
     parameters::apply(&mut spec, &source, &run.parameters, &mut warnings)?;
     let only_node = run.only_node.as_deref().map(|wanted| OnlyNode::enter(&mut spec, &source, wanted)).transpose()?;
     import::referenced_templates(&mut spec, &source, objects, &mut warnings)?;
@@ -100,14 +110,29 @@ pub fn rewrite(run: &DebugRunSpec, settings: &Settings, objects: &Objects) -> Re
     }
     parameters::require_values(&spec)?;
     let plan = select::plan(&mut spec, source.owner.as_ref(), &run.breakpoints)?;
+    let overridden = run
+        .overrides
+        .as_ref()
+        .map(|fix| overrides::apply(&mut spec, fix, &plan, only_node.is_some(), &mut warnings))
+        .transpose()?;
     breakpoints::arm(&mut spec, &plan, &mut warnings)?;
+    if run.uses_agent() {
+        let originals = wrap::Originals::new(
+            &source,
+            only_node.as_ref(),
+            objects,
+            run.overrides.as_ref().filter(|fix| fix.image.is_some()).and(overridden),
+        );
+        wrap::with_agent(&mut spec, &plan, &originals, &settings.agent_image, &mut warnings)?;
+    }
     isolate::outputs(&mut spec, &source, run.outputs, &mut warnings);
     side_effects::warn(&spec, &mut warnings);
     deadlines::lift(&mut spec, &plan, settings, &mut warnings);
     let metadata = metadata::for_copy(&source, &mut spec, settings);
     let workflow =
         json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": metadata, "spec": spec});
-    Ok(Rewritten { workflow, warnings: warnings.0 })
+    let differences = differences::list(run, &source, only_node.as_ref(), objects);
+    Ok(Rewritten { workflow, warnings: warnings.0, differences })
 }
 
 /// The templates of a workflow that can take a breakpoint, as far as the workflow itself tells.

@@ -102,6 +102,15 @@ impl Progress {
         self.condition(type_).is_some_and(|condition| condition.status == ConditionStatus::True)
     }
 
+    /// The operator's answer to whoever waits: Ready, or the condition that says why it never will be.
+    pub fn answer(&self) -> Option<Result<(), &Condition>> {
+        if self.holds(ConditionType::Ready) {
+            return Some(Ok(()));
+        }
+        let stop = [ConditionType::Stalled, ConditionType::Finished].into_iter().find(|type_| self.holds(*type_))?;
+        self.condition(stop).map(Err)
+    }
+
     /// Keeps the transition time unless the truth value changes.
     pub fn set(&mut self, type_: ConditionType, holds: bool, reason: Reason, message: &str, now: Timestamp) {
         let status = if holds { ConditionStatus::True } else { ConditionStatus::False };

@@ -1,5 +1,6 @@
 //! DebugRun: a copy of a workflow that stops at breakpoints.
 
+mod overrides;
 mod status;
 
 use jiff::SignedDuration;
@@ -7,6 +8,7 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::overrides::*;
 pub use self::status::*;
 use crate::request::{CONTAINER_NAME, OBJECT_NAME, immutable_spec};
 use crate::{ObjectReference, Request, Requester, RunAs};
@@ -57,6 +59,14 @@ pub struct DebugRunSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 128))]
     pub parameters: Vec<Parameter>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overrides: Option<Overrides>,
+    /// `Stored`, the default, uses WorkflowTemplates as they were when the original ran. `Current` uses today's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template_source: Option<TemplateSource>,
+    /// Wraps each step that can stop with stepshell's agent, which is the default. False leaves Argo's own pause, for clusters that refuse the agent's init container.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<bool>,
     /// `Isolated`, the default, moves fixed artifact keys under the copy's own prefix. `Original` writes where the original did. What a step's own code writes is never moved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outputs: Option<Outputs>,
@@ -106,6 +116,12 @@ pub enum ExitHandlers {
     Skip,
 }
 
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub enum TemplateSource {
+    Stored,
+    Current,
+}
+
 /// A place to stop.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct Breakpoint {
@@ -153,6 +169,10 @@ pub struct TemplateOwner {
 }
 
 impl DebugRunSpec {
+    pub fn uses_agent(&self) -> bool {
+        self.agent != Some(false)
+    }
+
     /// A whole run keeps its handlers, because what its first steps set up needs tearing down.
     pub fn skips_exit_handlers(&self) -> bool {
         self.exit_handlers.map_or(self.only_node.is_some(), |choice| choice == ExitHandlers::Skip)

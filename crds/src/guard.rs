@@ -91,7 +91,9 @@ pub fn binding() -> ValidatingAdmissionPolicyBinding {
 }
 
 fn metadata() -> ObjectMeta {
-    ObjectMeta { name: Some(name().to_owned()), ..Default::default() }
+    // AKS may edit admission objects that lack this, and an edited guard is not trusted.
+    let annotations = Some([("admissions.enforcer/disabled".to_owned(), "true".to_owned())].into());
+    ObjectMeta { name: Some(name().to_owned()), annotations, ..Default::default() }
 }
 
 /// The server's defaults are written out, so that the stored policy equals this one.
@@ -202,6 +204,12 @@ mod tests {
             [false, false, false, true]
         );
         assert!(!guard.vouches_for(&ObjectMeta::default()));
+    }
+
+    /// A new name fails every unfinished object at upgrade, so it needs a documented upgrade step.
+    #[test]
+    fn the_policy_is_the_one_that_was_released() {
+        assert_eq!(name(), "stepshell-guard-mxghfcbzkh");
     }
 
     #[test]

@@ -16,7 +16,9 @@ use kube::CustomResourceExt;
 
 pub use condition::{Condition, ConditionStatus, ConditionType, Progress, Reason, whole_seconds};
 pub use debug_run::*;
-pub use request::{MAX_GROUPS, ObjectReference, Request, RequestStatus, Requester, RunAs, Stage, short_hash};
+pub use request::{
+    MAX_GROUPS, ObjectReference, Request, RequestStatus, Requester, RunAs, Stage, name_after, short_hash,
+};
 pub use shell_session::*;
 pub use step_release::*;
 

@@ -82,7 +82,7 @@ pub struct RunAs {
 }
 
 /// An object in the same namespace.
-#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 pub struct ObjectReference {
     /// The object's name.
     #[schemars(length(min = 1, max = 253), regex(pattern = OBJECT_NAME))]
@@ -91,6 +91,12 @@ pub struct ObjectReference {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64))]
     pub uid: Option<String>,
+}
+
+impl ObjectReference {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), uid: None }
+    }
 }
 
 /// Where a container is paused: `Before` its command starts, or `After` it has ended.
@@ -106,4 +112,9 @@ pub fn short_hash(seed: &[u8], length: usize) -> String {
     const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
     let digest = Sha256::digest(seed);
     digest.iter().take(length).map(|byte| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()])).collect()
+}
+
+/// A name for one of our objects that starts like that of the pod or workflow concerned.
+pub fn name_after(subject: &str, suffix: &str) -> String {
+    format!("{}-{suffix}", subject[..subject.floor_char_boundary(48)].trim_end_matches(['-', '.']))
 }

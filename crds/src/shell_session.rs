@@ -17,7 +17,7 @@ pub const MAX_ARGUMENT_CHARS: usize = 4096;
 pub const MAX_CLOSE_MESSAGE_CHARS: usize = 1024;
 
 /// Where to open the terminal, and what to run in it.
-#[derive(Clone, CustomResource, Debug, Deserialize, KubeSchema, PartialEq, Serialize)]
+#[derive(Clone, CustomResource, Debug, Default, Deserialize, KubeSchema, PartialEq, Serialize)]
 #[kube(
     group = "stepshell.io",
     version = "v1alpha1",
@@ -48,6 +48,16 @@ pub struct ShellSessionSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), inner(length(max = MAX_ARGUMENT_CHARS)))]
     pub command: Vec<String>,
+    /// False gives plain byte streams, as for copying files. The default is a terminal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tty: Option<bool>,
+    /// Who connects. `Web`, the default, is the web server. `Direct` is the requester, with their own credentials; the session lasts until it is deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<SessionClient>,
+    /// Seconds from creation until the session is ended. The default is 12 hours for `Direct`, and the login's end for `Web`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub lifetime_seconds: Option<i32>,
     /// When present, the terminal opens in a debug container beside `container`. `{}` takes the default image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub debug: Option<DebugContainer>,
@@ -55,6 +65,12 @@ pub struct ShellSessionSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0))]
     pub ttl_seconds_after_finished: Option<i32>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub enum SessionClient {
+    Web,
+    Direct,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -121,6 +137,12 @@ pub struct Connection {
     pub bytes_in: i64,
     /// Bytes shown.
     pub bytes_out: i64,
+}
+
+impl ShellSessionSpec {
+    pub fn is_direct(&self) -> bool {
+        self.client == Some(SessionClient::Direct)
+    }
 }
 
 impl Connection {

@@ -8,7 +8,7 @@ use crate::request::{CONTAINER_NAME, immutable_spec};
 use crate::{ObjectReference, Progress, Request, RequestStatus, Requester, RunAs, Stage};
 
 /// Which pause to release.
-#[derive(Clone, CustomResource, Debug, Deserialize, KubeSchema, PartialEq, Serialize)]
+#[derive(Clone, CustomResource, Debug, Default, Deserialize, KubeSchema, PartialEq, Serialize)]
 #[kube(
     group = "stepshell.io",
     version = "v1alpha1",

@@ -9,31 +9,34 @@ import { web } from "./support/web";
 
 const stopAt = (when, ...names) => [{ when, templates: names.map((name) => ({ name })) }];
 
-test("of a loop of five, only the item that fails stays, and release keeps its exit code", async ({ space }) => {
-  await space.create(
-    argo(
-      "Workflow",
-      "w",
-      `
+test.for([true, false])(
+  "with agent %s, only the failing item of a loop of five stays, and release keeps its exit code",
+  async (agent, { space }) => {
+    await space.create(
+      argo(
+        "Workflow",
+        "w",
+        `
     entrypoint: main
     suspend: true
     templates:
       - {name: main, steps: [[{name: item, template: exit, withItems: [a, b, c, d, e], arguments: {parameters: [{name: item, value: "{{item}}"}]}}]]}
       - {name: exit, inputs: {parameters: [{name: item}]}, container: {image: IMAGE, command: [sh, -c, "[ {{inputs.parameters.item}} != c ] || exit 3"]}}`,
-    ),
-  );
-  const { body } = await web.post(`namespaces/${space.name}/workflows/w/debug`, { stage: "onFailure" });
-  const run = new Run(space, body.debugRun);
-  const { pod, exitCode } = await run.paused();
-  await until(
-    "the other four",
-    async () => Object.values(await run.phases()).filter((phase) => phase === "Succeeded").length === 4,
-  );
-  expect([await run.paused(), exitCode]).toMatchObject([{ pod, node: (await run.steps())["item(2:c)"].id }, 3]);
-  await space.release(pod);
-  await run.reaches("Failed");
-  expect((await run.steps())["item(2:c)"].outputs.exitCode).toBe("3");
-});
+      ),
+    );
+    const { body } = await web.post(`namespaces/${space.name}/workflows/w/debug`, { stage: "onFailure", agent });
+    const run = new Run(space, body.debugRun);
+    const { pod, exitCode } = await run.paused();
+    await until(
+      "the other four",
+      async () => Object.values(await run.phases()).filter((phase) => phase === "Succeeded").length === 4,
+    );
+    expect([await run.paused(), exitCode]).toMatchObject([{ pod, node: (await run.steps())["item(2:c)"].id }, 3]);
+    await space.release(pod);
+    await run.reaches("Failed");
+    expect((await run.steps())["item(2:c)"].outputs.exitCode).toBe("3");
+  },
+);
 
 test("a step two templateRefs deep stops alone, as it ran, after its template was edited", async ({
   space,

@@ -5,7 +5,8 @@ import { argo, nothingRuns, Run } from "./support/runs";
 import { parked, test } from "./support/space";
 import { until } from "./support/wait";
 
-const paused = { workflowRef: { name: "parked" }, breakpoints: [{ when: "Before" }] };
+// The plain pause ignores signals, so it is the harder one to end.
+const paused = { agent: false, workflowRef: { name: "parked" }, breakpoints: [{ when: "Before" }] };
 
 test("a pause outlasts the workflow's deadline and every timeout, retry budget and probe", async ({ space }) => {
   await space.create(

@@ -56,6 +56,7 @@ test("a deep link survives login, by code flow with PKCE and a nonce, and logout
   const otherBrowser = await page.context().browser().newPage();
   await logIn(otherBrowser, server.site);
   const [mine, otherLogin] = [await open(page), await open(otherBrowser)];
+  await logIn(page, `${server.site}/auth/login`);
   await page.getByRole("button", { name: "Log out" }).click();
   await page.getByRole("heading", { name: "You are logged out" }).waitFor();
   expect(await mine.ended).toMatchObject({ close: 4401, error: "you logged out" });
@@ -83,6 +84,14 @@ const IDENTITIES = {
   "groups as one string": [{ claims: { groups: "dev" } }, { groups: ["dev"] }],
   "no groups": [{}, { groups: [], warnings: [] }],
   "claims only in userinfo": [{ claims: { groups: ["dev"] }, onlyInUserinfo: true }, { groups: ["dev"] }],
+  "only the groups in userinfo": [
+    { claims: { groups: ["dev"] }, tokenChanges: { groups: undefined } },
+    { groups: ["dev"] },
+  ],
+  "a pinned group with commas in its name": [
+    { claims: { groups: ["CN=a,DC=b", "CN=a"] }, flags: { "impersonate.groups": '["CN=a,DC=b"]' } },
+    { groups: ["CN=a,DC=b"] },
+  ],
   "a nested claim": [
     { claims: { realm: { roles: ["dev"] } }, flags: { "oidc.groups-claim": "realm.roles" } },
     { groups: ["dev"] },
@@ -115,7 +124,8 @@ test.for(Object.keys(IDENTITIES))(
   async (name, { page, space, onTestFinished }) => {
     const [options, expected] = IDENTITIES[name];
     const { user = "alice", groups = [] } = expected;
-    const { server } = await startWithLogin(onTestFinished, options);
+    const { idp, server } = await startWithLogin(onTestFinished, options);
+    idp.tokenChanges = options.tokenChanges;
     await logIn(page, server.site);
     await page.getByRole("banner").getByText(user).waitFor();
     expect(await me(page, server)).toMatchObject({ user, ...expected });
@@ -235,8 +245,14 @@ test("rd cannot leave the site, and a login whose cookie is lost does not loop",
     await logIn(page, `${server.site}/auth/login?${new URLSearchParams({ rd })}`);
     expect(page.url()).toBe(`${server.site}/`);
   }
+  // The callback is answered outside the browser, so the cookie that it sets is lost.
+  const { headers } = await server.web.send("GET", "/auth/login?rd=/wf/a/b");
+  const callback = (await page.request.get(headers.location, { maxRedirects: 0 })).headers().location;
+  const next = await server.web.send("GET", callback.replace(server.site, ""), {
+    headers: { Cookie: headers["set-cookie"][0].split(";")[0] },
+  });
   await page.context().clearCookies();
-  await page.goto(`${server.site}/auth/check`);
+  await page.goto(next.headers.location);
   expect(await refusal(page)).toContain("the login cookie did not come back");
 });
 

@@ -49,6 +49,7 @@ test("a non-root step with no shell is entered through a debug container, all in
 }) => {
   await space.runWorkflow(sample("no-shell"), "Failed");
   await page.goto(`${SITE}/wf/${space.name}/no-shell`);
+  await page.getByRole("checkbox", { name: "Use the agent" }).uncheck();
   await rerunAfter(page, "collect");
   await heading(page, "Paused").waitFor();
   await page.getByRole("link", { name: "Shell", exact: true }).click();
@@ -111,42 +112,45 @@ test("kubectl alone does the same", async ({ space }) => {
   expect([status.phase, status.paused, condition({ status }, "Ready").status]).toEqual(["Failed", undefined, "True"]);
 });
 
-test("a step shows as paused before its command starts and after it ends, and never in between", async ({ space }) => {
-  const gated = shellTemplate("gated", "echo started; until [ -e /tmp/go ]; do sleep 0.1; done");
-  await space.create(workflowOf("gated", [gated], { suspend: true }));
-  const { body } = await web.post(`namespaces/${space.name}/workflows/gated/debug`, { stage: "both" });
-  const pausedInPage = async () =>
-    (await web.get(`namespaces/${space.name}/workflows/${body.name}`)).body.nodes[0].paused;
+test.for([true, false])(
+  "with agent %s, a step shows as paused before its command starts and after it ends, and never in between",
+  async (agent, { space }) => {
+    const gated = shellTemplate("gated", "echo started; until [ -e /tmp/go ]; do sleep 0.1; done");
+    await space.create(workflowOf("gated", [gated], { suspend: true }));
+    const { body } = await web.post(`namespaces/${space.name}/workflows/gated/debug`, { stage: "both", agent });
+    const pausedInPage = async () =>
+      (await web.get(`namespaces/${space.name}/workflows/${body.name}`)).body.nodes[0].paused;
 
-  const [before] = (await space.reaches("DebugRun", body.debugRun, "Paused")).status.paused;
-  const url = `${SITE}/shell/${space.name}/${body.name}?container=main`;
-  expect(before).toEqual({
-    node: body.name,
-    pod: body.name,
-    template: "gated",
-    container: "main",
-    stage: "Before",
-    url,
-  });
-  expect([await space.log(before.pod), await pausedInPage()]).toEqual(["", true]);
+    const [before] = (await space.reaches("DebugRun", body.debugRun, "Paused")).status.paused;
+    const url = `${SITE}/shell/${space.name}/${body.name}?container=main`;
+    expect(before).toEqual({
+      node: body.name,
+      pod: body.name,
+      template: "gated",
+      container: "main",
+      stage: "Before",
+      url,
+    });
+    expect([(await space.log(before.pod)).includes("started"), await pausedInPage()]).toEqual([false, true]);
 
-  await space.release(before.pod);
-  await until("the command", async () => (await space.log(before.pod)).includes("started"));
-  await space.reaches("DebugRun", body.debugRun, "Running");
-  expect(await pausedInPage()).toBe(false);
-  const early = await web.post(`namespaces/${space.name}/pods/${before.pod}/release`);
-  expect(early.body).toEqual({ code: 409, error: expect.stringContaining("is paused now") });
+    await space.release(before.pod);
+    await until("the command", async () => (await space.log(before.pod)).includes("started"));
+    await space.reaches("DebugRun", body.debugRun, "Running");
+    expect(await pausedInPage()).toBe(false);
+    const early = await web.post(`namespaces/${space.name}/pods/${before.pod}/release`);
+    expect(early.body).toEqual({ code: 409, error: expect.stringContaining("is paused now") });
 
-  await output(space.kubectl("alice", ["exec", before.pod, "--", "touch", "/tmp/go"]));
-  const { status } = await space.reaches("DebugRun", body.debugRun, "Paused");
-  expect(status.paused).toMatchObject([{ stage: "After", exitCode: 0 }]);
-  const released = await web.post(`namespaces/${space.name}/pods/${before.pod}/release`, {
-    container: "main",
-    stage: "after",
-  });
-  expect(released.body.via).toBe("Exec");
-  await space.reaches("DebugRun", body.debugRun, "Succeeded");
-});
+    await output(space.kubectl("alice", ["exec", before.pod, "--", "touch", "/tmp/go"]));
+    const { status } = await space.reaches("DebugRun", body.debugRun, "Paused");
+    expect(status.paused).toMatchObject([{ stage: "After", exitCode: 0 }]);
+    const released = await web.post(`namespaces/${space.name}/pods/${before.pod}/release`, {
+      container: "main",
+      stage: "after",
+    });
+    expect(released.body.via).toBe("Exec");
+    await space.reaches("DebugRun", body.debugRun, "Succeeded");
+  },
+);
 
 test("a link's command waits for a click, and stays text", async ({ page, space }) => {
   await space.startPod("app");

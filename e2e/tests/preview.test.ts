@@ -37,7 +37,7 @@ test("a dry run needs no cluster, and kubectl reads back exactly what it meant",
     "{entrypoint: a, synchronization: {mutexes: [{name: m}]}, templates: [{name: a, container: {image: IMAGE, command: [echo]}}]}",
   );
   workflow.spec.templates[0].container.args = args;
-  const { code, stdout, stderr } = await dryRun(["-f", "-", "--when", "before"], workflow);
+  const { code, stdout, stderr } = await dryRun(["-f", "-", "--when", "before", "--agent=false"], workflow);
   expect([code, stderr]).toEqual([0, expect.stringMatching(/^warning: .*mutex m\n$/)]);
   const created = JSON.parse(await output(space.kubectl("alice", ["create", "-f-", "-o=json"], stdout)));
   expect(created.spec.templates[0].container.args).toEqual(args);
@@ -62,8 +62,14 @@ test.for([
 
 test("the API's preview is the same, and starts nothing", async ({ space }) => {
   const original = await space.runWorkflow(parked(), "Running");
-  const { body } = await web.post(`namespaces/${space.name}/workflows/parked/debug`, { stage: "after", dryRun: true });
-  expect(body.workflow.spec).toEqual(parse((await dryRun(["-f", "-", "--when=after"], original)).stdout).spec);
+  const { body } = await web.post(`namespaces/${space.name}/workflows/parked/debug`, {
+    stage: "after",
+    dryRun: true,
+    agent: false,
+  });
+  expect(body.workflow.spec).toEqual(
+    parse((await dryRun(["-f", "-", "--when=after", "--agent=false"], original)).stdout).spec,
+  );
   const refused = await web.post(`namespaces/${space.name}/debugruns/preview`, {
     workflowRef: { name: "parked" },
     onlyNode: "typo",

@@ -83,7 +83,7 @@ test.for(Object.keys(SPECS))("the requester of a %s cannot be forged", async (ki
   const patch = (body) => call("PATCH", space.path(kind, "mine"), body, alice);
   await expect(patch({ spec: { requester: { user: "admin" } } })).rejects.toThrow("is immutable");
   await expect(patch({ spec: { requester: { groups: ["system:masters"] } } })).rejects.toThrow("is immutable");
-  await expect(patch({ spec: { requester: null } })).rejects.toThrow("is immutable");
+  expect((await patch({ spec: { requester: null } })).spec.requester).toEqual({ user: "alice", groups: ["dev"] });
   await expect(patch({ spec: null })).rejects.toThrow("spec: Required value");
   await expect(patch({ spec: { [Object.keys(SPECS[kind])[0]]: { name: "other" } } })).rejects.toThrow("is immutable");
   await patch({ metadata: { labels: { team: "data" } }, spec: { ttlSecondsAfterFinished: 600 } });

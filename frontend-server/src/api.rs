@@ -1,6 +1,7 @@
 //! The routes under `/api/v1`.
 
 mod actions;
+mod files;
 mod namespaces;
 mod pods;
 mod runs;
@@ -45,12 +46,16 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
                 web::PathConfig::default().error_handler(|error, _| HttpError::new(400, error.to_string()).into()),
             )
             .default_service(web::to(async |request: HttpRequest| Err::<String, _>(HttpError::no_route(&request))))
+            .app_data(
+                web::QueryConfig::default().error_handler(|error, _| HttpError::new(400, error.to_string()).into()),
+            )
             .service(at("/me").get(me))
             .service(at("/namespaces").get(namespaces::list))
             .service(at("/namespaces/{namespace}/pods").get(pods::list))
             .service(at("/namespaces/{namespace}/pods/{name}").get(pods::get))
             .service(at("/namespaces/{namespace}/pods/{name}/debug").post(actions::attach_debug_container))
             .service(at("/namespaces/{namespace}/pods/{name}/release").post(actions::release))
+            .service(at("/namespaces/{namespace}/pods/{name}/files").get(files::download).put(files::upload))
             .service(at("/namespaces/{namespace}/workflows").get(workflows::list))
             .service(at("/namespaces/{namespace}/workflows/{name}").get(workflows::get))
             .service(at("/namespaces/{namespace}/workflows/{name}/debug").post(runs::rerun))
@@ -73,7 +78,7 @@ struct ObjectPath {
 
 impl ObjectPath {
     fn reference(&self) -> ObjectReference {
-        ObjectReference { name: self.name.to_string(), uid: None }
+        ObjectReference::named(&self.name)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::auth::Auth;
 use crate::bindings::Bindings;
 use crate::metrics::Metrics;
 use crate::requests::Board;
-use crate::terminal::Claims;
+use crate::session::Claims;
 
 pub(crate) struct App {
     pub settings: Settings,

@@ -15,6 +15,7 @@ mod names;
 mod peer;
 mod perimeter;
 mod requests;
+mod session;
 mod site;
 mod terminal;
 
@@ -54,6 +55,7 @@ pub struct Settings {
     pub argo_ui_url: Option<String>,
     pub debug_ttl_seconds: i32,
     pub max_lifetime_seconds: i32,
+    pub agent_image: String,
 }
 
 #[derive(Clone)]

@@ -41,11 +41,6 @@ pub(crate) fn optional<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Opt
     text.map(Name::try_from).transpose().map_err(serde::de::Error::custom)
 }
 
-/// Unguessable enough that two requests never share one.
-pub(crate) fn random_suffix(length: usize) -> String {
-    stepshell_crds::short_hash(&rand::random::<[u8; 16]>(), length)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

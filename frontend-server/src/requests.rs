@@ -11,14 +11,13 @@ use kube::{Api, Client, ResourceExt};
 use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{self, Event, watcher};
 use parking_lot::Mutex;
-use stepshell_access::{Action, within_deadline};
-use stepshell_crds::{ConditionType, Progress, Reason, Request, RequestStatus};
+use stepshell_access::{Action, random_token, within_deadline};
+use stepshell_crds::{Progress, Reason, Request, RequestStatus};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::caller::Caller;
 use crate::error::HttpError;
-use crate::names::random_suffix;
 
 /// Time to pull a debug image, and about the longest that proxies let a request wait.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(60);
@@ -30,7 +29,7 @@ pub(crate) const LOGIN_LABEL: &str = "stepshell.io/login";
 
 /// A fresh name that starts like that of the pod or workflow concerned.
 pub(crate) fn name_after(subject: &str) -> String {
-    format!("{}-{}", subject[..subject.floor_char_boundary(48)].trim_end_matches(['-', '.']), random_suffix(8))
+    stepshell_crds::name_after(subject, &random_token(8))
 }
 
 type Key = (String, String);
@@ -142,11 +141,7 @@ async fn deliver<K: Request>(own_account: Client, waiters: Waiters<K>, readiness
 }
 
 fn answer(progress: &Progress) -> Option<Result<(), HttpError>> {
-    if progress.holds(ConditionType::Ready) {
-        return Some(Ok(()));
-    }
-    let stop = [ConditionType::Stalled, ConditionType::Finished].into_iter().find(|type_| progress.holds(*type_))?;
-    let condition = progress.condition(stop)?;
+    let Err(condition) = progress.answer()? else { return Some(Ok(())) };
     let code = match condition.reason.parse() {
         Ok(Reason::Forbidden) => 403,
         Ok(Reason::NotFound) => 404,

@@ -57,6 +57,8 @@ impersonate:
   userPrefix: ""
   # -- Put before each group's name.
   groupPrefix: ""
+  # -- The only users that stepshell may impersonate, with their prefix. Empty allows all.
+  users: []
   # -- The only groups that stepshell may impersonate, with their prefix. Empty allows all.
   groups: []
   # -- The only namespaces whose ServiceAccounts the operator may act as. Empty allows all.
@@ -76,6 +78,10 @@ debug:
   image: nicolaka/netshoot:latest
   # -- The only other images allowed; a final `*` matches any ending. Empty allows all.
   allowedImages: []
+
+agent:
+  # -- The agent's image, which workflow pods pull. The default is `image`, with `-agent` after the repository.
+  image: ""
 
 exec:
   # -- What a terminal runs. The default is bash, or else sh.

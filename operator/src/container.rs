@@ -1,21 +1,10 @@
 //! Whether a container can be entered, and if not, what to tell the user.
 
 use k8s_openapi::api::core::v1::Pod;
-use stepshell_argo::pod;
+use stepshell_argo::{pod, trouble};
 use stepshell_crds::Reason;
 
 use crate::fault::Fault;
-
-/// The kubelet keeps retrying after these, but a person should hear at once.
-const HOPELESS: [&str; 7] = [
-    "CreateContainerConfigError",
-    "CreateContainerError",
-    "ErrImageNeverPull",
-    "ErrImagePull",
-    "ImagePullBackOff",
-    "InvalidImageName",
-    "RunContainerError",
-];
 
 pub(crate) fn require_known(pod: &Pod, container: &str) -> Result<(), Fault> {
     let known = pod::container_names(pod);
@@ -53,12 +42,10 @@ pub(crate) fn require_running(pod: &Pod, container: &str) -> Result<(), Fault> {
         ));
     }
     match state.waiting {
-        Some(waiting) if waiting.reason.as_deref().is_some_and(|reason| HOPELESS.contains(&reason)) => {
-            Err(Fault::Terminal(
-                Reason::CannotStart,
-                format!("{which} cannot start: {}", words(waiting.reason, waiting.message)),
-            ))
-        }
+        Some(waiting) if waiting.reason.as_deref().is_some_and(trouble::is_hopeless) => Err(Fault::Terminal(
+            Reason::CannotStart,
+            format!("{which} cannot start: {}", words(waiting.reason, waiting.message)),
+        )),
         Some(waiting) => {
             Err(Fault::Waiting(format!("waiting for {which} to start: {}", words(waiting.reason, waiting.message))))
         }

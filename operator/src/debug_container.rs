@@ -5,6 +5,7 @@ mod fit;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Resource;
 use stepshell_access::Action;
+use stepshell_argo::entry::DEBUG_CONTAINER_PREFIX as NAME_PREFIX;
 use stepshell_argo::pod;
 use stepshell_crds::{Reason, short_hash};
 
@@ -12,8 +13,6 @@ pub(crate) use self::fit::left_out_paths;
 use crate::fault::Fault;
 use crate::turn::Turn;
 use crate::{Context, Settings, container};
-
-const NAME_PREFIX: &str = "stepshell-";
 
 /// Returns its name once it runs. With no `image`, any running one of ours beside that target will do.
 pub(crate) async fn ensure(

@@ -52,6 +52,7 @@ impl DebugRuns {
                     turn.user.clone(),
                     turn.namespace.clone(),
                     workflow.clone(),
+                    run.spec.uses_agent(),
                     self.changed.clone(),
                     reference,
                 ),

@@ -40,6 +40,7 @@ pub struct Settings {
     /// How long Argo keeps a finished debug workflow.
     pub debug_ttl_seconds: i32,
     pub max_lifetime_seconds: i32,
+    pub agent_image: String,
     /// None: this is the only operator.
     pub lease: Option<NamespacedName>,
     /// Our name in the Lease. The default is a random one.
@@ -126,7 +127,7 @@ impl Operator {
     /// Dropping this future ends every reconcile and watch that it started.
     async fn reconcile(&self, shutdown: &CancellationToken) {
         let (runs, run_changes) = debug_run::DebugRuns::new(self.context.clone());
-        let sessions = shell_session::ShellSessions { context: self.context.clone() };
+        let sessions = shell_session::ShellSessions::new(self.context.clone());
         let releases = step_release::StepReleases { context: self.context.clone() };
         tokio::join!(
             driver::run(runs, run_changes, self.context.clone(), shutdown.clone()),

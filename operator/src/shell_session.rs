@@ -1,11 +1,15 @@
 //! ShellSession: finds the container, then follows the web server's account of the terminal.
 
+mod direct;
+
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::core::v1::Pod;
 use stepshell_argo::pod;
 use stepshell_crds::{ConditionType, HEARTBEAT_INTERVAL, Reason, ShellSession, ShellSessionPhase, ShellSessionStatus};
 
+use self::direct::DirectSessions;
 use crate::driver::Reconciler;
 use crate::fault::Fault;
 use crate::turn::Turn;
@@ -15,10 +19,12 @@ use crate::{Context, container, debug_container};
 const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
 /// Long enough for a person to carry a session's name from kubectl to a browser.
 const TIME_TO_CLAIM: SignedDuration = SignedDuration::from_mins(5);
+const DIRECT_LIFETIME_SECONDS: i32 = 12 * 60 * 60;
 const MISSED_HEARTBEATS: u32 = 3;
 
 pub(crate) struct ShellSessions {
-    pub context: Arc<Context>,
+    context: Arc<Context>,
+    direct: DirectSessions,
 }
 
 impl Reconciler for ShellSessions {
@@ -30,16 +36,42 @@ impl Reconciler for ShellSessions {
         status: &mut ShellSessionStatus,
         turn: &Turn,
     ) -> Result<Option<Timestamp>, Fault> {
+        let lifetime = session.spec.lifetime_seconds.or(session.spec.is_direct().then_some(DIRECT_LIFETIME_SECONDS));
+        let expires_at = lifetime.map(|seconds| turn.created + SignedDuration::from_secs(seconds.into()));
+        if status.phase == ShellSessionPhase::Active && session.spec.is_direct() {
+            self.direct.remember(session, status, turn);
+        }
+        if expires_at.is_some_and(|time| turn.now >= time) {
+            end(status, Reason::Expired, "the session reached its lifetime", turn.now);
+            return Ok(None);
+        }
         if status.phase == ShellSessionPhase::Pending {
             turn.give_up_after(PATIENCE, &status.progress)?;
-            self.resolve(session, status, turn).await?;
+            let pod = self.resolve(session, status, turn).await?;
+            if session.spec.is_direct() {
+                self.direct.start(session, status, &pod, turn);
+            }
         }
-        Ok(follow_connection(status, turn.now))
+        let lapses_at = if session.spec.is_direct() { None } else { follow_connection(status, turn.now) };
+        Ok(lapses_at.into_iter().chain(expires_at).min())
+    }
+
+    fn retain(&self, keep: impl Fn(&str) -> bool) {
+        self.direct.end_others(keep);
     }
 }
 
 impl ShellSessions {
-    async fn resolve(&self, session: &ShellSession, status: &mut ShellSessionStatus, turn: &Turn) -> Result<(), Fault> {
+    pub fn new(context: Arc<Context>) -> Self {
+        Self { direct: DirectSessions::new(context.auditor.clone()), context }
+    }
+
+    async fn resolve(
+        &self,
+        session: &ShellSession,
+        status: &mut ShellSessionStatus,
+        turn: &Turn,
+    ) -> Result<Pod, Fault> {
         let spec = &session.spec;
         let pod = turn
             .user
@@ -48,15 +80,16 @@ impl ShellSessions {
         status.pod_uid.clone_from(&pod.metadata.uid);
         let target = spec.container.as_deref().unwrap_or(pod::default_container(&pod));
         container::require_running(&pod, target)?;
+        // Nobody else will ask, and the audit lines should not tell of a shell that RBAC refuses.
+        if spec.is_direct() {
+            turn.user.require_exec_right(&turn.namespace, &spec.pod_ref.name).await?;
+        }
         let (container, message) = match &spec.debug {
             None => (target.to_owned(), format!("container {target} is running")),
             Some(debug) => {
                 let name = debug_container::ensure(&self.context, turn, &pod, target, debug.image.as_deref()).await?;
-                let shares_processes = pod
-                    .spec
-                    .as_ref()
-                    .is_some_and(|spec| spec.share_process_namespace == Some(true) || spec.host_pid == Some(true));
-                let root = if shares_processes { "/proc/PID/root (find PID with ps)" } else { "/proc/1/root" };
+                let root =
+                    if pod::shares_processes(&pod) { "/proc/PID/root (find PID with ps)" } else { "/proc/1/root" };
                 let mut message = format!("debug container {name} is running. The files of {target} are under {root}");
                 let left_out = debug_container::left_out_paths(&pod, target);
                 if !left_out.is_empty() {
@@ -69,7 +102,7 @@ impl ShellSessions {
         status.phase = ShellSessionPhase::Ready;
         status.progress.set(ConditionType::Ready, true, Reason::Resolved, &message, turn.now);
         status.progress.say(&message);
-        Ok(())
+        Ok(pod)
     }
 }
 
@@ -93,10 +126,14 @@ fn follow_connection(status: &mut ShellSessionStatus, now: Timestamp) -> Option<
     if now < lapses_at {
         return Some(lapses_at);
     }
-    status.phase = ShellSessionPhase::Ended;
-    status.progress.set(ConditionType::Ready, false, reason, &message, now);
-    status.progress.finish(reason, &message, now);
+    end(status, reason, &message, now);
     None
+}
+
+fn end(status: &mut ShellSessionStatus, reason: Reason, message: &str, now: Timestamp) {
+    status.phase = ShellSessionPhase::Ended;
+    status.progress.set(ConditionType::Ready, false, reason, message, now);
+    status.progress.finish(reason, message, now);
 }
 
 #[cfg(test)]

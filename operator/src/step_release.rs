@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::Resource;
 use stepshell_access::{Action, ContainerAddress, Outcome};
 use stepshell_argo::pause::{self, LogScanner};
-use stepshell_argo::pod;
+use stepshell_argo::{agent, entry, pod};
 use stepshell_crds::{
     ConditionType, Reason, ReleaseRoute, ReleaseTarget, Stage, StepRelease, StepReleasePhase, StepReleaseSpec,
     StepReleaseStatus,
@@ -81,7 +81,7 @@ async fn choose_targets(spec: &StepReleaseSpec, pod: &Pod, turn: &Turn) -> Resul
     }
     let mut targets = Vec::new();
     for container in pause::candidates(pod).filter(|container| spec.container.is_none() || *container == named) {
-        let mut log = LogScanner::default();
+        let mut log = LogScanner::new(pod, container);
         turn.user
             .read_log(ContainerAddress { namespace: &turn.namespace, pod: name, container }, |chunk| log.feed(chunk))
             .await?;
@@ -139,7 +139,8 @@ async fn create_marker(
 
 /// False if the container has no shell. A redirection needs no other program.
 async fn create_file(turn: &Turn, pod: &Pod, container: &str, path: &str) -> Result<bool, Fault> {
-    let command = ["sh", "-c", r#": >> "$1""#, "sh", path].map(str::to_owned);
+    let command = ["sh", "-c", r#": >> "$1""#, "sh", path].map(str::to_owned).to_vec();
+    let command = if agent::wraps(pod, container) { entry::command(pod, container, &command, false) } else { command };
     let address = ContainerAddress { namespace: &turn.namespace, pod: pod::name(pod), container };
     match turn.user.run(address, &command).await? {
         (Outcome::Exited(0), _) => Ok(true),

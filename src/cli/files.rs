@@ -78,7 +78,10 @@ pub(super) fn choose_source(objects: &Objects, name: Option<&str>) -> Result<Arg
         ArgoKind::CronWorkflow => 1,
         _ => 2 + u8::from(object["spec"]["entrypoint"].is_null()),
     };
-    let named: Vec<_> = objects.iter().filter(|(address, _)| name.is_none_or(|name| address.name == name)).collect();
+    let named: Vec<_> = objects
+        .iter()
+        .filter(|(address, _)| address.kind != ArgoKind::Pod && name.is_none_or(|name| address.name == name))
+        .collect();
     let best = named.iter().map(rank).min();
     let candidates: Vec<&ArgoObject> =
         named.iter().filter(|entry| Some(rank(entry)) == best).map(|(address, _)| *address).collect();

@@ -10,7 +10,7 @@ use stepshell_argo::{ArgoObject, debug_workflow_name};
 
 use super::run_flags::RunFlags;
 use super::{Refusal, as_text, files};
-use crate::flags::DEFAULT_DEBUG_TTL_SECONDS;
+use crate::flags::{DEFAULT_AGENT_IMAGE, DEFAULT_DEBUG_TTL_SECONDS};
 
 #[derive(Args)]
 pub struct RerunFlags {
@@ -22,6 +22,9 @@ pub struct RerunFlags {
     /// The workflow, then any files with templates that it refers to; - is stdin
     #[arg(short, long = "filename", value_name = "FILE", num_args = 1.., required = true)]
     files: Vec<PathBuf>,
+    /// The agent's image, for the printed Workflow
+    #[arg(long = "agent.image", value_name = "IMAGE", env = "STEPSHELL_AGENT_IMAGE", default_value = DEFAULT_AGENT_IMAGE)]
+    agent_image: String,
     #[command(flatten)]
     run: RunFlags,
 }
@@ -33,6 +36,7 @@ pub async fn rerun(flags: RerunFlags) -> anyhow::Result<()> {
     let settings = Settings {
         name: debug_workflow_name(&source.name, "dry run"),
         requested_by: None,
+        agent_image: flags.agent_image,
         now: Timestamp::now(),
         deadline_seconds: spec.lifetime(i32::MAX).map_err(Refusal)?.as_secs(),
         ttl_seconds: DEFAULT_DEBUG_TTL_SECONDS,

@@ -2,10 +2,11 @@
 
 use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use stepshell_argo::{ArgoKind, ArgoObject};
 use stepshell_crds::{
-    Breakpoint, CronWorkflowReference, DebugRunSpec, ExitHandlers, ObjectReference, Outputs, Parameter, TemplateOwner,
-    TemplateSelector, When,
+    Breakpoint, CronWorkflowReference, DebugRunSpec, ExitHandlers, ObjectReference, Outputs, Overrides, Parameter,
+    Resources, TemplateOwner, TemplateSelector, TemplateSource, Variable, When,
 };
 
 use crate::flags::duration;
@@ -28,6 +29,30 @@ pub struct RunFlags {
     /// A new value for one of the workflow's parameters
     #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = assignment)]
     parameters: Vec<Parameter>,
+    /// Try another image in the one step
+    #[arg(long)]
+    image: Option<String>,
+    /// Set a variable in the one step
+    #[arg(short, long, value_name = "NAME=VALUE", value_parser = assignment)]
+    env: Vec<Parameter>,
+    /// Give an input parameter of the one step another value
+    #[arg(long = "input", value_name = "NAME=VALUE", value_parser = assignment)]
+    inputs: Vec<Parameter>,
+    /// Change what the one step requests, such as cpu=2
+    #[arg(long, value_name = "NAME=AMOUNT", value_delimiter = ',', value_parser = assignment)]
+    requests: Vec<Parameter>,
+    /// Change the one step's limits, such as memory=4Gi
+    #[arg(long, value_name = "NAME=AMOUNT", value_delimiter = ',', value_parser = assignment)]
+    limits: Vec<Parameter>,
+    /// The container of a containerSet that those five change
+    #[arg(long, value_name = "NAME")]
+    override_container: Option<String>,
+    /// Use WorkflowTemplates as they ran, or as they are today [default: stored]
+    #[arg(long, ignore_case = true)]
+    template_source: Option<TemplateSourceFlag>,
+    /// With false, use Argo's own pause and no init container [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    agent: Option<bool>,
     /// Where fixed artifact keys go [default: isolated]
     #[arg(long, ignore_case = true)]
     outputs: Option<OutputsFlag>,
@@ -47,6 +72,12 @@ enum WhenFlag {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
+enum TemplateSourceFlag {
+    Stored,
+    Current,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
 enum OutputsFlag {
     Isolated,
     Original,
@@ -60,7 +91,38 @@ enum ExitHandlersFlag {
 
 impl RunFlags {
     pub fn into_spec(self, source: &ArgoObject) -> DebugRunSpec {
-        let Self { when, templates, containers, node, parameters, outputs, exit_handlers, lifetime } = self;
+        let Self {
+            when,
+            templates,
+            containers,
+            node,
+            parameters,
+            image,
+            env,
+            inputs,
+            requests,
+            limits,
+            override_container,
+            template_source,
+            agent,
+            outputs,
+            exit_handlers,
+            lifetime,
+        } = self;
+        let amounts = |list: Vec<Parameter>| {
+            list.into_iter().map(|amount| (amount.name, IntOrString::String(amount.value))).collect()
+        };
+        let overrides = Overrides {
+            container: override_container,
+            image,
+            resources: Some(Resources { requests: amounts(requests), limits: amounts(limits) })
+                .filter(|given| *given != Resources::default()),
+            env: env
+                .into_iter()
+                .map(|Parameter { name, value }| Variable { name, value: Some(value), value_from: None })
+                .collect(),
+            inputs,
+        };
         let breakpoint = |when| {
             let when = match when {
                 WhenFlag::Before => When::Before,
@@ -72,6 +134,12 @@ impl RunFlags {
         let mut spec = DebugRunSpec {
             breakpoints: when.into_iter().map(breakpoint).collect(),
             only_node: node,
+            overrides: Some(overrides).filter(|given| *given != Overrides::default()),
+            template_source: template_source.map(|choice| match choice {
+                TemplateSourceFlag::Stored => TemplateSource::Stored,
+                TemplateSourceFlag::Current => TemplateSource::Current,
+            }),
+            agent,
             parameters,
             outputs: outputs.map(|choice| match choice {
                 OutputsFlag::Isolated => Outputs::Isolated,

@@ -28,6 +28,9 @@ fn rows(page: &mut String, path: &str, schema: &Value) {
         }
         let meaning = field["description"].as_str().unwrap_or_else(|| panic!("{path} has no description"));
         *page += &format!("| `{path}` | {kind} | {} |\n", meaning.replace('\n', " "));
-        rows(page, &path, item);
+        // Kubernetes documents its own types.
+        if name != "valueFrom" {
+            rows(page, &path, item);
+        }
     }
 }

@@ -1,6 +1,11 @@
-//! What a container's log tells about its command. Argo's executor writes its lines into the same log.
+//! What a container's log tells about its command. Argo's executor and our agent write into the same log.
 
 use std::ops::ControlFlow;
+
+use k8s_openapi::api::core::v1::Pod;
+
+use super::agent_lines::AgentLines;
+use crate::agent;
 
 /// The executor's lines are short, but can be glued to the end of a long line of the step's.
 const KEPT_LINE_END: usize = 1024;
@@ -9,30 +14,49 @@ const KEPT_LINE_END: usize = 1024;
 pub enum Evidence {
     #[default]
     NotStarted,
+    /// The agent says that it waits for the first marker.
+    Waiting,
     Started,
     /// With the exit code, where the executor tells it.
     Exited(Option<i32>),
+    /// The agent has let the step go.
+    Finished,
 }
 
 /// Reads a log in chunks of any size, with flat memory.
-#[derive(Default)]
 pub struct LogScanner {
+    agent: Option<AgentLines>,
     line_end: Vec<u8>,
     evidence: Evidence,
 }
 
 impl LogScanner {
-    /// Breaks when the log so far ends with the command's exit, after which there is nothing to wait for.
+    pub fn new(pod: &Pod, container: &str) -> Self {
+        let agent = agent::wraps(pod, container)
+            .then(|| AgentLines::new(pod.metadata.uid.as_deref().unwrap_or_default(), container));
+        Self { agent, line_end: Vec::new(), evidence: Evidence::NotStarted }
+    }
+
+    /// Breaks when no later line can change the evidence.
     pub fn feed(&mut self, chunk: &[u8]) -> ControlFlow<()> {
         for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
             self.line_end.extend_from_slice(&piece[piece.len().saturating_sub(KEPT_LINE_END)..]);
             self.line_end.drain(..self.line_end.len().saturating_sub(KEPT_LINE_END));
             if piece.ends_with(b"\n") {
-                self.evidence = after_line(self.evidence, &String::from_utf8_lossy(&self.line_end));
+                let line = String::from_utf8_lossy(&self.line_end);
+                self.evidence = match &mut self.agent {
+                    Some(agent) => agent.after_line(self.evidence, &line),
+                    None => after_line(self.evidence, &line),
+                };
                 self.line_end.clear();
             }
         }
-        if matches!(self.evidence, Evidence::Exited(_)) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.is_settled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    /// With the agent an exit is not the end, as the command can be run again.
+    pub fn is_settled(&self) -> bool {
+        matches!((&self.agent, self.evidence), (_, Evidence::Finished) | (None, Evidence::Exited(_)))
     }
 
     pub fn evidence(&self) -> Evidence {
@@ -40,7 +64,7 @@ impl LogScanner {
     }
 }
 
-fn after_line(before: Evidence, line: &str) -> Evidence {
+pub(super) fn after_line(before: Evidence, line: &str) -> Evidence {
     let has = |text: &str, json: &str| line.contains(text) || line.contains(json);
     let from_executor = has(" argo=true", r#""argo":true"#);
     if from_executor && has(r#"msg="sub-process exited""#, r#""msg":"sub-process exited""#) {
@@ -72,7 +96,7 @@ mod tests {
         "time=2026-01-01T00:00:01Z level=INFO msg=\"sub-process exited\" argo=true error=\"exit status 3\"\n";
 
     fn scan(log: &[u8], chunk_size: usize) -> Evidence {
-        let mut scanner = LogScanner::default();
+        let mut scanner = LogScanner::new(&Pod::default(), "main");
         for chunk in log.chunks(chunk_size) {
             let _ = scanner.feed(chunk);
         }

@@ -87,7 +87,7 @@ fn look_up(
     Ok(template)
 }
 
-fn current_template(address: &ArgoObject, name: &str, objects: &Objects) -> Result<Value, Stop> {
+pub(super) fn current_template(address: &ArgoObject, name: &str, objects: &Objects) -> Result<Value, Stop> {
     let owner_spec = require(objects, address)?.at("/spec");
     let Some(pointer) = calls::template_named(owner_spec, name) else {
         let known = listing(owner_spec.names("/templates"));

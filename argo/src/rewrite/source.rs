@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use stepshell_crds::{DebugRunSpec, TemplateOwner};
+use serde_json::{Map, Value, json};
+use stepshell_crds::{DebugRunSpec, TemplateOwner, TemplateSource};
 
 use super::{Objects, Stop};
 use crate::json::{Json, overlay};
@@ -16,6 +16,8 @@ pub(super) struct Source {
     pub spec: Value,
     /// The object that the spec's own templates came from, if any.
     pub owner: Option<TemplateOwner>,
+    /// With `templateSource: Current`, the stored spec and templates that go unused.
+    pub set_aside: Option<(Value, Map<String, Value>)>,
 }
 
 /// The object that a run copies.
@@ -55,7 +57,17 @@ pub(super) fn load(run: &DebugRunSpec, objects: &Objects, now: Timestamp) -> Res
             "{address} is gone, and another has taken its name; drop workflowRef.uid to copy that one"
         )));
     }
-    from_workflow(workflow, objects)
+    if run.template_source != Some(TemplateSource::Current) {
+        return from_workflow(workflow, objects);
+    }
+    if let Some(original) = workflow.metadata.labels.as_ref().and_then(|all| all.get(labels::DEBUG_OF)) {
+        return Err(Stop::Refused(format!(
+            "{address} is a debug copy, with its templates written in; for templateSource: Current, re-run {original}"
+        )));
+    }
+    let stored_spec = workflow.status.stored_workflow_template_spec.take();
+    let stored_templates = std::mem::take(&mut workflow.status.stored_templates);
+    Ok(Source { set_aside: Some((stored_spec, stored_templates)), ..from_workflow(workflow, objects)? })
 }
 
 /// Of the parent's own metadata a workflow gets only the namespace and the controller's instance id.
@@ -88,7 +100,7 @@ pub(super) fn from_workflow(workflow: Workflow, objects: &Objects) -> Result<Sou
             workflow.name()
         )));
     }
-    Ok(Source { workflow, spec, owner })
+    Ok(Source { workflow, spec, owner, set_aside: None })
 }
 
 pub(super) fn require<'a>(objects: &'a Objects, address: &ArgoObject) -> Result<&'a Value, Stop> {

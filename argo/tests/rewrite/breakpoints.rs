@@ -32,7 +32,10 @@ fn armed(breakpoint: &str) -> Vec<String> {
             _ => Vec::new(),
         }
     }
-    find(&copy(&format!("breakpoints: [{{when: After, {breakpoint}}}]"), WORKFLOW).workflow["spec"], String::new())
+    find(
+        &copy(&format!("{{agent: false, breakpoints: [{{when: After, {breakpoint}}}]}}"), WORKFLOW).workflow["spec"],
+        String::new(),
+    )
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The rewriter, through its public interface. The cluster tests show that Argo runs the result as meant.
 #![cfg(test)]
 
+mod agent;
 mod breakpoints;
 mod isolation;
 mod only_node;
@@ -23,6 +24,7 @@ fn settings() -> Settings {
         now: jiff::Timestamp::UNIX_EPOCH,
         deadline_seconds: 600,
         ttl_seconds: 60,
+        agent_image: "agent".into(),
     }
 }
 

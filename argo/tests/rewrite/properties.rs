@@ -72,13 +72,21 @@ proptest! {
     }
 
     #[test]
+    fn a_copy_of_a_wrapped_copy_is_a_copy_of_the_original(workflow in any_workflow()) {
+        let wrapped = attempt("breakpoints: [{when: Before}]", std::slice::from_ref(&workflow));
+        prop_assume!(wrapped.is_ok());
+        let plain = |source: Value| attempt("{agent: false, breakpoints: [{when: After}]}", &[source]).unwrap().workflow;
+        prop_assert_eq!(differences(&plain(workflow), &plain(wrapped.unwrap().workflow), ""), [""; 0]);
+    }
+
+    #[test]
     fn only_the_intended_fields_differ(workflow in any_workflow()) {
         const INTENDED: [&str; 11] = [
             "/artifactGC/",
             "/activeDeadlineSeconds", "/podGC/", "/ttlStrategy/", "/timeout", "/backoff/maxDuration", "/livenessProbe/failureThreshold",
             "/memoize/", "/s3/key", "/metadata/annotations/stepshell.io/", "/env/",
         ];
-        let copy = attempt("breakpoints: [{when: OnFailure}]", std::slice::from_ref(&workflow));
+        let copy = attempt("{agent: false, breakpoints: [{when: OnFailure}]}", std::slice::from_ref(&workflow));
         prop_assume!(copy.is_ok());
         let changed = differences(&workflow["spec"], &copy.unwrap().workflow["spec"], "");
         prop_assert!(changed.iter().any(|path| path.contains("/env/")));

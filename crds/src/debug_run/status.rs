@@ -28,7 +28,11 @@ pub struct DebugRunStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_LISTED_PAUSES))]
     pub paused: Vec<PausedContainer>,
-    /// Ways in which the copy differs from the original, or could affect it.
+    /// What was changed on purpose.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_WARNINGS))]
+    pub differences: Vec<Warning>,
+    /// What could mislead, what could affect the original, and why a step cannot pause.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_WARNINGS))]
     pub warnings: Vec<Warning>,
@@ -65,7 +69,7 @@ pub struct PausedContainer {
     #[schemars(length(max = 63))]
     pub container: String,
     pub stage: Stage,
-    /// The command's exit code, once it has ended and where Argo tells it.
+    /// The command's exit code, from its last run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// The page with a shell in this container, when the operator knows the web server's address.
@@ -77,10 +81,10 @@ pub struct PausedContainer {
 /// Something to know before trusting the run.
 #[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 pub struct Warning {
-    /// The kind of warning, as one word that programs can match.
+    /// Its kind, as one word that programs can match.
     #[schemars(length(max = 64))]
     pub reason: String,
-    /// The warning, for people.
+    /// The same, for people.
     #[schemars(length(max = MAX_WARNING_CHARS))]
     pub message: String,
 }

@@ -6,10 +6,12 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, inject } from "vitest";
 import { auditedCalls } from "../support/audit";
 import { scale } from "../support/install";
+import { call, pathOf } from "../support/kube";
 import { startRelay } from "../support/relay";
 import { argo, nothingRuns, Run } from "../support/runs";
 import { BINARY, BUSYBOX, DISTROLESS, OWN_ACCOUNTS } from "../support/settings";
 import { parked, test, unique } from "../support/space";
+import { until } from "../support/wait";
 
 beforeAll(() => scale("operator", 0));
 afterAll(() => scale("operator", 1));
@@ -28,11 +30,13 @@ async function runOperators(onTestFinished, kills) {
       clusters: [{ name: "c", cluster: { server } }],
     }),
   );
+  const { spec } = await call("GET", pathOf("Deployment", "stepshell", "stepshell-operator"));
+  const agentFlag = spec.template.spec.containers[0].args.find((flag) => flag.startsWith("--agent.image="));
   const running = (async () => {
     for (let starts = 0; starts < 200 && !state.isOver; starts++) {
       state.child = spawn(
         BINARY,
-        ["operator", `--kubeconfig=${kubeconfig}`, `--debug.image=${BUSYBOX}`, "--audit.events=false"],
+        ["operator", `--kubeconfig=${kubeconfig}`, `--debug.image=${BUSYBOX}`, "--audit.events=false", agentFlag],
         { stdio: "ignore" },
       );
       await once(state.child, "exit");
@@ -63,7 +67,7 @@ test("killed before and after each write of each reconciler, it makes one workfl
       `{entrypoint: a, suspend: true, templates: [{name: a, container: {image: "${DISTROLESS}", command: ["false"]}}]}`,
     ),
   );
-  const run = await Run.start(space, { breakpoints: [{ when: "Before" }, { when: "After" }] });
+  const run = await Run.start(space, { agent: false, breakpoints: [{ when: "Before" }, { when: "After" }] });
   const { pod } = await run.paused();
   await space.reaches(
     "ShellSession",
@@ -103,6 +107,7 @@ test("a run expires with the operator stopped", async ({ space, onTestFinished }
   const run = await Run.start(space, {
     workflowRef: { name: "parked" },
     breakpoints: [{ when: "Before" }],
+    agent: false,
     lifetimeSeconds: 15,
   });
   const { pod } = await run.paused();
@@ -111,4 +116,37 @@ test("a run expires with the operator stopped", async ({ space, onTestFinished }
   await space.reaches("Workflow", pod, "Failed");
   await runOperators(onTestFinished, () => false);
   await run.reaches("Expired");
+});
+
+test("with the operator stopped, passing steps finish, the failing one stays, and Argo's terminate ends it within 10 s", async ({
+  space,
+  onTestFinished,
+}) => {
+  const stop = await runOperators(onTestFinished, () => false);
+  await space.create(
+    argo(
+      "Workflow",
+      "w",
+      `
+    entrypoint: main
+    suspend: true
+    templates:
+      - {name: main, steps: [[{name: gate, template: gate}], [{name: pass, template: pass}], [{name: fail, template: fail}]]}
+      - {name: gate, suspend: {duration: "3"}}
+      - {name: pass, container: {image: IMAGE, command: ["true"]}}
+      - {name: fail, container: {image: IMAGE, command: ["false"]}}`,
+    ),
+  );
+  const run = await Run.start(space, { breakpoints: [{ when: "OnFailure" }] });
+  const { name } = (await run.workflow()).metadata;
+  await stop();
+  expect(await run.phases()).toEqual({});
+  const failing = await until("the failing step", async () =>
+    (await space.list("Pod")).find(({ metadata }) => metadata.name.includes("-fail-")),
+  );
+  await until("its pause", async () => (await space.log(failing.metadata.name)).includes("state=after exit=1"));
+  expect((await run.phases()).pass).toBe("Succeeded");
+
+  await call("PATCH", space.path("Workflow", name), { spec: { shutdown: "Terminate" } });
+  await nothingRuns(space, 10);
 });

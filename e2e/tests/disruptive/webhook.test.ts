@@ -30,6 +30,8 @@ test("with the webhook down the page works, and kubectl is told what to do", asy
   expect([code, stderr]).toEqual([1, expect.stringContaining("Set spec.requester.user to alice")]);
   const { body } = await web.post(`namespaces/${space.name}/workflows/parked/debug`, { stage: "before" });
   await space.reaches("DebugRun", body.debugRun, "Paused");
+  const disown = call("PATCH", space.path("DebugRun", body.debugRun), { spec: { requester: null } }, { as: "alice" });
+  await expect(disown).rejects.toThrow("is immutable");
 });
 
 test("an old certificate is renewed with no gap, and a lost one is replaced", async ({ space }) => {

@@ -7,7 +7,7 @@ import { DEMO_DIR } from "./settings";
 import { test as base } from "./space";
 
 function findChromium() {
-  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const names = ["chromium", "google-chrome"];
   const places = process.env.PATH.split(":").flatMap((folder) => names.map((name) => join(folder, name)));
   return process.env.CHROMIUM ?? places.find(existsSync);
 }

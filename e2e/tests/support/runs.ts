@@ -5,6 +5,7 @@ import { manifest } from "./kube";
 import { output, run } from "./programs";
 import { BUSYBOX, CHECKOUT } from "./settings";
 import { until } from "./wait";
+import { web } from "./web";
 
 /** An object from its spec in YAML, in which IMAGE stands for busybox. */
 export function argo(kind, name, spec) {
@@ -53,13 +54,19 @@ export class Run {
   }
 }
 
+export async function shellIn(space, pod, query = {}) {
+  const terminal = web.terminal({ ns: space.name, pod, ...query });
+  await terminal.ready();
+  return terminal;
+}
+
 export function inPod(space, pod, line, container = "main") {
   return output(space.kubectl("alice", ["exec", pod, "-c", container, "--", "sh", "-c", line]));
 }
 
-export function nothingRuns(space) {
+export function nothingRuns(space, seconds = 120) {
   const isRunning = ({ status }) => status.containerStatuses?.some(({ state }) => state.running);
-  return until("every pod to end", async () => !(await space.list("Pod")).some(isRunning), 120);
+  return until("every pod to end", async () => !(await space.list("Pod")).some(isRunning), seconds);
 }
 
 /** An object of the local cluster's S3 store, which keeps each as a file. */

@@ -4,8 +4,8 @@ import { readFileSync } from "node:fs";
 import { test as base } from "vitest";
 import { parse, parseAllDocuments, stringify } from "yaml";
 import { call, manifest, pathOf } from "./kube";
-import { kubectl } from "./programs";
-import { BUSYBOX, CHECKOUT } from "./settings";
+import { kubectl, run } from "./programs";
+import { BINARY, BUSYBOX, CHECKOUT } from "./settings";
 import { until } from "./wait";
 
 const FINAL_PHASES = ["Succeeded", "Failed", "Error", "Expired", "Released", "Ended"];
@@ -68,6 +68,10 @@ export class Space {
 
   kubectl(user, args, input = "") {
     return kubectl(["--namespace", this.name, "--as", user, ...args], input);
+  }
+
+  stepshell(args, user = "alice", input = "") {
+    return run(BINARY, [args[0], "--namespace", this.name, "--as", user, ...args.slice(1)], { input });
   }
 
   /** Gives a user the chart's role, or what `edit` makes of its rules, and waits until that is so. */

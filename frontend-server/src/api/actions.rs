@@ -38,9 +38,9 @@ pub(super) async fn attach_debug_container(
         requester: Some(caller.identity.to_requester()),
         pod_ref: path.reference(),
         container: body.target.map(|target| target.to_string()),
-        command: Vec::new(),
         debug: Some(DebugContainer { image: body.image.filter(|image| !image.is_empty()) }),
         ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
+        ..Default::default()
     };
     let session =
         app.sessions.submit(&caller, &path.namespace, ShellSession::new(&name_after(&path.name), spec)).await?;

@@ -122,7 +122,7 @@ pub(super) async fn pauses_of(user: &UserClient, pod: &Pod) -> Result<Vec<PauseV
     let namespace = pod.namespace().unwrap_or_default();
     let mut pauses = Vec::new();
     for container in pause::candidates(pod) {
-        let mut log = LogScanner::default();
+        let mut log = LogScanner::new(pod, container);
         user.read_log(ContainerAddress { namespace: &namespace, pod: pod::name(pod), container }, |chunk| {
             log.feed(chunk)
         })

@@ -8,13 +8,14 @@ use serde_json::Value;
 use stepshell_argo::rewrite::{self, PrepareError, Settings};
 use stepshell_argo::{ArgoObject, debug_workflow_name};
 use stepshell_crds::{
-    Breakpoint, DebugRun, DebugRunSpec, ExitHandlers, Outputs, Parameter, TemplateSelector, Warning, When,
+    Breakpoint, DebugRun, DebugRunSpec, ExitHandlers, Outputs, Overrides, Parameter, TemplateSelector, TemplateSource,
+    Warning, When,
 };
 
 use super::{ObjectPath, require_argo};
 use crate::caller::Caller;
 use crate::error::HttpError;
-use crate::names::{Name, random_suffix};
+use crate::names::Name;
 use crate::requests::name_after;
 
 /// The short form of a DebugRun's spec, for one workflow and one set of templates.
@@ -27,6 +28,9 @@ pub(super) struct RerunBody {
     only_node: Option<String>,
     #[serde(default)]
     parameters: Vec<Parameter>,
+    overrides: Option<Overrides>,
+    template_source: Option<TemplateSource>,
+    agent: Option<bool>,
     outputs: Option<Outputs>,
     exit_handlers: Option<ExitHandlers>,
     lifetime_seconds: Option<i32>,
@@ -66,6 +70,7 @@ pub(super) struct Submitted {
 pub(super) struct Preview {
     /// The Workflow that would be submitted.
     workflow: Value,
+    differences: Vec<Warning>,
     warnings: Vec<Warning>,
 }
 
@@ -79,6 +84,9 @@ pub(super) async fn rerun(
         templates,
         only_node,
         parameters,
+        overrides,
+        template_source,
+        agent,
         outputs,
         exit_handlers,
         lifetime_seconds,
@@ -104,6 +112,9 @@ pub(super) async fn rerun(
             .collect(),
         only_node,
         parameters,
+        overrides,
+        template_source,
+        agent,
         outputs,
         exit_handlers,
         lifetime_seconds,
@@ -141,8 +152,9 @@ pub(super) async fn preview(
 ) -> Result<web::Json<Preview>, HttpError> {
     let (source, server) = (source_of(&caller, &spec)?, &caller.app.settings);
     let settings = Settings {
-        name: debug_workflow_name(&source.name, &random_suffix(8)),
+        name: debug_workflow_name(&source.name, &stepshell_access::random_token(8)),
         requested_by: Some(caller.identity.user().to_owned()),
+        agent_image: server.agent_image.clone(),
         now: Timestamp::now(),
         deadline_seconds: spec.lifetime(server.max_lifetime_seconds).map_err(|why| HttpError::new(422, why))?.as_secs(),
         ttl_seconds: server.debug_ttl_seconds,
@@ -150,7 +162,11 @@ pub(super) async fn preview(
     let (user, namespace) = (&caller.browsing(), &namespace);
     let fetch = |object: ArgoObject| async move { user.get(&object.kind.collection(namespace), &object.name).await };
     match rewrite::prepare(&spec, &settings, fetch).await {
-        Ok(prepared) => Ok(web::Json(Preview { workflow: prepared.workflow, warnings: prepared.warnings })),
+        Ok(prepared) => Ok(web::Json(Preview {
+            workflow: prepared.workflow,
+            differences: prepared.differences,
+            warnings: prepared.warnings,
+        })),
         Err(PrepareError::Fetch(error)) => Err(error.into()),
         Err(PrepareError::Refused(why)) => Err(HttpError::new(422, why)),
     }

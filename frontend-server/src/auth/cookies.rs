@@ -16,6 +16,8 @@ const PART_BYTES: usize = 3800;
 const MAX_PARTS: usize = 3;
 /// A restored browser window starts a login in each tab. Beyond this many, the oldest have to start again.
 const MAX_ATTEMPTS: usize = 10;
+/// Of the addresses that they return to. With the rest, that keeps the header under the 8 KiB of a default nginx.
+const MAX_ATTEMPT_ADDRESS_BYTES: usize = 2560;
 
 /// A login that is under way.
 #[derive(Deserialize, Serialize)]
@@ -74,8 +76,17 @@ impl Jar {
     }
 
     pub fn storing_attempt(&self, headers: &HeaderMap, attempt: &Attempt, now: Timestamp) -> Vec<Cookie<'static>> {
-        let surplus =
-            self.attempts(headers, now).into_iter().skip(MAX_ATTEMPTS - 1).map(|old| self.removing_attempt(&old));
+        let mut bytes = attempt.return_to.len();
+        let is_surplus = |(index, old): &(usize, Attempt)| {
+            bytes += old.return_to.len();
+            index + 1 >= MAX_ATTEMPTS || bytes > MAX_ATTEMPT_ADDRESS_BYTES
+        };
+        let surplus = self
+            .attempts(headers, now)
+            .into_iter()
+            .enumerate()
+            .filter(is_surplus)
+            .map(|(_, old)| self.removing_attempt(&old));
         let sealed = self.key.seal(&self.purpose("attempt"), attempt).unwrap_or_default();
         surplus
             .chain([self.cookie(self.attempt_name(&attempt.state), &sealed, attempt.exp.duration_since(now).as_secs())])

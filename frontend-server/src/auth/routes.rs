@@ -5,7 +5,7 @@ use actix_web::http::header;
 use actix_web::{HttpRequest, HttpResponse, ResponseError, web};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
-use stepshell_access::{Action, AuditEntry};
+use stepshell_access::{Action, AuditEntry, random_token};
 use stepshell_ui::Message;
 
 use super::cookies::Attempt;
@@ -13,7 +13,6 @@ use super::{Auth, Login, Oidc};
 use crate::app::App;
 use crate::caller::Caller;
 use crate::error::HttpError;
-use crate::names::random_suffix;
 use crate::peer;
 
 /// Time to find a password and a second factor.
@@ -95,8 +94,15 @@ async fn complete(
     let claims = oidc.provider.finish(query.code, attempt, &oidc.mapping).await?;
     let person = oidc.mapping.person(&claims).map_err(|why| HttpError::new(403, why))?;
     let (identity, now) = (app.impersonator.narrow(&person.identity), Timestamp::now());
+    // A browser keeps its id from one login to the next, so that one logout ends the terminals of all its tabs.
+    let earlier = oidc.jar.login(request.headers(), now);
+    if let Some(other_user) = earlier.as_ref().filter(|earlier| earlier.user != identity.user()) {
+        app.claims.log_out(other_user).await?;
+    }
     let login = Login {
-        id: random_suffix(20),
+        id: earlier
+            .filter(|earlier| earlier.user == identity.user())
+            .map_or_else(|| random_token(20), |earlier| earlier.id),
         user: identity.user().to_owned(),
         groups: identity.groups().to_vec(),
         email: person.email,

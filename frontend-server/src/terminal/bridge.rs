@@ -1,31 +1,16 @@
 //! Moving bytes between a browser's socket and an exec. Each direction waits on its own receiver alone.
 
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use actix_ws::{AggregatedMessage, AggregatedMessageStream, Session};
 use stepshell_access::{Exec, ExecEvent, ExecInput, ExecOutput};
 use tokio::time::{Instant, interval_at};
 
-use super::protocol::{ClientMessage, Ending, ServerMessage};
+use super::protocol::{ClientMessage, ServerMessage};
+use crate::session::{Ending, Traffic};
 
 /// Under the 60 s after which load balancers drop a quiet connection.
 const PING_INTERVAL: Duration = Duration::from_secs(25);
-/// The size in which kubectl sends input.
-const INPUT_CHUNK: usize = 32 << 10;
-
-#[derive(Default)]
-pub(super) struct Traffic {
-    typed: AtomicI64,
-    shown: AtomicI64,
-}
-
-impl Traffic {
-    /// Bytes in and bytes out.
-    pub fn totals(&self) -> (i64, i64) {
-        (self.typed.load(Ordering::Relaxed), self.shown.load(Ordering::Relaxed))
-    }
-}
 
 pub(super) async fn run(
     session: &str,
@@ -47,8 +32,8 @@ async fn show(mut output: ExecOutput, mut socket: Session, traffic: &Traffic) ->
     loop {
         match output.next().await {
             ExecEvent::Ended(outcome) => return outcome.into(),
-            ExecEvent::Output(bytes) => {
-                traffic.shown.fetch_add(bytes.len() as i64, Ordering::Relaxed);
+            ExecEvent::Output(bytes) | ExecEvent::Errors(bytes) => {
+                traffic.count_out(bytes.len());
                 if socket.binary(bytes).await.is_err() {
                     return Ending::left();
                 }
@@ -78,10 +63,8 @@ async fn listen(
             None | Some(Ok(AggregatedMessage::Close(_))) => return Ending::left(),
             Some(Err(error)) => return Ending::broken(format!("the client broke the protocol: {error}")),
             Some(Ok(AggregatedMessage::Binary(bytes))) => {
-                traffic.typed.fetch_add(bytes.len() as i64, Ordering::Relaxed);
-                for chunk in bytes.chunks(INPUT_CHUNK) {
-                    input.write(chunk).await;
-                }
+                traffic.count_in(bytes.len());
+                input.write(&bytes).await;
             }
             Some(Ok(AggregatedMessage::Text(text))) => match serde_json::from_str(&text) {
                 Ok(ClientMessage::Resize { cols, rows }) => input.resize(cols, rows).await,

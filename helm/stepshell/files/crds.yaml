@@ -43,6 +43,12 @@ spec:
           spec:
             description: What to run, and where to stop.
             properties:
+              agent:
+                description: >-
+                  Wraps each step that can stop with stepshell's agent, which is the default.
+                  False leaves Argo's own pause, for clusters that refuse the agent's init container.
+                nullable: true
+                type: boolean
               breakpoints:
                 description: Where the copy stops.
                 items:
@@ -148,6 +154,188 @@ spec:
                 - null
                 nullable: true
                 type: string
+              overrides:
+                description: >-
+                  A fix to try on one step. It needs `onlyNode`, or breakpoints on exactly one
+                  template. Lists are merged by name.
+                nullable: true
+                properties:
+                  container:
+                    description: >-
+                      The container of a containerSet to change. The default is `main`, or the only
+                      one.
+                    maxLength: 63
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  env:
+                    description: Variables to set.
+                    items:
+                      properties:
+                        name:
+                          description: The variable's name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        value:
+                          description: >-
+                            Its value. Anyone who can read this object can read it, so give secrets by
+                            `valueFrom`.
+                          maxLength: 65536
+                          nullable: true
+                          type: string
+                        valueFrom:
+                          description: As in a container's spec.
+                          nullable: true
+                          properties:
+                            configMapKeyRef:
+                              description: Selects a key of a ConfigMap.
+                              properties:
+                                key:
+                                  description: The key to select.
+                                  type: string
+                                name:
+                                  description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                                  type: string
+                                optional:
+                                  description: Specify whether the ConfigMap or its key must be defined
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                            fieldRef:
+                              description: "Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`, spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs."
+                              properties:
+                                apiVersion:
+                                  description: Version of the schema the FieldPath is written in terms of, defaults to "v1".
+                                  type: string
+                                fieldPath:
+                                  description: Path of the field to select in the specified API version.
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                            fileKeyRef:
+                              description: >-
+                                FileKeyRef selects a key of the env file. Requires the EnvFiles feature gate to
+                                be enabled.
+                              properties:
+                                key:
+                                  description: >-
+                                    The key within the env file. An invalid key will prevent the pod from starting.
+                                    The keys defined within a source may consist of any printable ASCII characters
+                                    except '='. During Alpha stage of the EnvFiles feature gate, the key size is
+                                    limited to 128 characters.
+                                  type: string
+                                optional:
+                                  description: |-
+                                    Specify whether the file or its key must be defined. If the file or key does not exist, then the env var is not published. If optional is set to true and the specified key does not exist, the environment variable will not be set in the Pod's containers.
+
+                                    If optional is set to false and the specified key does not exist, an error will be returned during Pod creation.
+                                  type: boolean
+                                path:
+                                  description: >-
+                                    The path within the volume from which to select the file. Must be relative and
+                                    may not contain the '..' path or start with '..'.
+                                  type: string
+                                volumeName:
+                                  description: The name of the volume mount containing the env file.
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                              type: object
+                            resourceFieldRef:
+                              description: "Selects a resource of the container: only resources limits and requests (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported."
+                              properties:
+                                containerName:
+                                  description: "Container name: required for volumes, optional for env vars"
+                                  type: string
+                                divisor:
+                                  description: Specifies the output format of the exposed resources, defaults to "1"
+                                  nullable: true
+                                  x-kubernetes-int-or-string: true
+                                resource:
+                                  description: "Required: resource to select"
+                                  type: string
+                              required:
+                              - resource
+                              type: object
+                            secretKeyRef:
+                              description: Selects a key of a secret in the pod's namespace
+                              properties:
+                                key:
+                                  description: The key of the secret to select from.  Must be a valid secret key.
+                                  type: string
+                                name:
+                                  description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                                  type: string
+                                optional:
+                                  description: Specify whether the Secret or its key must be defined
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    maxItems: 128
+                    type: array
+                  image:
+                    description: Another image.
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  inputs:
+                    description: Other values for the step's input parameters.
+                    items:
+                      properties:
+                        name:
+                          description: The parameter's name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        value:
+                          description: Its new value. Anyone who can read this object can read it.
+                          maxLength: 65536
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                    maxItems: 128
+                    type: array
+                  resources:
+                    description: Other requests and limits.
+                    nullable: true
+                    properties:
+                      limits:
+                        additionalProperties:
+                          description: >-
+                            IntOrString is a type that can hold an int32 or a string.  When used in JSON or
+                            YAML marshalling and unmarshalling, it produces or consumes the inner type. 
+                            This allows you to have, for example, a JSON field that can accept a name or number.
+                          x-kubernetes-int-or-string: true
+                        description: As in a container's spec.
+                        maxProperties: 16
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: >-
+                            IntOrString is a type that can hold an int32 or a string.  When used in JSON or
+                            YAML marshalling and unmarshalling, it produces or consumes the inner type. 
+                            This allows you to have, for example, a JSON field that can accept a name or number.
+                          x-kubernetes-int-or-string: true
+                        description: As in a container's spec.
+                        maxProperties: 16
+                        type: object
+                    type: object
+                type: object
               parameters:
                 description: New values for the workflow's parameters.
                 items:
@@ -206,6 +394,14 @@ spec:
                 required:
                 - serviceAccountName
                 type: object
+              templateSource:
+                description: "`Stored`, the default, uses WorkflowTemplates as they were when the original ran. `Current` uses today's."
+                enum:
+                - Stored
+                - Current
+                - null
+                nullable: true
+                type: string
               ttlSecondsAfterFinished:
                 description: >-
                   Deletes this object that long after it finishes. Leave it out in Git, or the
@@ -305,6 +501,25 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              differences:
+                description: What was changed on purpose.
+                items:
+                  description: Something to know before trusting the run.
+                  properties:
+                    message:
+                      description: The same, for people.
+                      maxLength: 2048
+                      type: string
+                    reason:
+                      description: Its kind, as one word that programs can match.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                maxItems: 64
+                type: array
               expiresAt:
                 description: When the run is ended, if it has not finished.
                 format: date-time
@@ -335,7 +550,7 @@ spec:
                       maxLength: 63
                       type: string
                     exitCode:
-                      description: The command's exit code, once it has ended and where Argo tells it.
+                      description: The command's exit code, from its last run.
                       format: int32
                       nullable: true
                       type: integer
@@ -385,16 +600,16 @@ spec:
                 - Expired
                 type: string
               warnings:
-                description: Ways in which the copy differs from the original, or could affect it.
+                description: What could mislead, what could affect the original, and why a step cannot pause.
                 items:
                   description: Something to know before trusting the run.
                   properties:
                     message:
-                      description: The warning, for people.
+                      description: The same, for people.
                       maxLength: 2048
                       type: string
                     reason:
-                      description: The kind of warning, as one word that programs can match.
+                      description: Its kind, as one word that programs can match.
                       maxLength: 64
                       type: string
                   required:
@@ -473,6 +688,16 @@ spec:
           spec:
             description: Where to open the terminal, and what to run in it.
             properties:
+              client:
+                description: >-
+                  Who connects. `Web`, the default, is the web server. `Direct` is the requester,
+                  with their own credentials; the session lasts until it is deleted.
+                enum:
+                - Web
+                - Direct
+                - null
+                nullable: true
+                type: string
               command:
                 description: >-
                   The program and its arguments. The default is an interactive shell. Anyone who
@@ -503,6 +728,14 @@ spec:
                     nullable: true
                     type: string
                 type: object
+              lifetimeSeconds:
+                description: >-
+                  Seconds from creation until the session is ended. The default is 12 hours for
+                  `Direct`, and the login's end for `Web`.
+                format: int32
+                minimum: 1.0
+                nullable: true
+                type: integer
               podRef:
                 description: The pod to enter.
                 properties:
@@ -550,6 +783,10 @@ spec:
                 minimum: 0.0
                 nullable: true
                 type: integer
+              tty:
+                description: False gives plain byte streams, as for copying files. The default is a terminal.
+                nullable: true
+                type: boolean
             required:
             - podRef
             type: object

@@ -1,5 +1,10 @@
 {{- define "stepshell.sharedRules" -}}
-- {apiGroups: [""], resources: [users], verbs: [impersonate]}
+- apiGroups: [""]
+  resources: [users]
+  {{- with .Values.impersonate.users }}
+  resourceNames: {{ toJson . }}
+  {{- end }}
+  verbs: [impersonate]
 - apiGroups: [""]
   resources: [groups]
   {{- with .Values.impersonate.groups }}
@@ -21,10 +26,12 @@ who may reach that, and optionally env, annotations and a ConfigMap to mount.
 {{- $metadata := include "stepshell.metadata" (list .root $name true) -}}
 {{- $selector := include "stepshell.selector" (list .root .component) -}}
 {{- $values := .root.Values -}}
+{{- $tag := default .root.Chart.AppVersion $values.image.tag -}}
 {{- $shared := dict
+  "agent.image" (default (printf "%s-agent:%s" $values.image.repository $tag) $values.agent.image)
   "base-url" $values.baseURL
   "metrics.listen" ":9090"
-  "impersonate.groups" $values.impersonate.groups
+  "impersonate.groups" (toJson $values.impersonate.groups)
   "argo.debug-ttl" $values.argo.debugTTL
   "argo.max-lifetime" $values.argo.maxLifetime
   "audit.events" $values.audit.events
@@ -66,7 +73,7 @@ spec:
       {{- end }}
       containers:
         - name: stepshell
-          image: {{ printf "%s:%s" $values.image.repository (default .root.Chart.AppVersion $values.image.tag) | quote }}
+          image: {{ printf "%s:%s" $values.image.repository $tag | quote }}
           imagePullPolicy: {{ $values.image.pullPolicy }}
           args:
             - {{ .component }}

@@ -32,7 +32,7 @@
 {{- $flags = dict
   "auth.allow-insecure-none" true
   "dev.user" (required "auth.mode none needs dev.user" .Values.dev.user)
-  "dev.groups" .Values.dev.groups
+  "dev.groups" (toJson .Values.dev.groups)
 }}
 {{- else }}
 {{- $flags = dict

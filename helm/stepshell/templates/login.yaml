@@ -1,5 +1,8 @@
 {{- if and .Values.frontendServer.enabled (eq .Values.auth.mode "oidc") }}
 {{- $name := include "stepshell.name" . }}
+{{- if and .Values.existingSecret (or .Values.session.key .Values.session.oldKeys .Values.oidc.clientSecret) }}
+{{- fail "with existingSecret, put session-key, session-old-keys and oidc-client-secret in that Secret, and leave them out of the values" }}
+{{- end }}
 {{- if not .Values.existingSecret }}
 {{- $installed := dig "data" "session-key" "" (lookup "v1" "Secret" .Release.Namespace $name) | b64dec }}
 ---

@@ -11,8 +11,8 @@ use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{self, Event, watcher};
 use stepshell_access::{ApiError, ContainerAddress, UserClient};
 use stepshell_argo::pause::{self, Evidence, LogScanner, Pause};
-use stepshell_argo::{Workflow, WorkflowState, labels, pod};
-use stepshell_crds::ObjectReference;
+use stepshell_argo::{Workflow, WorkflowState, labels, pod, trouble};
+use stepshell_crds::{ObjectReference, Warning};
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -36,6 +36,8 @@ pub(super) struct Picture {
     /// None: it is gone.
     pub workflow: Option<WorkflowState>,
     pub has_handlers: bool,
+    /// Why steps cannot come to their pause.
+    pub troubles: Vec<Warning>,
     pub pauses: Vec<SeenPause>,
 }
 
@@ -56,6 +58,7 @@ impl Follower {
         user: UserClient,
         namespace: String,
         workflow: ObjectReference,
+        uses_agent: bool,
         changed: mpsc::Sender<RunReference>,
         run: RunReference,
     ) -> Self {
@@ -69,7 +72,7 @@ impl Follower {
             let mut log_changes = state.log_changed.subscribe();
             loop {
                 tokio::select! {
-                    Some(event) = workflows.next() => state.workflow_event(event),
+                    Some(event) = workflows.next() => state.workflow_event(event, uses_agent),
                     Some(event) = pods.next() => state.pod_event(event),
                     _ = log_changes.changed() => {}
                 }
@@ -99,7 +102,8 @@ struct State {
     user: UserClient,
     workflow_uid: String,
     workflows: Mirror<Workflow>,
-    /// Only those with a running container that has a breakpoint.
+    refused_pods: Vec<Warning>,
+    /// Only those that are in trouble, or have a running container with a breakpoint.
     pods: Mirror<Pod>,
     /// By pod UID and container.
     logs: BTreeMap<(String, String), LogReader>,
@@ -114,6 +118,7 @@ impl State {
             user,
             workflow_uid,
             workflows: Mirror::new(),
+            refused_pods: Vec::new(),
             pods: Mirror::new(),
             logs: BTreeMap::new(),
             log_slots: Arc::new(Semaphore::new(MAX_FOLLOWED_LOGS)),
@@ -122,13 +127,17 @@ impl State {
         }
     }
 
-    fn workflow_event(&mut self, event: watcher::Result<Event<Workflow>>) {
+    fn workflow_event(&mut self, event: watcher::Result<Event<Workflow>>, uses_agent: bool) {
         self.workflows.apply(event, |workflow| workflow.metadata.uid.as_ref() == Some(&self.workflow_uid));
+        let nodes = self.workflows.objects.values().flat_map(|workflow| workflow.nodes().unwrap_or_default());
+        self.refused_pods = nodes.filter_map(|node| trouble::of_node(&node, uses_agent)).collect();
     }
 
     fn pod_event(&mut self, event: watcher::Result<Event<Pod>>) {
-        self.pods
-            .apply(event, |pod| pod::belongs_to(pod, &self.workflow_uid) && pause::candidates(pod).next().is_some());
+        self.pods.apply(event, |pod| {
+            pod::belongs_to(pod, &self.workflow_uid)
+                && (pause::candidates(pod).next().is_some() || trouble::of_pod(pod).is_some())
+        });
         let mut previous = std::mem::take(&mut self.logs);
         for (uid, pod) in &self.pods.objects {
             for container in pause::candidates(pod) {
@@ -151,9 +160,10 @@ impl State {
             let namespace = pod.namespace().unwrap_or_default();
             let address = ContainerAddress { namespace: &namespace, pod: pod::name(&pod), container: &container };
             loop {
-                match read_until_exit(&user, address, &slots, &report).await {
-                    Ok(Evidence::Exited(_)) => return,
-                    Ok(_) => {}
+                let mut log = LogScanner::new(&pod, &container);
+                match read_until_settled(&user, address, &mut log, &slots, &report).await {
+                    Ok(()) if log.is_settled() => return,
+                    Ok(()) => {}
                     Err(error) => report(Err(error)),
                 }
                 tokio::time::sleep(LOG_RETRY_DELAY).await;
@@ -183,7 +193,15 @@ impl State {
         self.has_read_everything |=
             self.workflows.is_listed && (self.pods.is_listed || self.pods.obstacle.is_some()) && logs_are_read;
         let workflow = self.workflows.objects.values().next();
+        let troubles = self
+            .pods
+            .objects
+            .values()
+            .filter_map(|pod| trouble::of_pod(pod))
+            .chain(self.refused_pods.clone())
+            .collect();
         let picture = Picture {
+            troubles,
             has_handlers: workflow.is_some_and(|workflow| workflow.has_handlers()),
             workflow: workflow.map(|workflow| workflow.state().clone()),
             pauses,
@@ -193,16 +211,16 @@ impl State {
 }
 
 /// A followed log does not say where its backlog ends, so an empty one is only known from a plain read.
-async fn read_until_exit(
+async fn read_until_settled(
     user: &UserClient,
     address: ContainerAddress<'_>,
+    log: &mut LogScanner,
     slots: &Semaphore,
     report: &(impl Fn(Result<Evidence, ApiError>) + Sync),
-) -> Result<Evidence, ApiError> {
-    let mut log = LogScanner::default();
+) -> Result<(), ApiError> {
     user.read_log(address, |chunk| log.feed(chunk)).await?;
     report(Ok(log.evidence()));
-    if !matches!(log.evidence(), Evidence::Exited(_)) {
+    if !log.is_settled() {
         let _slot = slots.acquire().await;
         let scan = |chunk: &[u8]| {
             let flow = log.feed(chunk);
@@ -211,5 +229,5 @@ async fn read_until_exit(
         };
         user.follow_log(address, scan).await?;
     }
-    Ok(log.evidence())
+    Ok(())
 }

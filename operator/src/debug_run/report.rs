@@ -1,7 +1,7 @@
 //! Turning what was seen into a DebugRun's status.
 
 use jiff::{SignedDuration, Timestamp};
-use stepshell_argo::{labels, pod};
+use stepshell_argo::{labels, pod, trouble};
 use stepshell_crds::{
     ConditionType, DebugRunPhase, DebugRunSpec, DebugRunStatus, MAX_LISTED_PAUSES, PausedContainer, Reason, Warning,
 };
@@ -23,7 +23,9 @@ pub(super) fn progress(
 ) -> Result<(), Fault> {
     // Other obstacles pass by themselves, and a watch that has resumed does not say so.
     let refusal = seen.obstacle.as_ref().filter(|obstacle| obstacle.code == 403);
-    if refusal.is_none() {
+    let lasting_trouble =
+        seen.picture.iter().flat_map(|picture| &picture.troubles).find(|found| trouble::is_lasting(found));
+    if refusal.is_none() && lasting_trouble.is_none() {
         status.progress.clear(ConditionType::Stalled);
     }
     if let Some(picture) = &seen.picture {
@@ -37,11 +39,22 @@ pub(super) fn progress(
             let message = "the Argo controller's workflowDefaults add an exit handler or hook, which cannot be skipped; deleting the run avoids it";
             Warning::new("ExitHandlersRun", message).add_to(&mut status.warnings);
         }
+        // The kubelet words the same trouble differently from one try to the next.
+        for found in &picture.troubles {
+            if !status.warnings.iter().any(|known| known.reason == found.reason) {
+                found.clone().add_to(&mut status.warnings);
+            }
+        }
+        let cause = status
+            .warnings
+            .iter()
+            .find(|warning| trouble::is_one(warning))
+            .map_or(detail.clone(), |found| format!(": {}", found.message));
         let is_out_of_time = status.expires_at.as_ref().is_some_and(|expiry| now + DEADLINE_SLACK >= expiry.0);
         let ending = match workflow.phase.as_str() {
             "Failed" | "Error" if is_out_of_time => Some((DebugRunPhase::Expired, Reason::Expired, EXPIRED.to_owned())),
             "Succeeded" => Some((DebugRunPhase::Succeeded, Reason::Succeeded, "the workflow succeeded".to_owned())),
-            "Failed" | "Error" => Some((DebugRunPhase::Failed, Reason::WorkflowFailed, failure(&detail))),
+            "Failed" | "Error" => Some((DebugRunPhase::Failed, Reason::WorkflowFailed, failure(&cause))),
             _ => None,
         };
         if let Some((phase, reason, message)) = ending {
@@ -59,6 +72,10 @@ pub(super) fn progress(
         status.phase = phase;
         status.progress.set(ConditionType::Paused, phase == DebugRunPhase::Paused, reason, &message, now);
         status.progress.say(&message);
+    }
+    if let Some(found) = lasting_trouble {
+        status.progress.set(ConditionType::Stalled, true, Reason::CannotStart, &found.message, now);
+        status.progress.say(&found.message);
     }
     if let Some(refusal) = refusal {
         status.progress.set(ConditionType::Stalled, true, Reason::Forbidden, &refusal.message, now);

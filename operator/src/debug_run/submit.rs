@@ -24,6 +24,7 @@ pub(super) async fn once(
     let settings = Settings {
         name: debug_workflow_name(&source.name, &turn.uid),
         requested_by: run.spec.requester.as_ref().map(|requester| requester.user.clone()),
+        agent_image: context.settings.agent_image.clone(),
         now: turn.now,
         deadline_seconds: expires_at.as_second() - turn.now.as_second(),
         ttl_seconds: context.settings.debug_ttl_seconds,
@@ -44,6 +45,7 @@ pub(super) async fn once(
     }
     if let Ok(prepared) = &prepared {
         status.warnings.clone_from(&prepared.warnings);
+        status.differences.clone_from(&prepared.differences);
     }
     let workflow: WorkflowSummary = match (existing, prepared) {
         (Ok(existing), _) => existing,

@@ -27,12 +27,13 @@ export function RerunPanel({ namespace, workflow }: { namespace: string; workflo
   const [picked, setPicked] = useState<string[]>();
   const chosen = picked ?? workflow.templates.filter(({ name }) => failed.includes(name)).map(label);
   const [stage, setStage] = useState("onFailure");
+  const [agent, setAgent] = useState(true);
   const action = useAction();
 
   async function submit(): Promise<void> {
     const templates = workflow.templates.filter((template) => chosen.includes(label(template)));
     const route = path("namespaces", namespace, "workflows", workflow.name, "debug");
-    const run = await post<{ name: string; warnings: Warning[] }>(route, { stage, templates });
+    const run = await post<{ name: string; warnings: Warning[] }>(route, { stage, templates, agent });
     sessionStorage.setItem(
       `stepshell.warnings.${run.name}`,
       JSON.stringify(run.warnings.map(({ message }) => message)),
@@ -66,6 +67,12 @@ export function RerunPanel({ namespace, workflow }: { namespace: string; workflo
             {text}
           </label>
         ))}
+      </fieldset>
+      <fieldset>
+        <label>
+          <input type="checkbox" checked={agent} onChange={() => setAgent(!agent)} />
+          Use the agent
+        </label>
       </fieldset>
       <button type="button" class="primary" disabled={action.isBusy} onClick={() => action.run(submit)}>
         {action.isBusy ? "Starting…" : "Re-run"}

@@ -10,7 +10,7 @@ use stepshell_crds::{
     Connection, HEARTBEAT_INTERVAL, MAX_CLOSE_MESSAGE_CHARS, RequestStatus, ShellSession, whole_seconds,
 };
 
-use super::bridge::Traffic;
+use super::Traffic;
 use crate::auth::Login;
 use crate::error::HttpError;
 use crate::requests::LOGIN_LABEL;
@@ -22,6 +22,7 @@ pub(crate) struct Claims {
     own_account: Client,
 }
 
+#[derive(Clone)]
 pub(super) struct Claim {
     sessions: Api<ShellSession>,
     name: String,

@@ -1,0 +1,66 @@
+use crate::*;
+
+const WORKFLOW: &str = "
+metadata: {name: w, uid: u}
+spec:
+  entrypoint: main
+  templates:
+    - {name: main, steps: [[{name: a, template: bare}, {name: b, template: other}]]}
+    - {name: bare, inputs: {parameters: [{name: 'n', value: '1'}]}, container: {image: app, env: [{name: A, valueFrom: {}}], resources: {limits: {cpu: 1}}}}
+    - {name: other, container: {command: [x]}}
+status: {nodes: {a: {id: a, name: w, type: Pod, templateName: bare}}}
+";
+
+fn pod(image: &str, owner: &str) -> Value {
+    let main =
+        json!({"name": "main", "image": image, "command": ["argoexec", "emissary", "--", "/app"], "args": ["serve"]});
+    json!({"kind": "Pod", "metadata": {"name": "w", "ownerReferences": [{"uid": owner}]}, "spec": {"containers": [main]}})
+}
+
+fn bare(more: &str, pod: Value) -> Rewritten {
+    attempt(&format!("{{breakpoints: [{{when: After, templates: [{{name: bare}}]}}], {more}}}"), &[yaml(WORKFLOW), pod])
+        .unwrap()
+}
+
+#[test]
+fn an_images_command_comes_only_from_the_originals_pod_of_the_same_image() {
+    let learned = bare("", pod("mirror.test/app", "u"));
+    let container = &template(&learned, "bare")["container"];
+    assert_eq!(
+        (container["command"].as_array().unwrap().last().unwrap(), &container["args"]),
+        (&json!("/app"), &json!(["serve"]))
+    );
+    for (more, pod) in
+        [("", pod("myapp", "u")), ("", pod("app", "another")), ("overrides: {image: app}", pod("app", "u"))]
+    {
+        let copy = bare(more, pod);
+        assert_eq!((template(&copy, "bare")["container"].get("command"), reasons(&copy)), (None, vec!["PlainPause"]));
+    }
+}
+
+#[test]
+fn overrides_merge_by_name_and_are_listed() {
+    let copy = bare(
+        "agent: false, overrides: {env: [{name: A, value: b}], resources: {limits: {memory: 1Gi}}, inputs: [{name: 'n', value: '2'}]}",
+        pod("", ""),
+    );
+    let container = &template(&copy, "bare")["container"];
+    assert_eq!(
+        (&container["env"][0], &container["resources"]),
+        (&json!({"name": "A", "value": "b"}), &json!({"limits": {"cpu": 1, "memory": "1Gi"}}))
+    );
+    assert_eq!(
+        template(&copy, "main")["steps"][0][0]["arguments"],
+        json!({"parameters": [{"name": "n", "value": "2"}]})
+    );
+    assert_eq!(Vec::from_iter(copy.differences.iter().map(|one| one.reason.as_str())), ["Resources", "Env", "Input"]);
+}
+
+#[test]
+fn overrides_need_one_step_and_known_names() {
+    assert!(
+        refusal("{breakpoints: [{when: After}], overrides: {image: x}}", WORKFLOW).ends_with("these stop: bare, other")
+    );
+    assert!(refusal("{onlyNode: a, overrides: {inputs: [{name: typo, value: x}]}}", WORKFLOW).ends_with("it has: n"));
+    assert!(refusal("{onlyNode: a, overrides: {container: typo}}", WORKFLOW).ends_with("one of: main"));
+}

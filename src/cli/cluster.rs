@@ -1,0 +1,175 @@
+//! The command line's way to the cluster: the person's own kubeconfig, and our resources.
+
+use std::path::PathBuf;
+use std::pin::pin;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use clap::Args;
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use kube::api::{DeleteParams, PostParams};
+use kube_runtime::WatchStreamExt;
+use kube_runtime::watcher::{self, Event};
+use stepshell_access::{ApiError, ContainerAddress, Exec, OwnCredentials, UserClient, random_token, within_deadline};
+use stepshell_argo::entry;
+use stepshell_crds::{Request, RequestStatus, SessionClient, ShellSession, ShellSessionSpec, name_after};
+
+/// An operator answers within milliseconds; this outlasts a change of leader.
+const PICK_UP_DEADLINE: Duration = Duration::from_secs(30);
+/// What we create is kept this long after it finishes, for `kubectl get`.
+pub const RECORD_TTL_SECONDS: i32 = 3600;
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterFlags {
+    /// The default is the context's
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// The kubeconfig context to use
+    #[arg(long)]
+    context: Option<String>,
+    /// The default is $KUBECONFIG, or ~/.kube/config
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Impersonate this user
+    #[arg(long = "as", value_name = "USER")]
+    as_user: Option<String>,
+    /// Impersonate this group too; may be repeated
+    #[arg(long = "as-group", value_name = "GROUP", requires = "as_user")]
+    as_groups: Vec<String>,
+}
+
+pub struct Cluster {
+    pub user: UserClient,
+    pub namespace: String,
+}
+
+/// A `Direct` ShellSession that is ready.
+pub struct DirectSession {
+    pub object: ShellSession,
+    pub pod: Pod,
+    pub container: String,
+}
+
+impl Cluster {
+    pub async fn connect(flags: ClusterFlags) -> anyhow::Result<Self> {
+        let ClusterFlags { namespace, context, kubeconfig, as_user, as_groups } = flags;
+        let (user, default_namespace) = OwnCredentials { kubeconfig, context, as_user, as_groups }.connect().await?;
+        Ok(Self { user, namespace: namespace.unwrap_or(default_namespace) })
+    }
+
+    pub async fn create<K: Request>(&self, object: &K) -> anyhow::Result<K> {
+        within_deadline(self.user.api(&self.namespace).create(&PostParams::default(), object)).await.map_err(|error| {
+            match error {
+                ApiError { code: 404, message } if !message.starts_with("namespaces") => {
+                    anyhow::anyhow!("stepshell is not installed in this cluster: it has no {}s", K::kind(&()))
+                }
+                other => other.into(),
+            }
+        })
+    }
+
+    /// Returns the object once the operator says that it is Ready, and the operator's words if it never will be.
+    pub async fn submit<K: Request>(&self, object: &K) -> anyhow::Result<K> {
+        let created = self.create(object).await?;
+        let answer = |object: &K| {
+            Some(
+                object
+                    .status()?
+                    .progress()
+                    .answer()?
+                    .map(|()| object.clone())
+                    .map_err(|refusal| refusal.message.clone()),
+            )
+        };
+        self.until(&created, answer).await?.map_err(anyhow::Error::msg)
+    }
+
+    /// The first thing that `found` finds in the object as it changes. The operator bounds how long any stays pending.
+    pub async fn until<K: Request, T>(&self, object: &K, mut found: impl FnMut(&K) -> Option<T>) -> anyhow::Result<T> {
+        let which = format!("{} {}", K::kind(&()), object.name_any());
+        let by_name = watcher::Config::default().fields(&format!("metadata.name={}", object.name_any()));
+        let mut events = pin!(watcher::watcher(self.user.api::<K>(&self.namespace), by_name).default_backoff());
+        let (mut is_picked_up, mut is_listed) = (object.status().is_some(), false);
+        let deadline = tokio::time::Instant::now() + PICK_UP_DEADLINE;
+        loop {
+            let event = tokio::select! {
+                event = events.next() => event.context("the watch ended")?,
+                () = tokio::time::sleep_until(deadline), if !is_picked_up => bail!("no operator has picked up {which} within {PICK_UP_DEADLINE:?}; check that stepshell's operator is running"),
+            };
+            match event {
+                Ok(Event::Init) => is_listed = false,
+                Ok(Event::Apply(latest) | Event::InitApply(latest)) if latest.uid() == object.uid() => {
+                    (is_picked_up, is_listed) = (latest.status().is_some(), true);
+                    if let Some(result) = found(&latest) {
+                        return Ok(result);
+                    }
+                }
+                Ok(Event::InitDone) if is_listed => {}
+                Ok(_) => bail!("{which} was deleted"),
+                Err(
+                    watcher::Error::InitialListFailed(kube::Error::Api(refusal))
+                    | watcher::Error::WatchStartFailed(kube::Error::Api(refusal)),
+                ) if refusal.code == 403 => bail!("{}", refusal.message),
+                Err(_) => {}
+            }
+        }
+    }
+
+    pub async fn delete<K: Request>(&self, object: &K) -> Result<(), ApiError> {
+        within_deadline(self.user.api::<K>(&self.namespace).delete(&object.name_any(), &DeleteParams::background()))
+            .await
+            .map(drop)
+    }
+
+    /// Runs `work` within a session, which is deleted however that ends. Deleting it from outside ends the work.
+    pub async fn in_session<T>(
+        &self,
+        spec: ShellSessionSpec,
+        work: impl AsyncFnOnce(&DirectSession) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let requester = Some(self.user.identity().to_requester());
+        let spec = ShellSessionSpec {
+            requester,
+            client: Some(SessionClient::Direct),
+            ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
+            ..spec
+        };
+        let draft = ShellSession::new(&name_after(&spec.pod_ref.name, &random_token(8)), spec);
+        let working = async {
+            let object = self.submit(&draft).await?;
+            let status = object.status.clone().unwrap_or_default();
+            let pod = self.user.pod(&self.namespace, &object.spec.pod_ref.name, status.pod_uid.as_deref()).await?;
+            let session = DirectSession { object, pod, container: status.container.unwrap_or_default() };
+            let ended = |latest: &ShellSession| {
+                latest.status.as_ref().filter(|status| status.is_final())?.progress.message.clone()
+            };
+            tokio::select! {
+                result = work(&session) => result,
+                why = self.until(&session.object, ended) => bail!("{}", why?),
+            }
+        };
+        let result = super::unless_signalled(working).await;
+        // Its lifetime ends one that cannot be deleted.
+        self.delete(&draft).await.ok();
+        result
+    }
+
+    pub async fn exec(&self, session: &DirectSession, words: &[String], tty: bool) -> Result<Exec, ApiError> {
+        let command =
+            entry::command(&session.pod, &session.container, words, tty && session.object.spec.command.is_empty());
+        self.user
+            .open(
+                ContainerAddress {
+                    namespace: &self.namespace,
+                    pod: &session.object.spec.pod_ref.name,
+                    container: &session.container,
+                },
+                &command,
+                tty,
+            )
+            .await
+    }
+}
