@@ -116,6 +116,24 @@ pub struct WebFlags {
     /// What a terminal runs by default, quoted as for a shell
     #[arg(long = "exec.default-command", value_name = "COMMAND", default_value = DEFAULT_COMMAND)]
     pub default_command: String,
+    /// How long a terminal waits for its client to come back
+    #[arg(long = "terminal.grace", value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    pub grace: SignedDuration,
+    /// Close a terminal in which nothing was typed or shown for this long
+    #[arg(long = "terminal.idle-timeout", value_name = "DURATION", default_value = "2h", value_parser = duration)]
+    pub idle_timeout: SignedDuration,
+    /// How often both sides of a terminal are pinged. One that misses three is taken for dead
+    #[arg(long = "terminal.ping-interval", value_name = "DURATION", default_value = "25s", value_parser = duration)]
+    pub ping_interval: SignedDuration,
+    /// The most sessions that one user may have open on one replica
+    #[arg(long = "terminal.max-per-user", value_name = "COUNT", default_value_t = 64)]
+    pub max_per_user: usize,
+    /// The most sessions that one user may open in a minute on one replica
+    #[arg(long = "terminal.max-per-minute", value_name = "COUNT", default_value_t = 240)]
+    pub max_per_minute: u32,
+    /// The address at which other replicas reach this one. The default is that of --listen
+    #[arg(long = "replica-ip", value_name = "IP")]
+    pub replica_ip: Option<std::net::IpAddr>,
     /// Offer workflows, re-runs and releases
     #[arg(long = "argo.enabled", default_value_t = true)]
     pub argo_enabled: bool,

@@ -1,6 +1,6 @@
 //! Addresses to listen on, written as in Go: `:8080` or `host:8080`.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::str::FromStr;
 
 use anyhow::{Context, ensure};
@@ -32,6 +32,10 @@ impl ListenAddress {
         let host = self.host.unwrap_or(Ipv4Addr::LOCALHOST.into());
         ensure!(host.is_loopback(), "{host} is not a loopback address");
         Ok(Self { host: Some(host), ..self })
+    }
+
+    pub fn as_seen_at(self, ip: Option<IpAddr>) -> SocketAddr {
+        SocketAddr::new(ip.or(self.host).unwrap_or(Ipv4Addr::LOCALHOST.into()), self.port)
     }
 
     pub fn bind(self) -> anyhow::Result<TcpListener> {

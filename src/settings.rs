@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 use stepshell_access::Identity;
 use stepshell_frontend_server::{
-    self as frontend, AuthSettings, ClaimMapping, ProviderSettings, SessionKey, Site, is_local_host,
+    self as frontend, AuthSettings, ClaimMapping, ProviderSettings, SessionKey, Site, TerminalSettings, is_local_host,
 };
 
 use crate::flags::{AuthFlags, AuthMode, Groups, OperatorFlags, SharedFlags, WebFlags};
@@ -38,6 +38,12 @@ pub fn web(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddre
         default_command,
         argo_enabled,
         argo_ui_url,
+        grace,
+        idle_timeout,
+        ping_interval,
+        max_per_user,
+        max_per_minute,
+        replica_ip,
         auth,
     } = flags;
     let site = shared.base_url.clone().context("--base-url is required: the address at which users open the page")?;
@@ -67,6 +73,14 @@ pub fn web(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddre
         namespaces: without_blanks(&namespaces),
         discovers_namespaces: discover_namespaces,
         default_command: default_command.context("--exec.default-command is empty, or has an unclosed quote")?,
+        terminal: TerminalSettings {
+            grace: grace.unsigned_abs(),
+            idle_timeout: idle_timeout.unsigned_abs(),
+            ping_interval: ping_interval.unsigned_abs(),
+            max_per_user,
+            max_per_minute,
+        },
+        own_address: listen.as_seen_at(replica_ip),
         argo_enabled,
         argo_ui_url: argo_ui_url.map(|site| site.base_url().to_owned()),
         debug_ttl_seconds: shared.debug_ttl,

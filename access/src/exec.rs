@@ -3,26 +3,30 @@
 //! Input and output are separate halves, so that a flood of output never holds up a Ctrl-C.
 
 mod outcome;
+mod spdy;
+mod websocket;
 
 use std::pin::Pin;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{Sink, SinkExt, Stream, StreamExt};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::AttachParams;
-use tokio_tungstenite::tungstenite::{Error as SocketError, Message};
+use kube::core::Status;
+use tokio::time::Instant;
 
 pub use self::outcome::Outcome;
-use crate::{ApiError, UserClient, within_deadline};
+use crate::{ApiError, Size, UserClient, within_deadline};
 
-// Each frame starts with the number of its channel.
+// The channels, numbered as the WebSocket protocol has them.
 const STDIN: u8 = 0;
 const STDOUT: u8 = 1;
 const STDERR: u8 = 2;
 const STATUS: u8 = 3;
 const RESIZE: u8 = 4;
-const CLOSE: u8 = 255;
 
 /// The size in which kubectl sends input.
 const INPUT_CHUNK: usize = 32 << 10;
@@ -43,9 +47,22 @@ pub struct Exec {
     pub output: ExecOutput,
 }
 
-pub struct ExecInput(Pin<Box<dyn Sink<Message, Error = SocketError> + Send>>);
+pub struct ExecInput(Pin<Box<dyn Sink<Outgoing, Error = ()> + Send>>);
 
-pub struct ExecOutput(Pin<Box<dyn Stream<Item = Result<Message, SocketError>> + Send>>);
+pub struct ExecOutput {
+    frames: Pin<Box<dyn Stream<Item = Incoming> + Send>>,
+    pub(crate) last_heard: Instant,
+}
+
+/// A channel and its bytes; none for a frame that only shows that the other side is alive.
+type Incoming = Option<(u8, Bytes)>;
+
+/// What either transport can send.
+enum Outgoing {
+    Data(u8, Bytes),
+    EndOfInput,
+    Ping,
+}
 
 #[derive(Debug)]
 pub enum ExecEvent {
@@ -85,6 +102,7 @@ impl UserClient {
         Ok((outcome, String::from_utf8_lossy(&printed).into_owned()))
     }
 
+    /// WebSocket first. The API server authorizes that as `get`, so a role with only `create` needs SPDY, as old proxies do.
     async fn exec(
         &self,
         target: ContainerAddress<'_>,
@@ -92,11 +110,47 @@ impl UserClient {
         params: AttachParams,
     ) -> Result<Exec, ApiError> {
         self.require_exec_right(target.namespace, target.pod).await?;
-        let request = kube::core::Request::new(self.api::<Pod>(target.namespace).resource_url())
-            .exec(target.pod, command, &params.container(target.container))
-            .map_err(kube::Error::BuildRequest)?;
-        let (sink, stream) = within_deadline(self.client.connect(request)).await?.into_stream().split();
-        Ok(Exec { input: ExecInput(Box::pin(sink)), output: ExecOutput(Box::pin(stream)) })
+        let params = params.container(target.container);
+        let pods = kube::core::Request::new(self.api::<Pod>(target.namespace).resource_url());
+        let (address, _) = pods.exec(target.pod, command, &params).map_err(kube::Error::BuildRequest)?.into_parts();
+        let request = || http::Request::builder().uri(address.uri.clone()).header(http::header::CONNECTION, "Upgrade");
+        match self.upgrade(websocket::handshake(request())).await {
+            Ok(connection) => Ok(websocket::open(connection).await),
+            Err(refusal) if matches!(refusal.code, 404 | 504) => Err(refusal),
+            Err(_) => spdy::open(self.upgrade(spdy::handshake(request())).await?, &params).await,
+        }
+    }
+
+    async fn upgrade(&self, request: http::request::Builder) -> Result<TokioIo<Upgraded>, ApiError> {
+        within_deadline(async {
+            let response =
+                self.client.send(request.body(kube::client::Body::empty()).map_err(kube::Error::HttpError)?).await?;
+            let code = response.status();
+            if code == http::StatusCode::SWITCHING_PROTOCOLS {
+                return hyper::upgrade::on(response).await.map(TokioIo::new).map_err(kube::Error::HyperError);
+            }
+            let body = response.into_body().collect_bytes().await?;
+            let message = serde_json::from_slice::<Status>(&body)
+                .map_or_else(|_| format!("the exec was answered with {code}"), |status| status.message);
+            Err(kube::Error::Api(Box::new(Status {
+                code: if code.is_success() { 502 } else { code.as_u16() },
+                message,
+                ..Default::default()
+            })))
+        })
+        .await
+    }
+}
+
+impl Exec {
+    fn over(
+        sink: impl Sink<Outgoing, Error = ()> + Send + 'static,
+        frames: impl Stream<Item = Incoming> + Send + 'static,
+    ) -> Self {
+        Self {
+            input: ExecInput(Box::pin(sink)),
+            output: ExecOutput { frames: Box::pin(frames), last_heard: Instant::now() },
+        }
     }
 }
 
@@ -104,39 +158,34 @@ impl UserClient {
 impl ExecInput {
     pub async fn write(&mut self, bytes: &[u8]) {
         for chunk in bytes.chunks(INPUT_CHUNK) {
-            self.send(STDIN, chunk).await;
+            self.0.send(Outgoing::Data(STDIN, Bytes::copy_from_slice(chunk))).await.ok();
         }
     }
 
     /// The command reads the end of its input, and its output goes on.
     pub async fn close(&mut self) {
-        self.send(CLOSE, &[STDIN]).await;
+        self.0.send(Outgoing::EndOfInput).await.ok();
     }
 
-    pub async fn resize(&mut self, columns: u16, rows: u16) {
-        self.send(RESIZE, format!(r#"{{"Width":{columns},"Height":{rows}}}"#).as_bytes()).await;
+    pub async fn resize(&mut self, Size { cols, rows }: Size) {
+        self.0.send(Outgoing::Data(RESIZE, format!(r#"{{"Width":{cols},"Height":{rows}}}"#).into())).await.ok();
     }
 
     pub async fn keep_alive(&mut self) {
-        self.0.send(Message::Ping(Bytes::new())).await.ok();
-    }
-
-    async fn send(&mut self, channel: u8, payload: &[u8]) {
-        self.0.send(Message::Binary([&[channel], payload].concat().into())).await.ok();
+        self.0.send(Outgoing::Ping).await.ok();
     }
 }
 
 impl ExecOutput {
     /// Safe to cancel: nothing is held between calls.
     pub async fn next(&mut self) -> ExecEvent {
-        while let Some(Ok(message)) = self.0.next().await {
-            let Message::Binary(frame) = message else { continue };
-            match frame.split_first() {
-                Some((_, [])) | None => {}
-                Some((&STDOUT, _)) => return ExecEvent::Output(frame.slice(1..)),
-                Some((&STDERR, _)) => return ExecEvent::Errors(frame.slice(1..)),
-                Some((&STATUS, status)) => return ExecEvent::Ended(Outcome::from_status(status)),
-                Some(_) => {}
+        while let Some(frame) = self.frames.next().await {
+            self.last_heard = Instant::now();
+            match frame.filter(|(_, bytes)| !bytes.is_empty()) {
+                Some((STDOUT, bytes)) => return ExecEvent::Output(bytes),
+                Some((STDERR, bytes)) => return ExecEvent::Errors(bytes),
+                Some((STATUS, status)) => return ExecEvent::Ended(Outcome::from_status(&status)),
+                _ => {}
             }
         }
         ExecEvent::Ended(Outcome::Lost)

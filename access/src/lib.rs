@@ -11,6 +11,7 @@ mod identity;
 mod logs;
 mod marker;
 mod review;
+mod terminal;
 pub mod transfer;
 mod user_client;
 
@@ -20,4 +21,5 @@ pub use error::{ApiError, within_deadline};
 pub use exec::{ContainerAddress, Exec, ExecEvent, ExecInput, ExecOutput, Outcome};
 pub use identity::{Identity, IdentityError};
 pub use marker::{Marker, random_token};
+pub use terminal::{Launch, Size, Terminal, TerminalOutput};
 pub use user_client::{Impersonator, UserClient};

@@ -8,6 +8,7 @@ use crate::pod;
 pub(crate) const NAME: &str = "stepshell-agent";
 pub(crate) const FOLDER: &str = "/var/run/stepshell";
 pub(crate) const PROGRAM: &str = "/var/run/stepshell/bin/stepshell";
+pub(crate) const SHELL: &str = "/var/run/stepshell/bin/sh";
 
 pub fn wraps(pod: &Pod, container: &str) -> bool {
     command_of(pod, container).first().is_some_and(|program| program == PROGRAM)

@@ -7,7 +7,7 @@ use crate::{agent, pod};
 /// How the names of our debug containers start.
 pub const DEBUG_CONTAINER_PREFIX: &str = "stepshell-";
 
-/// The command to exec in place of `words`. With the agent, `greets` puts its banner first.
+/// The command to exec in place of `words`. `greets` makes it a person's shell, which is told where it is.
 pub fn command(pod: &Pod, container: &str, words: &[String], greets: bool) -> Vec<String> {
     let launcher = if agent::wraps(pod, container) {
         [agent::PROGRAM, "shell"].into_iter().chain(greets.then_some("--banner")).chain(["--"]).collect()
@@ -20,11 +20,17 @@ pub fn command(pod: &Pod, container: &str, words: &[String], greets: bool) -> Ve
             include_str!("entry/beside.sh"),
             "sh",
             id.filter(|_| pod::shares_processes(pod)).unwrap_or_default(),
+            if greets { target } else { "" },
         ]
     } else {
         Vec::new()
     };
     launcher.into_iter().map(str::to_owned).chain(words.iter().cloned()).collect()
+}
+
+/// A shell for our own scripts.
+pub fn sh(pod: &Pod, container: &str) -> &'static str {
+    if agent::wraps(pod, container) { agent::SHELL } else { "/bin/sh" }
 }
 
 /// For one of our debug containers, the container that it is beside.

@@ -96,6 +96,10 @@ pub struct ShellSessionStatus {
     #[serde(rename = "podUID", skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64))]
     pub pod_uid: Option<String>,
+    /// The page that opens this session, when the operator knows the web server's address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 2048))]
+    pub url: Option<String>,
     /// The terminal, once the web server has claimed the session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connection: Option<Connection>,
@@ -120,6 +124,14 @@ pub struct Connection {
     pub claimed_at: Time,
     /// When the web server last said that the terminal is open.
     pub heartbeat_at: Time,
+    /// How other replicas of the web server reach the one that holds the terminal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 256))]
+    pub holder: Option<String>,
+    /// The id of the login that opened it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub login: Option<String>,
     /// When the terminal was closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closed_at: Option<Time>,
@@ -150,6 +162,8 @@ impl Connection {
         Self {
             claimed_at: now.clone(),
             heartbeat_at: now,
+            holder: None,
+            login: None,
             closed_at: None,
             logged_out: false,
             message: None,

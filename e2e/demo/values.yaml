@@ -12,5 +12,8 @@ image:
 debug:
   image: local.test/busybox:1
   allowedImages: ["local.test/*"]
+terminal:
+  maxPerUser: 2000
+  maxPerMinute: 20000
 service:
   type: NodePort

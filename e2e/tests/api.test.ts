@@ -128,7 +128,7 @@ test("a running debug container is reused, and one that cannot start says why", 
   expect(ephemeralContainers).toEqual([{ name: container, image: BUSYBOX, state: "running", target: "main" }]);
   expect(await attach({ image: "local.test/Upper:1" })).toEqual({
     code: 422,
-    error: expect.stringContaining("InvalidImageName"),
+    error: expect.stringContaining("must be lowercase"),
   });
 });
 

@@ -11,7 +11,8 @@ use crate::auth::Auth;
 use crate::bindings::Bindings;
 use crate::metrics::Metrics;
 use crate::requests::Board;
-use crate::session::Claims;
+use crate::session::{Claims, Quotas};
+use crate::terminal::Held;
 
 pub(crate) struct App {
     pub settings: Settings,
@@ -24,6 +25,8 @@ pub(crate) struct App {
     pub sessions: Board<ShellSession>,
     pub releases: Board<StepRelease>,
     pub claims: Claims,
+    pub quotas: Quotas,
+    pub held: Held,
     pub terminals: TaskTracker,
     pub closing: CancellationToken,
 }
@@ -38,6 +41,8 @@ impl App {
     ) -> Self {
         Self {
             bindings: settings.discovers_namespaces.then(|| Bindings::start(connection.own_account())),
+            quotas: Quotas::new(settings.terminal),
+            held: Held::default(),
             metrics: Metrics::register(registry),
             settings,
             auth,

@@ -6,6 +6,8 @@ mod provider;
 mod routes;
 mod seal;
 
+use std::net::SocketAddr;
+
 use actix_web::HttpRequest;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -71,6 +73,21 @@ impl Auth {
                 ttl,
             })),
         })
+    }
+
+    /// A replica sends a user's cookie to the address in a session's status, so only another replica may have written it.
+    pub fn seal_address(&self, address: SocketAddr) -> Option<String> {
+        match self {
+            Self::None(_) => Some(address.to_string()),
+            Self::Oidc(oidc) => oidc.jar.seal("replica", &address),
+        }
+    }
+
+    pub fn open_address(&self, sealed: &str) -> Option<SocketAddr> {
+        match self {
+            Self::None(_) => sealed.parse().ok(),
+            Self::Oidc(oidc) => oidc.jar.open("replica", sealed),
+        }
     }
 
     pub fn identify(&self, request: &HttpRequest) -> Result<(Identity, Option<Login>), HttpError> {

@@ -45,8 +45,12 @@ impl Caller {
         self.app.impersonator.acting_as(&self.identity, &[object.audit_tag()])
     }
 
+    pub fn login_id(&self) -> Option<String> {
+        self.login.as_ref().map(|login| login.id.clone())
+    }
+
     pub fn audit_entry(&self) -> AuditEntry {
-        let login = self.login.as_ref().map(|login| &login.id);
+        let login = self.login_id();
         AuditEntry { remote_addr: self.remote_addr, ..AuditEntry::by(&self.identity) }.with("login", login)
     }
 

@@ -19,7 +19,7 @@ mod session;
 mod site;
 mod terminal;
 
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::time::Duration;
 
 use actix_web::middleware::from_fn;
@@ -51,11 +51,24 @@ pub struct Settings {
     /// Whether to look for more of them in RoleBindings.
     pub discovers_namespaces: bool,
     pub default_command: Vec<String>,
+    pub terminal: TerminalSettings,
+    /// Where other replicas reach this one.
+    pub own_address: SocketAddr,
     pub argo_enabled: bool,
     pub argo_ui_url: Option<String>,
     pub debug_ttl_seconds: i32,
     pub max_lifetime_seconds: i32,
     pub agent_image: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TerminalSettings {
+    /// How long a terminal waits for its client to come back.
+    pub grace: Duration,
+    pub idle_timeout: Duration,
+    pub ping_interval: Duration,
+    pub max_per_user: usize,
+    pub max_per_minute: u32,
 }
 
 #[derive(Clone)]

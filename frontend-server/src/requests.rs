@@ -24,7 +24,7 @@ const ANSWER_DEADLINE: Duration = Duration::from_secs(60);
 /// Finished sessions and releases stay this long for `kubectl get`. The lasting record is the audit log.
 pub(crate) const RECORD_TTL_SECONDS: i32 = 3600;
 
-/// Lets a logout find its terminals, on any replica.
+/// Lets a logout find the sessions that its login has asked for, and not yet claimed.
 pub(crate) const LOGIN_LABEL: &str = "stepshell.io/login";
 
 /// A fresh name that starts like that of the pod or workflow concerned.
@@ -60,13 +60,43 @@ impl<K: Request> Board<K> {
         object.meta_mut().namespace = Some(namespace.to_owned());
         object.labels_mut().extend(caller.login.iter().map(|login| (LOGIN_LABEL.to_owned(), login.id.clone())));
         // Listen first: the operator can answer before the create returns.
-        let (publish, latest) = watch::channel(object.clone());
-        self.waiters.lock().insert(key(&object), publish);
-        let mut tracked = Tracked { key: key(&object), waiters: self.waiters.clone(), latest };
+        let tracked = self.track(&object)?;
         within_deadline(caller.on_behalf_of(&object).api(namespace).create(&PostParams::default(), &object)).await?;
         caller.app.auditor.record(Action::RequestCreated, &caller.audit_entry_for(&object));
 
-        let which = format!("{} {}", K::kind(&()), object.name_any());
+        tracked.ready().await
+    }
+
+    /// Follows an object that exists. `read` runs after listening has begun, so no change is missed.
+    pub async fn adopt(
+        &self,
+        object: &K,
+        read: impl Future<Output = Result<K, HttpError>>,
+    ) -> Result<Tracked<K>, HttpError> {
+        let tracked = self.track(object)?;
+        let fresh = read.await?;
+        if let Some(waiter) =
+            self.waiters.lock().get(&tracked.key).filter(|_| tracked.latest.has_changed().is_ok_and(|changed| !changed))
+        {
+            waiter.send_replace(fresh);
+        }
+        tracked.ready().await
+    }
+
+    fn track(&self, object: &K) -> Result<Tracked<K>, HttpError> {
+        let (mut waiters, (publish, latest)) = (self.waiters.lock(), watch::channel(object.clone()));
+        if waiters.contains_key(&key(object)) {
+            return Err(HttpError::new(409, format!("{} is being opened by another request", object.name_any())));
+        }
+        waiters.insert(key(object), publish);
+        Ok(Tracked { key: key(object), waiters: self.waiters.clone(), latest })
+    }
+}
+
+impl<K: Request> Tracked<K> {
+    async fn ready(self) -> Result<Self, HttpError> {
+        let mut tracked = self;
+        let which = format!("{} {}", K::kind(&()), tracked.key.1);
         let answer = |object: &K| object.status().and_then(|status| answer(status.progress()));
         match tokio::time::timeout(ANSWER_DEADLINE, tracked.until(answer)).await {
             Ok(Some(answer)) => answer.map(|()| tracked),

@@ -2,23 +2,34 @@
 
 mod claim;
 mod ending;
+mod quotas;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Resource, ResourceExt};
-use stepshell_access::{Action, AuditEntry, ContainerAddress, Exec, UserClient};
-use stepshell_argo::entry;
+use stepshell_access::{
+    Action, AuditEntry, ContainerAddress, Exec, Launch, Outcome, Size, Terminal, UserClient, within_deadline,
+};
+use stepshell_argo::{entry, pod};
 use stepshell_crds::{ShellSession, ShellSessionSpec};
 
 use self::claim::Claim;
 pub(crate) use self::claim::Claims;
 pub(crate) use self::ending::Ending;
+pub(crate) use self::quotas::Quotas;
+use self::quotas::Seat;
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::requests::{RECORD_TTL_SECONDS, Tracked, name_after};
+
+/// A removed binding closes a terminal within this time, silent or not.
+const ACCESS_CHECK_INTERVAL: Duration = Duration::from_secs(15);
+/// The kubelet reports a container's end a second or two after its execs die.
+const STATUS_LOOKS: u32 = 8;
+const STATUS_LOOK_INTERVAL: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
 pub(crate) struct Traffic {
@@ -52,6 +63,7 @@ pub(crate) struct Session {
     entry: AuditEntry,
     pod: Pod,
     started: Option<Instant>,
+    _seat: Seat,
 }
 
 impl Session {
@@ -61,18 +73,45 @@ impl Session {
             ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
             ..spec
         };
-        Self::claim(
-            caller,
-            caller
-                .app
-                .sessions
-                .submit(caller, namespace, ShellSession::new(&name_after(&spec.pod_ref.name), spec))
-                .await?,
-        )
-        .await
+        let seat = caller.app.quotas.admit(caller.identity.user(), Instant::now())?;
+        let object = ShellSession::new(&name_after(&spec.pod_ref.name), spec);
+        Self::claim(caller, caller.app.sessions.submit(caller, namespace, object).await?, seat).await
     }
 
-    async fn claim(caller: &Caller, tracked: Tracked<ShellSession>) -> Result<Self, HttpError> {
+    /// Reads a session that someone names, if it is the caller's own and one that we can serve.
+    pub async fn find(caller: &Caller, namespace: &str, name: &str) -> Result<ShellSession, HttpError> {
+        let object: ShellSession = within_deadline(caller.browsing().api(namespace).get(name)).await?;
+        if object.spec.requester.as_ref().is_none_or(|requester| requester.user != caller.identity.user()) {
+            return Err(HttpError::new(403, format!("ShellSession {name} is someone else's; open one of your own")));
+        }
+        let status = object.status.clone().unwrap_or_default();
+        let closed =
+            status.connection.filter(|connection| connection.closed_at.is_some()).map(|connection| connection.message);
+        match closed.or(status.progress.finished_at.map(|_| status.progress.message)) {
+            Some(why) => {
+                Err(HttpError::new(404, format!("ShellSession {name} has ended: {}", why.unwrap_or_default())))
+            }
+            None if object.spec.is_direct() => Err(HttpError::new(
+                403,
+                format!("ShellSession {name} is Direct, so only its own client connects to it"),
+            )),
+            None => Ok(object),
+        }
+    }
+
+    /// Claims one that was made another way, as with kubectl.
+    pub async fn adopt(caller: &Caller, object: &ShellSession) -> Result<Self, HttpError> {
+        let seat = caller.app.quotas.admit(caller.identity.user(), Instant::now())?;
+        let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
+        let tracked = caller.app.sessions.adopt(object, Self::find(caller, &namespace, &name)).await?;
+        if tracked.latest().uid() != object.uid() {
+            return Err(HttpError::new(404, format!("ShellSession {name} was deleted")));
+        }
+        Self::claim(caller, tracked, seat).await
+    }
+
+    async fn claim(caller: &Caller, tracked: Tracked<ShellSession>, seat: Seat) -> Result<Self, HttpError> {
+        let holder = caller.app.auth.seal_address(caller.app.settings.own_address);
         let object = tracked.latest();
         let (spec, status, user) =
             (&object.spec, object.status.clone().unwrap_or_default(), caller.on_behalf_of(&object));
@@ -85,7 +124,7 @@ impl Session {
         let entry = AuditEntry { command: command.clone(), ..place };
         // An exec goes by name, so reading the pod now is the nearest that we can come to tying it to the one resolved.
         let (claim, pod) = tokio::join!(
-            caller.app.claims.claim(&object),
+            caller.app.claims.claim(&object, holder, caller.login_id()),
             user.pod(&entry.namespace, &entry.pod, status.pod_uid.as_deref())
         );
         let (traffic, ending, caller) = (Arc::default(), Ending::left(), caller.clone());
@@ -93,6 +132,7 @@ impl Session {
             claim: claim?,
             pod: Pod::default(),
             started: None,
+            _seat: seat,
             object,
             traffic,
             ending,
@@ -105,29 +145,67 @@ impl Session {
         Ok(session)
     }
 
-    pub fn name(&self) -> String {
-        self.object.name_any()
+    /// Starts `words` with no terminal, in place of the session's command, which only describes them.
+    pub async fn exec(&mut self, words: &[String]) -> Result<Exec, HttpError> {
+        let opened = self
+            .user
+            .open(address(&self.entry), &entry::command(&self.pod, &self.entry.container, words, false), false)
+            .await;
+        self.record_start(opened, "session")
     }
 
-    /// The spec's command, or else the server's default.
-    pub fn command(&self) -> &[String] {
-        &self.entry.command
-    }
-
-    /// Starts `words` as a command of this session would be. The first call is the audited start.
-    pub async fn exec(&mut self, words: &[String], tty: bool) -> Result<Exec, HttpError> {
-        let AuditEntry { namespace, pod, container, .. } = &self.entry;
-        let command = entry::command(&self.pod, container, words, tty && self.object.spec.command.is_empty());
-        let opened = self.user.open(ContainerAddress { namespace, pod, container }, &command, tty).await;
-        let exec = self.or_end(opened)?;
-        if self.started.is_none() {
-            self.started = Some(Instant::now());
-            self.caller.app.metrics.open_terminals.inc();
-            let deed =
-                format!("opened a {} in container {}", if tty { "terminal" } else { "session" }, self.entry.container);
-            self.caller.app.auditor.record_on(self.pod.object_ref(&()), Action::ExecStarted, &self.entry, &deed);
+    /// Starts the session's own command.
+    pub async fn terminal(&mut self, size: Option<Size>) -> Result<Terminal, Ending> {
+        if self.object.spec.tty == Some(false) {
+            return Ok(self.exec(&self.entry.command.clone()).await?.into());
         }
-        Ok(exec)
+        let command =
+            entry::command(&self.pod, &self.entry.container, &self.entry.command, self.object.spec.command.is_empty());
+        let (sh, ping_interval) =
+            (entry::sh(&self.pod, &self.entry.container), self.caller.app.settings.terminal.ping_interval);
+        let opened = self
+            .user
+            .open_terminal(Launch { target: address(&self.entry), sh, command: &command, size, ping_interval })
+            .await;
+        self.record_start(opened, "terminal")?.map_err(Ending::from).inspect_err(|ending| self.ending = ending.clone())
+    }
+
+    fn record_start<T>(&mut self, opened: Result<T, stepshell_access::ApiError>, what: &str) -> Result<T, HttpError> {
+        let opened = self.or_end(opened)?;
+        self.started = Some(Instant::now());
+        self.caller.app.metrics.open_terminals.inc();
+        let deed = format!("opened a {what} in container {}", self.entry.container);
+        self.caller.app.auditor.record_on(self.pod.object_ref(&()), Action::ExecStarted, &self.entry, &deed);
+        // A held terminal would otherwise keep the whole pod in memory.
+        self.pod =
+            Pod { metadata: kube::api::ObjectMeta { uid: self.pod.uid(), ..Default::default() }, ..Default::default() };
+        Ok(opened)
+    }
+
+    /// For a command that was killed or cut off: says whether its pod or container went from under it.
+    pub fn explainer(&self) -> impl AsyncFnOnce(Outcome) -> Ending + use<> {
+        let (user, entry, uid) = (self.user.clone(), self.entry.clone(), self.pod.uid());
+        async move |outcome| {
+            let AuditEntry { namespace, pod: name, container, .. } = &entry;
+            for _ in
+                0..if matches!(outcome, Outcome::Exited(..=128) | Outcome::NoSuchProgram(_)) { 0 } else { STATUS_LOOKS }
+            {
+                match user.pod(namespace, name, uid.as_deref()).await {
+                    Ok(pod) if pod.metadata.deletion_timestamp.is_some() => {
+                        return HttpError::new(404, format!("pod {name} is being deleted")).into();
+                    }
+                    Ok(pod) if !pod::is_running(&pod, container) => {
+                        return Ending::broken(format!("container {container} of pod {name} has ended"));
+                    }
+                    Ok(_) => tokio::time::sleep(STATUS_LOOK_INTERVAL).await,
+                    Err(gone) if gone.is_not_found() => {
+                        return HttpError::new(404, format!("pod {name} is gone")).into();
+                    }
+                    Err(_) => break,
+                }
+            }
+            outcome.into()
+        }
     }
 
     /// Makes an error the session's ending, and passes it on.
@@ -140,6 +218,7 @@ impl Session {
         tokio::select! {
             ending = self.tracked.until(ended_elsewhere) => ending.unwrap_or_else(Ending::session_deleted),
             () = self.claim.keep_until_deleted(&self.traffic) => Ending::session_deleted(),
+            refusal = until_refused(&self.user, &self.entry) => refusal.into(),
             () = self.caller.expiry() => HttpError::new(401, "your login has expired; log in again").into(),
             () = self.caller.app.closing.cancelled() => Ending::broken("the stepshell server is restarting; connect again"),
         }
@@ -162,6 +241,22 @@ impl Drop for Session {
         }
         let (claim, traffic) = (self.claim.clone(), self.traffic.clone());
         app.terminals.spawn(async move { claim.close(&traffic, &message, exit_code).await });
+    }
+}
+
+fn address(entry: &AuditEntry) -> ContainerAddress<'_> {
+    ContainerAddress { namespace: &entry.namespace, pod: &entry.pod, container: &entry.container }
+}
+
+/// A check that cannot be made is tried again: the API server is then down, and the exec with it.
+async fn until_refused(user: &UserClient, entry: &AuditEntry) -> HttpError {
+    loop {
+        tokio::time::sleep(ACCESS_CHECK_INTERVAL).await;
+        if let Err(refusal) = user.require_exec_right(&entry.namespace, &entry.pod).await
+            && refusal.code == 403
+        {
+            return HttpError::new(403, format!("your access has been taken away: {refusal}"));
+        }
     }
 }
 

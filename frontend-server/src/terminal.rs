@@ -1,30 +1,61 @@
-//! `/ws/exec`: creates a ShellSession as the caller, claims it, and bridges the socket to an exec.
+//! `/ws/exec`: opens a terminal, or brings a client back to one, on whichever replica holds it.
 
-mod bridge;
+mod backlog;
+mod client;
+mod hold;
 mod protocol;
+mod relay;
+
+use std::collections::HashMap;
 
 use actix_web::{HttpRequest, HttpResponse, web};
-use actix_ws::AggregatedMessageStream;
+use kube::ResourceExt;
+use parking_lot::Mutex;
 use serde::Deserialize;
-use stepshell_crds::{MAX_ARGUMENT_CHARS, ObjectReference, ShellSessionSpec};
+use stepshell_access::Size;
+use stepshell_crds::{DebugContainer, MAX_ARGUMENT_CHARS, ObjectReference, ShellSession, ShellSessionSpec};
+use tokio::sync::mpsc;
 
+use self::client::Client;
 use crate::app::App;
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::{self, Name};
 use crate::session::{Ending, Session};
 
-/// One message may hold a large paste.
-const MAX_MESSAGE_BYTES: usize = 2 << 20;
+/// The terminals of this replica, by their session's UID.
+#[derive(Default)]
+pub(crate) struct Held(Mutex<HashMap<String, mpsc::Sender<Client>>>);
 
 #[derive(Deserialize)]
 struct Query {
     ns: Name,
-    pod: Name,
+    #[serde(default, deserialize_with = "names::optional")]
+    pod: Option<Name>,
     #[serde(default, deserialize_with = "names::optional")]
     container: Option<Name>,
     #[serde(default)]
     cmd: String,
+    /// Through a debug container.
+    #[serde(default)]
+    debug: bool,
+    #[serde(default, deserialize_with = "names::optional")]
+    session: Option<Name>,
+    /// How much output the client has had.
+    offset: Option<u64>,
+    /// The client will acknowledge what it has shown.
+    #[serde(default)]
+    acks: bool,
+    cols: Option<u16>,
+    rows: Option<u16>,
+}
+
+enum Plan {
+    Create(Box<ShellSessionSpec>),
+    Adopt(Box<ShellSession>),
+    Rejoin(mpsc::Sender<Client>),
+    /// Another replica has accepted the socket.
+    Relayed(HttpResponse),
 }
 
 /// A browser cannot read why a handshake failed, so the socket is accepted first and refusals are sent through it.
@@ -33,34 +64,62 @@ pub(crate) async fn open(
     request: HttpRequest,
     body: web::Payload,
 ) -> Result<HttpResponse, HttpError> {
-    let (response, socket, incoming) =
-        actix_ws::handle(&request, body).map_err(|error| HttpError::new(400, error.to_string()))?;
-    let incoming =
-        incoming.max_frame_size(MAX_MESSAGE_BYTES).aggregate_continuations().max_continuation_size(MAX_MESSAGE_BYTES);
-    let terminals = app.terminals.clone();
-    actix_web::rt::spawn(terminals.track_future(async move {
-        let ending = serve(&request, socket.clone(), incoming).await.unwrap_or_else(Ending::from);
-        protocol::announce(ending, socket).await;
+    let mut body = Some(body);
+    let planned = match plan(&request, &mut body).await {
+        Ok((_, _, Plan::Relayed(response))) => return Ok(response),
+        other => other,
+    };
+    let (response, mut client) =
+        Client::accept(&request, body.ok_or_else(|| HttpError::new(500, "the socket was given away"))?)?;
+    actix_web::rt::spawn(app.terminals.track_future(async move {
+        let (caller, query, plan) = match planned {
+            Ok(planned) => planned,
+            Err(refusal) => return client.dismiss(refusal.into()).await,
+        };
+        client.describe(query.cols.zip(query.rows).map(|(cols, rows)| Size { cols, rows }), query.offset, query.acks);
+        let session = match plan {
+            Plan::Create(spec) => Session::create(&caller, &query.ns, *spec).await,
+            Plan::Adopt(object) => Session::adopt(&caller, &object).await,
+            Plan::Rejoin(terminal) => match terminal.send(client).await {
+                Ok(()) => return,
+                Err(unsent) => return unsent.0.dismiss(HttpError::new(404, "the session has just ended").into()).await,
+            },
+            Plan::Relayed(_) => return,
+        };
+        match session {
+            Ok(session) => serve(&caller.app, session, client).await,
+            Err(refusal) => client.dismiss(refusal.into()).await,
+        }
     }));
     Ok(response)
 }
 
-async fn serve(
-    request: &HttpRequest,
-    socket: actix_ws::Session,
-    incoming: AggregatedMessageStream,
-) -> Result<Ending, HttpError> {
+async fn plan(request: &HttpRequest, body: &mut Option<web::Payload>) -> Result<(Caller, Query, Plan), HttpError> {
     let caller = Caller::of(request)?;
     let query = web::Query::<Query>::from_query(request.query_string())
-        .map_err(|error| HttpError::new(400, error.to_string()))?;
-    let mut session = Session::create(&caller, &query.ns, new_session(&query)?).await?;
-    let (name, command, traffic) = (session.name(), session.command().to_vec(), session.traffic.clone());
-    let exec = session.exec(&command, true).await?;
-    session.ending = tokio::select! {
-        ending = bridge::run(&name, socket, incoming, exec, &traffic) => ending,
-        ending = session.interruption() => ending,
+        .map_err(|error| HttpError::new(400, error.to_string()))?
+        .into_inner();
+    let Some(name) = &query.session else {
+        let spec = new_session(&query)?;
+        return Ok((caller, query, Plan::Create(spec.into())));
     };
-    Ok(session.ending.clone())
+    let object = Session::find(&caller, &query.ns, name).await?;
+    let Some(connection) = object.status.as_ref().and_then(|status| status.connection.as_ref()) else {
+        return Ok((caller, query, Plan::Adopt(object.into())));
+    };
+    // A terminal ends with the login that opened it, so it cannot pass to another.
+    if connection.login != caller.login_id() {
+        return Err(HttpError::new(
+            403,
+            format!("ShellSession {} was opened under another login; open a new one", &**name),
+        ));
+    }
+    let held_here = caller.app.held.0.lock().get(&object.uid().unwrap_or_default()).cloned();
+    let plan = match held_here {
+        Some(terminal) => Plan::Rejoin(terminal),
+        None => Plan::Relayed(relay::to_holder(&caller.app, request, connection.holder.as_deref(), body).await?),
+    };
+    Ok((caller, query, plan))
 }
 
 fn new_session(query: &Query) -> Result<ShellSessionSpec, HttpError> {
@@ -71,9 +130,25 @@ fn new_session(query: &Query) -> Result<ShellSessionSpec, HttpError> {
         ));
     }
     Ok(ShellSessionSpec {
-        pod_ref: ObjectReference::named(&query.pod),
+        pod_ref: ObjectReference::named(query.pod.as_ref().ok_or_else(|| HttpError::new(400, "give pod, or session"))?),
         container: query.container.as_deref().map(str::to_owned),
         command: if query.cmd.is_empty() { Vec::new() } else { ["sh", "-c", &query.cmd].map(str::to_owned).into() },
+        debug: query.debug.then(DebugContainer::default),
         ..Default::default()
     })
+}
+
+async fn serve(app: &App, mut session: Session, mut client: Client) {
+    let (uid, (door, arrivals)) = (session.object.uid().unwrap_or_default(), mpsc::channel(1));
+    app.held.0.lock().insert(uid.clone(), door);
+    let (ending, last_client): (Ending, _) = match session.terminal(client.first_size()).await {
+        Ok(terminal) => hold::run(app, &mut session, terminal, client, arrivals).await,
+        Err(ending) => (ending, Some(client)),
+    };
+    app.held.0.lock().remove(&uid);
+    session.ending = ending.clone();
+    drop(session);
+    if let Some(client) = last_client {
+        client.dismiss(ending).await;
+    }
 }

@@ -87,6 +87,18 @@ exec:
   # -- What a terminal runs. The default is bash, or else sh.
   defaultCommand: ""
 
+terminal:
+  # -- How long a terminal waits for its client to come back.
+  grace: 2m
+  # -- Closes a terminal in which nothing was typed or shown for this long.
+  idleTimeout: 2h
+  # -- How often both sides are pinged. Keep it under your proxies' idle timeouts.
+  pingInterval: 25s
+  # -- The most sessions that one user may have open on one replica.
+  maxPerUser: 64
+  # -- The most sessions that one user may open in a minute on one replica.
+  maxPerMinute: 240
+
 argo:
   # -- False leaves a plain pod terminal.
   enabled: true
@@ -168,7 +180,7 @@ networkPolicy:
   webFrom: []
   # -- NetworkPolicy peers that may read the metrics. Empty allows all.
   metricsFrom: []
-  # -- Egress rules, which must cover the API server, DNS and the provider. Empty allows all.
+  # -- Egress rules, which must cover the API server, DNS, the provider and the other replicas. Empty allows all.
   egress: []
 
 podDisruptionBudget:

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
 use stepshell_argo::pod;
 use stepshell_crds::{ConditionType, HEARTBEAT_INTERVAL, Reason, ShellSession, ShellSessionPhase, ShellSessionStatus};
 
 use self::direct::DirectSessions;
+use crate::debug_container::Need;
 use crate::driver::Reconciler;
 use crate::fault::Fault;
 use crate::turn::Turn;
@@ -87,9 +89,16 @@ impl ShellSessions {
         let (container, message) = match &spec.debug {
             None => (target.to_owned(), format!("container {target} is running")),
             Some(debug) => {
-                let name = debug_container::ensure(&self.context, turn, &pod, target, debug.image.as_deref()).await?;
-                let root =
-                    if pod::shares_processes(&pod) { "/proc/PID/root (find PID with ps)" } else { "/proc/1/root" };
+                let name = debug_container::ensure(
+                    &self.context,
+                    turn,
+                    &pod,
+                    target,
+                    debug.image.as_deref(),
+                    Need::TargetsFiles,
+                )
+                .await?;
+                let root = if pod::shares_processes(&pod) { "$STEPSHELL_TARGET/root" } else { "/proc/1/root" };
                 let mut message = format!("debug container {name} is running. The files of {target} are under {root}");
                 let left_out = debug_container::left_out_paths(&pod, target);
                 if !left_out.is_empty() {
@@ -98,6 +107,15 @@ impl ShellSessions {
                 (name, message)
             }
         };
+        let site = self.context.settings.base_url.as_ref().filter(|_| !spec.is_direct());
+        status.url = site.map(|site| {
+            format!(
+                "{site}/shell/{}/{}?container={container}&session={}",
+                turn.namespace,
+                spec.pod_ref.name,
+                session.name_any()
+            )
+        });
         status.container = Some(container);
         status.phase = ShellSessionPhase::Ready;
         status.progress.set(ConditionType::Ready, true, Reason::Resolved, &message, turn.now);

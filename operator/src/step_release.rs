@@ -13,6 +13,7 @@ use stepshell_crds::{
     StepReleaseStatus,
 };
 
+use crate::debug_container::Need;
 use crate::driver::Reconciler;
 use crate::fault::Fault;
 use crate::turn::Turn;
@@ -127,7 +128,7 @@ async fn create_marker(
     if create_file(turn, pod, container, &marker).await? {
         return Ok(ReleaseRoute::Exec);
     }
-    let helper = debug_container::ensure(context, turn, pod, container, None).await?;
+    let helper = debug_container::ensure(context, turn, pod, container, None, Need::Marker).await?;
     if create_file(turn, pod, &helper, &marker).await? {
         return Ok(ReleaseRoute::DebugContainer);
     }

@@ -24,13 +24,13 @@ impl Outcome {
         match causes.find(|cause| cause.reason == "ExitCode").and_then(|cause| cause.message.parse().ok()) {
             Some(code) => Self::Exited(code),
             None if status.is_success() => Self::Exited(0),
-            None if status.message.contains("exec")
-                && MISSING_PROGRAM.iter().any(|words| status.message.contains(words)) =>
-            {
-                Self::NoSuchProgram(status.message)
-            }
-            None => Self::Failed(status.message),
+            None => Self::from_message(status.message),
         }
+    }
+
+    pub(crate) fn from_message(message: String) -> Self {
+        let is_missing = message.contains("exec") && MISSING_PROGRAM.iter().any(|words| message.contains(words));
+        if is_missing { Self::NoSuchProgram(message) } else { Self::Failed(message) }
     }
 }
 

@@ -50,7 +50,7 @@ export async function startServer(onTestFinished, flags, { env = {}, path = "", 
     child.kill(signal);
     return exited;
   };
-  const server = { site, port, web: new Web(site), stdout: "", stderr: "", stop };
+  const server = { site, port, pid: child.pid, web: new Web(site), stdout: "", stderr: "", stop };
   for (const stream of ["stdout", "stderr"]) child[stream].on("data", (chunk) => (server[stream] += chunk));
   onTestFinished(() => stop("SIGKILL"));
   const probe = new Web(`http://localhost:${port}`);

@@ -41,11 +41,13 @@ export class Web {
 export class Terminal {
   chunks = [];
   messages = [];
+  received = 0;
 
   constructor(readonly socket) {
     socket.on("message", (data, isBinary) =>
       isBinary ? this.chunks.push(data) : this.messages.push(JSON.parse(data)),
     );
+    socket.on("message", (data, isBinary) => (this.received += isBinary ? data.length : 0));
     // The close code with the exit message's fields; a refused handshake gives its error instead.
     this.ended = new Promise((resolve) => {
       socket.on("error", (error) => resolve({ handshake: error.message }));

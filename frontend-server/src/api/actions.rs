@@ -34,6 +34,7 @@ pub(super) async fn attach_debug_container(
     path: web::Path<ObjectPath>,
     web::Json(body): web::Json<DebugBody>,
 ) -> Result<web::Json<Attached>, HttpError> {
+    let _seat = app.quotas.admit(caller.identity.user(), std::time::Instant::now())?;
     let spec = ShellSessionSpec {
         requester: Some(caller.identity.to_requester()),
         pod_ref: path.reference(),

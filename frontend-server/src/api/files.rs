@@ -148,7 +148,7 @@ async fn begin(
             ..Default::default()
         };
         let mut session = Session::create(caller, &pod.namespace, spec).await?;
-        let begun = transfer.begin(session.exec(&command, false).await?).await;
+        let begun = transfer.begin(session.exec(&command).await?).await;
         match session.or_end(begun)? {
             Some(stream) => return Ok((session, stream)),
             None => session.ending = Outcome::NoSuchProgram("the container lacks sh or tar".to_owned()).into(),

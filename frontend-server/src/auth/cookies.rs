@@ -48,8 +48,7 @@ impl Jar {
 
     /// None if it does not fit. Parts that an earlier, longer login left are removed.
     pub fn storing_login(&self, headers: &HeaderMap, login: &Login) -> Option<Vec<Cookie<'static>>> {
-        let sealed =
-            self.key.seal(&self.purpose("login"), login).filter(|sealed| sealed.len() <= PART_BYTES * MAX_PARTS)?;
+        let sealed = self.seal("login", login).filter(|sealed| sealed.len() <= PART_BYTES * MAX_PARTS)?;
         let seconds = login.exp.duration_since(login.iat).as_secs();
         let parts = sealed.as_bytes().chunks(PART_BYTES).enumerate();
         let mut cookies: Vec<_> = parts
@@ -87,7 +86,7 @@ impl Jar {
             .enumerate()
             .filter(is_surplus)
             .map(|(_, old)| self.removing_attempt(&old));
-        let sealed = self.key.seal(&self.purpose("attempt"), attempt).unwrap_or_default();
+        let sealed = self.seal("attempt", attempt).unwrap_or_default();
         surplus
             .chain([self.cookie(self.attempt_name(&attempt.state), &sealed, attempt.exp.duration_since(now).as_secs())])
             .collect()
@@ -97,7 +96,11 @@ impl Jar {
         self.cookie(self.attempt_name(&attempt.state), "", 0)
     }
 
-    fn open<T: DeserializeOwned>(&self, kind: &str, sealed: &str) -> Option<T> {
+    pub fn seal(&self, kind: &str, value: &impl Serialize) -> Option<String> {
+        self.key.seal(&self.purpose(kind), value)
+    }
+
+    pub fn open<T: DeserializeOwned>(&self, kind: &str, sealed: &str) -> Option<T> {
         let purpose = self.purpose(kind);
         [&self.key].into_iter().chain(&self.old_keys).find_map(|key| key.open(&purpose, sealed))
     }

@@ -35,12 +35,17 @@ impl Claims {
     }
 
     /// Of all who try, on any replica, one succeeds.
-    pub(super) async fn claim(&self, session: &ShellSession) -> Result<Claim, HttpError> {
+    pub(super) async fn claim(
+        &self,
+        session: &ShellSession,
+        holder: Option<String>,
+        login: Option<String>,
+    ) -> Result<Claim, HttpError> {
         let claim = self.handle(session);
         let unclaimed = [
             json!({"op": "test", "path": "/status/phase", "value": "Ready"}),
             json!({"op": "test", "path": "/status/connection", "value": null}),
-            json!({"op": "add", "path": "/status/connection", "value": Connection::opened_at(now())}),
+            json!({"op": "add", "path": "/status/connection", "value": Connection { holder, login, ..Connection::opened_at(now()) }}),
         ];
         claim.write(&unclaimed).await.map_err(|error| match error.code {
             422 => HttpError::new(409, format!("ShellSession {} has been used; open a new one", claim.name)),
@@ -51,12 +56,18 @@ impl Claims {
 
     /// Marks a login's sessions as closed. Whichever replica holds one sees that, and an unclaimed one cannot be claimed.
     pub async fn log_out(&self, login: &Login) -> Result<(), ApiError> {
-        let labelled = ListParams::default().labels(&format!("{LOGIN_LABEL}={}", login.id));
-        for session in within_deadline(Api::<ShellSession>::all(self.own_account.clone()).list(&labelled)).await? {
+        for session in
+            within_deadline(Api::<ShellSession>::all(self.own_account.clone()).list(&ListParams::default())).await?
+        {
             let connection = session.status.as_ref().and_then(|status| status.connection.clone());
             // Anyone can set a label.
             let is_theirs = session.spec.requester.as_ref().is_some_and(|requester| requester.user == login.user);
-            if is_theirs && session.status.as_ref().is_none_or(|status| !status.is_final()) {
+            let opened_by =
+                connection.as_ref().map_or(session.labels().get(LOGIN_LABEL), |connection| connection.login.as_ref());
+            if is_theirs
+                && opened_by == Some(&login.id)
+                && session.status.as_ref().is_none_or(|status| !status.is_final())
+            {
                 let closed = Connection {
                     closed_at: Some(now()),
                     logged_out: true,

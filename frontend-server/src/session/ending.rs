@@ -36,7 +36,7 @@ impl Ending {
 
 impl From<HttpError> for Ending {
     fn from(refusal: HttpError) -> Self {
-        let close_code = if matches!(refusal.code, 401 | 403 | 404) { 4000 + refusal.code } else { EXEC_ERROR };
+        let close_code = if matches!(refusal.code, 401 | 403 | 404 | 429) { 4000 + refusal.code } else { EXEC_ERROR };
         Self { close_code, ..Self::broken(refusal.error) }
     }
 }

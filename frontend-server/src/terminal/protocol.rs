@@ -1,32 +1,40 @@
-//! The socket's text frames and close codes. Binary frames are the terminal's bytes, untouched.
+//! The socket's text frames. Binary frames are the terminal's bytes, untouched.
 
-use std::time::Duration;
-
-use actix_ws::{CloseCode, CloseReason, Session};
 use serde::{Deserialize, Serialize};
-
-use crate::session::Ending;
-
-/// The last frames queue behind output, and a client that reads nothing must not hold its task forever.
-const FAREWELL_DEADLINE: Duration = Duration::from_secs(30);
+use stepshell_access::Size;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub(super) enum ClientMessage {
-    Resize {
-        cols: u16,
-        rows: u16,
+    Resize(Size),
+    /// The output up to here has been shown.
+    Ack {
+        offset: u64,
     },
+    /// The end of the input, for a session with no terminal.
+    Eof,
     /// From a newer client.
     #[serde(other)]
     Unknown,
 }
 
 #[derive(Serialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(super) enum ServerMessage<'a> {
     Ready {
         session: &'a str,
+        container: &'a str,
+        /// Of the first byte that follows.
+        offset: u64,
+        /// Output below this offset has been sent before, so a terminal should not answer the questions in it again.
+        replayed_until: u64,
+        /// What the operator says about where the shell is.
+        message: &'a str,
+    },
+    /// With each ping, for clients that cannot see those. Only one that acknowledges gets it.
+    Alive {
+        /// When the next is due.
+        seconds: u64,
     },
     Exit {
         /// -1 when the command did not end by itself.
@@ -35,21 +43,4 @@ pub(super) enum ServerMessage<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<&'a str>,
     },
-}
-
-impl ServerMessage<'_> {
-    pub async fn send(&self, socket: &mut Session) -> Result<(), actix_ws::Closed> {
-        socket.text(serde_json::json!(self).to_string()).await
-    }
-}
-
-/// A close frame's reason holds 123 bytes, less than most refusals, so the words go in a frame before it.
-pub(super) async fn announce(ending: Ending, mut socket: Session) {
-    let farewell = async move {
-        ServerMessage::Exit { code: ending.exit_code.unwrap_or(-1), error: &ending.error, reason: ending.reason }
-            .send(&mut socket)
-            .await?;
-        socket.close(Some(CloseReason::from(CloseCode::from(ending.close_code)))).await
-    };
-    tokio::time::timeout(FAREWELL_DEADLINE, farewell).await.ok();
 }

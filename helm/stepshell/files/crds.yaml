@@ -872,9 +872,19 @@ spec:
                     description: When the web server last said that the terminal is open.
                     format: date-time
                     type: string
+                  holder:
+                    description: How other replicas of the web server reach the one that holds the terminal.
+                    maxLength: 256
+                    nullable: true
+                    type: string
                   loggedOut:
                     description: True when a logout closed it.
                     type: boolean
+                  login:
+                    description: The id of the login that opened it.
+                    maxLength: 64
+                    nullable: true
+                    type: string
                   message:
                     description: Why it was closed.
                     maxLength: 1024
@@ -919,6 +929,13 @@ spec:
               podUID:
                 description: The UID of the pod that was found. No other pod of that name is entered.
                 maxLength: 64
+                nullable: true
+                type: string
+              url:
+                description: >-
+                  The page that opens this session, when the operator knows the web server's
+                  address.
+                maxLength: 2048
                 nullable: true
                 type: string
             type: object

@@ -16,12 +16,23 @@
   "namespaces" .Values.namespaces
   "namespaces.discover" .Values.discoverNamespaces
   "exec.default-command" .Values.exec.defaultCommand
+  "terminal.grace" .Values.terminal.grace
+  "terminal.idle-timeout" .Values.terminal.idleTimeout
+  "terminal.ping-interval" .Values.terminal.pingInterval
+  "terminal.max-per-user" .Values.terminal.maxPerUser
+  "terminal.max-per-minute" .Values.terminal.maxPerMinute
   "argo.enabled" .Values.argo.enabled
   "argo.ui-url" .Values.argo.uiURL
 }}
-{{- $half := dict "root" . "component" "frontend-server" "own" .Values.frontendServer "env" (list)
+{{- /* Replicas pass returning clients on to each other. */}}
+{{- $ip := dict "name" "STEPSHELL_REPLICA_IP" "valueFrom" (dict "fieldRef" (dict "fieldPath" "status.podIP")) }}
+{{- $from := .Values.networkPolicy.webFrom }}
+{{- if $from }}
+{{- $from = append $from (dict "podSelector" (dict "matchLabels" (include "stepshell.selector" (list . "frontend-server") | fromYaml))) }}
+{{- end }}
+{{- $half := dict "root" . "component" "frontend-server" "own" .Values.frontendServer "env" (list $ip)
   "rules" (include "stepshell.frontendRules" .)
-  "port" (dict "name" "http" "number" 8080 "from" .Values.networkPolicy.webFrom)
+  "port" (dict "name" "http" "number" 8080 "from" $from)
 }}
 {{- $args := include "stepshell.args" $flags | fromYamlArray }}
 

@@ -7,6 +7,7 @@
 {{- define "stepshell.userRules" -}}
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
 - {apiGroups: [""], resources: [pods/exec], verbs: [create, get]}
 - {apiGroups: [""], resources: [pods/ephemeralcontainers], verbs: [update]}
 - {apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch, create]}

@@ -1,6 +1,6 @@
 //! Shaping a debug container after its target.
 
-use k8s_openapi::api::core::v1::{Container, EphemeralContainer, Pod, VolumeMount};
+use k8s_openapi::api::core::v1::{Container, EphemeralContainer, Pod, SecurityContext, VolumeMount};
 use stepshell_argo::pod;
 use stepshell_crds::Reason;
 
@@ -8,7 +8,39 @@ use crate::fault::Fault;
 
 const LEGACY_TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-pub(super) fn beside(pod: &Pod, target: &str, name: &str, image: &str) -> Result<EphemeralContainer, Fault> {
+/// Where the pod forbids root and names nobody, the user of most images with no shell is the best guess.
+const LIKELY_IDS: Ids = (65532, 65532);
+
+/// A user and a group.
+pub(super) type Ids = (i64, i64);
+
+/// Whom a container runs as, where the runtime or the spec says. Without a group in the spec, the image chooses that.
+pub(super) fn ids(pod: &Pod, container: &str) -> Option<Ids> {
+    let reported = pod::container_status(pod, container).and_then(|status| status.user.as_ref()?.linux.as_ref());
+    let (own, pods) =
+        (security_context(pod, container), pod.spec.as_ref()?.security_context.clone().unwrap_or_default());
+    reported
+        .map(|user| (user.uid, user.gid))
+        .or(own.run_as_user.or(pods.run_as_user).zip(own.run_as_group.or(pods.run_as_group)))
+}
+
+fn security_context(pod: &Pod, container: &str) -> SecurityContext {
+    let ephemeral =
+        pod::ephemeral_containers(pod).iter().find(|one| one.name == container).map(|one| &one.security_context);
+    ephemeral
+        .or(lasting_container(pod, container).map(|one| &one.security_context))
+        .cloned()
+        .flatten()
+        .unwrap_or_default()
+}
+
+pub(super) fn beside(
+    pod: &Pod,
+    target: &str,
+    name: &str,
+    image: &str,
+    ids: Option<Ids>,
+) -> Result<EphemeralContainer, Fault> {
     let target = lasting_container(pod, target).ok_or_else(|| {
         Fault::Terminal(
             Reason::Invalid,
@@ -24,14 +56,21 @@ pub(super) fn beside(pod: &Pod, target: &str, name: &str, image: &str) -> Result
             ..Default::default()
         });
     }
+    // The target's own capabilities may read its /proc entries, and pass the same Pod Security level.
+    let mut security = security_context(pod, &target.name);
+    let pods = pod.spec.as_ref().and_then(|spec| spec.security_context.clone()).unwrap_or_default();
+    let needs_a_user = security.run_as_non_root.or(pods.run_as_non_root) == Some(true)
+        && security.run_as_user.or(pods.run_as_user).is_none();
+    if let Some((user, group)) = ids.or(needs_a_user.then_some(LIKELY_IDS)) {
+        (security.run_as_user, security.run_as_group) = (Some(user), Some(group));
+    }
     Ok(EphemeralContainer {
         name: name.to_owned(),
         image: Some(image.to_owned()),
         command: Some(["tail", "-f", "/dev/null"].map(str::to_owned).into()),
         target_container_name: Some(target.name.clone()),
         volume_mounts: Some(mounts),
-        // The same user and capabilities may read the target's /proc entries, and pass the same Pod Security level.
-        security_context: target.security_context.clone(),
+        security_context: Some(security),
         ..Default::default()
     })
 }
@@ -84,7 +123,7 @@ mod tests {
             ]}],
         }}))
         .unwrap();
-        let debug = json!(beside(&pod, "main", "stepshell-x", "tools").unwrap());
+        let debug = json!(beside(&pod, "main", "stepshell-x", "tools", None).unwrap());
         let mounts = json!([{"name": "data", "mountPath": "/data", "readOnly": true}, {"name": "var-run-argo", "mountPath": "/var/run/argo"}]);
         assert_eq!((&debug["volumeMounts"], &debug["securityContext"]), (&mounts, &json!({"runAsUser": 7})));
         assert_eq!(left_out_paths(&pod, "main"), ["/in/a"]);

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type Me, type Pod, path, post } from "../api";
 import { useAction, useRoute } from "../hooks";
-import type { Ending } from "../terminal/connection";
+import type { Ending, Status } from "../terminal/connection";
 import { TerminalView } from "../terminal/view";
 import { describePause, Notice, Phase, ReleaseButton, Warnings } from "../widgets";
 
@@ -14,6 +14,7 @@ export function ShellPage({ me, namespace, name }: { me: Me; namespace: string; 
   // A link from any site can carry a command, so it runs only after a click, and only once.
   const [command, setCommand] = useState({ text: query.get("cmd") ?? "", isApproved: !query.get("cmd") });
   const [attempt, setAttempt] = useState(0);
+  const [status, setStatus] = useState<Status>();
   const [ending, setEnding] = useState<Ending>();
   const [debugNote, setDebugNote] = useState<string>();
   const attach = useAction();
@@ -39,6 +40,7 @@ export function ShellPage({ me, namespace, name }: { me: Me; namespace: string; 
   function open(next: string): void {
     query.set("container", next);
     query.delete("cmd");
+    query.delete("session");
     history.replaceState(null, "", `${location.pathname}?${query}`);
     setCommand({ text: "", isApproved: true });
     setPicked(next);
@@ -97,6 +99,7 @@ export function ShellPage({ me, namespace, name }: { me: Me; namespace: string; 
       </div>
       <Notice kind="error">{attach.error ?? error?.message}</Notice>
       <Warnings messages={pod.warnings} />
+      <Notice kind="warning">{!ending && status === "reconnecting" && "Reconnecting…"}</Notice>
       <Notice kind="info">{!ending && debugNote}</Notice>
       {ending && (
         <Notice kind={ending.error && !hasNoShell ? "error" : "info"}>
@@ -113,8 +116,19 @@ export function ShellPage({ me, namespace, name }: { me: Me; namespace: string; 
       {command.isApproved ? (
         <TerminalView
           key={attempt}
-          target={{ ns: namespace, pod: name, container, cmd: command.text }}
-          onEnd={setEnding}
+          target={{
+            ns: namespace,
+            pod: name,
+            container,
+            cmd: command.text,
+            session: query.get("session") ?? undefined,
+          }}
+          events={{
+            end: setEnding,
+            status: setStatus,
+            ready: ({ session }) =>
+              history.replaceState(null, "", `${location.pathname}?${new URLSearchParams({ container, session })}`),
+          }}
         />
       ) : (
         <section class="panel">

@@ -1,0 +1,10 @@
+# shellcheck shell=sh
+read -r _
+for file in /proc/[0-9]*/environ /proc/[0-9]*/cmdline; do
+  pid=${file#/proc/}
+  pid=${pid%/*}
+  [ "$pid" = $$ ] || while IFS= read -r text || [ -n "$text" ]; do
+    case $text in *"$0"*) kill -HUP "$pid" && kill -CONT "$pid" && break ;; esac
+    text=
+  done <"$file"
+done 2>/dev/null
