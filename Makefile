@@ -12,12 +12,14 @@ export CARGO_BUILD_TARGET = $(shell rustc --print host-tuple 2>/dev/null)
 ifeq ($(shell uname -s),Linux)
 export RUSTFLAGS := -C target-feature=+crt-static
 endif
-BINARY = $(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)/debug/stepshell
+export PROFILE ?= dev
+BINARY = $(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)/$(PROFILE:dev=debug)/stepshell
+API_TYPES := openapi-typescript docs/reference/openapi.json --default-non-nullable=false --output ui/src/schema.d.ts
 
 # The tests get a cluster of their own, so that they never destroy a demo.
 TEST_CLUSTER := DEMO_DIR=$(CURDIR)/.demo-test DEMO_PORT=18080 DEMO_API_PORT=26443
 
-.PHONY: help demo demo-down demo-update test cluster-test check format generate build preflight own-target
+.PHONY: help demo demo-down demo-update test cluster-test soak bench cluster-bench dist dist-test cluster-installs screenshots check format generate build preflight own-target
 
 help: ## List the targets
 	@awk -F ':.*## ' '/:.*## / && !/awk/ { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -37,18 +39,48 @@ demo-update: build ## Put this checkout's build into the running demo
 
 test: preflight check ## Run everything: make check, then the cluster and browser tests
 	@e2e/install browser
-	@$(TEST_CLUSTER) e2e/run-on-fresh-cluster
+	@$(TEST_CLUSTER) e2e/run-on-fresh-cluster cluster-test
 
 cluster-test: ## Run the cluster and browser tests on the running demo; ONLY=name picks files
 	@e2e/install browser
-	cd e2e && vitest run $(ONLY)
+	cd e2e && vitest run --project shared --project alone $(ONLY)
+
+soak: preflight ## Open and close 2,000 sessions on the release build
+	@$(TEST_CLUSTER) PROFILE=release SOAK_SESSIONS=2000 ONLY="soak --silent=false" e2e/run-on-fresh-cluster cluster-test
+
+bench: preflight dist ## Measure the release build beside its peers, into target/bench.json
+	@$(TEST_CLUSTER) PROFILE=release e2e/run-on-fresh-cluster cluster-bench
+
+cluster-bench:
+	@e2e/install bench browser
+	cd e2e && vitest run --project bench --silent=false $(ONLY)
+
+dist: override PROFILE := release
+dist: ## Build the archive, both images and the chart, into target/dist
+	@e2e/install dist
+	@$(MAKE) build PROFILE=$(PROFILE)
+	packaging/dist $(BINARY) target/dist
+
+dist-test: preflight dist ## Run the main job from the archive, the packaged chart and cargo install
+	@$(TEST_CLUSTER) PROFILE=release e2e/run-on-fresh-cluster cluster-installs
+
+cluster-installs:
+	@e2e/install browser
+	cd e2e && vitest run --project installs $(ONLY)
+
+screenshots: ## Take the README's pictures from the running demo
+	@e2e/install browser
+	cd e2e && vitest run --project screenshots
 
 check: own-target ## Format, lint, type and unit checks; needs no cluster
 	@e2e/install lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
-	biome ci --error-on-warnings
+	cargo deny --locked --log-level error check bans licenses sources
+	biome ci --error-on-warnings --colors=off
+	$(API_TYPES) --check
 	tsc --project ui
+	vitest run --root ui --globals
 	git ls-files -co --exclude-standard | xargs grep -lIsE '^(#!/bin/(ba)?sh|# shellcheck)' | xargs shellcheck --external-sources
 	helm lint --strict --quiet helm/stepshell --values e2e/demo/values.yaml --set baseURL=http://localhost
 	cargo test --locked --workspace
@@ -59,10 +91,11 @@ format: ## Rewrite the sources in the house format
 
 generate: own-target ## Rewrite the files that are generated from the Rust sources
 	STEPSHELL_REGENERATE=1 cargo test --locked --workspace --test generated
+	$(API_TYPES)
 
 build: own-target
 	@echo "==> building stepshell (about 5 minutes the first time)" >&2
-	@cargo build --locked --workspace
+	@cargo build --locked --workspace --profile $(PROFILE)
 
 preflight:
 	@e2e/cluster/preflight

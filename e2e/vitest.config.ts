@@ -1,6 +1,12 @@
 import { defineConfig } from "vitest/config";
 
-const common = { testTimeout: 180_000, hookTimeout: 180_000 };
+const MINUTE = 60_000;
+
+function project(name, include, fields = {}) {
+  return {
+    test: { name, include: [include], testTimeout: 3 * MINUTE, hookTimeout: 3 * MINUTE, maxWorkers: 1, ...fields },
+  };
+}
 
 export default defineConfig({
   test: {
@@ -9,17 +15,12 @@ export default defineConfig({
     silent: "passed-only",
     projects: [
       // Tests mostly wait for pods, and the cluster shares this machine's cores.
-      { test: { ...common, name: "shared", include: ["tests/*.test.ts"], maxWorkers: 4, sequence: { groupOrder: 1 } } },
+      project("shared", "tests/*.test.ts", { maxWorkers: 4, sequence: { groupOrder: 1 } }),
       // These stop, break or reinstall stepshell, so nothing runs beside them.
-      {
-        test: {
-          ...common,
-          name: "alone",
-          include: ["tests/disruptive/*.test.ts"],
-          maxWorkers: 1,
-          sequence: { groupOrder: 2 },
-        },
-      },
+      project("alone", "tests/disruptive/*.test.ts", { sequence: { groupOrder: 2 } }),
+      project("bench", "bench/main.ts", { testTimeout: 10 * MINUTE }),
+      project("installs", "tests/installs/*.test.ts", { testTimeout: 30 * MINUTE }),
+      project("screenshots", "demo/screenshots.ts"),
     ],
   },
 });

@@ -11,13 +11,13 @@ use stepshell_frontend_server::Site;
 use stepshell_operator::NamespacedName;
 use tracing::Level;
 
-use crate::cli::{CopyFlags, RerunFlags};
+use crate::cli;
 use crate::listen::ListenAddress;
 use crate::manifests::Part;
 
 pub const DEFAULT_AGENT_IMAGE: &str = concat!("stepshell-agent:", env!("CARGO_PKG_VERSION"));
 pub const DEFAULT_DEBUG_TTL_SECONDS: i32 = 3600;
-const DEFAULT_COMMAND: &str =
+pub const DEFAULT_COMMAND: &str =
     "/bin/sh -c 'export TERM=xterm-256color; command -v bash >/dev/null 2>&1 && exec bash || exec sh'";
 
 /// A debugger for Argo Workflows. With no subcommand, runs the web server and the operator together.
@@ -51,10 +51,10 @@ pub enum Command {
         #[command(flatten)]
         operator: OperatorFlags,
     },
-    /// Run a copy of a workflow that stops at breakpoints
-    Rerun(RerunFlags),
-    /// Copy a file or a folder into or out of a pod, on any image
-    Cp(CopyFlags),
+    #[command(flatten)]
+    Personal(cli::Command),
+    /// Print a completion script
+    Completion { shell: clap_complete::Shell },
     /// Print the CRDs and the admission policy as YAML
     Manifests {
         /// Print only this part
@@ -234,13 +234,37 @@ pub struct OperatorFlags {
 
 impl Cli {
     pub fn from_process() -> Self {
-        Self::from_arg_matches(&Self::definition().get_matches()).unwrap_or_else(|error| error.exit())
+        Self::from_arg_matches(&Self::definition().get_matches_from(subcommand_first(std::env::args_os().collect())))
+            .unwrap_or_else(|error| error.exit())
     }
 
-    fn definition() -> clap::Command {
+    pub fn definition() -> clap::Command {
+        let is_plugin = std::env::args_os()
+            .next()
+            .is_some_and(|program| std::path::Path::new(&program).ends_with("kubectl-stepshell"));
         let server = |command: clap::Command| command.mut_args(server_flag);
-        server(Self::command()).mut_subcommand("frontend-server", server).mut_subcommand("operator", server)
+        server(Self::command().bin_name(if is_plugin { "kubectl stepshell" } else { "stepshell" }))
+            .mut_subcommand("frontend-server", server)
+            .mut_subcommand("operator", server)
     }
+}
+
+/// kubectl takes `-n x get` as well as `get -n x`.
+fn subcommand_first(mut words: Vec<OsString>) -> Vec<OsString> {
+    let mut next = 1;
+    while let Some(word) = words.get(next).and_then(|word| word.to_str()) {
+        if <cli::Command as Subcommand>::has_subcommand(word) {
+            words[1..=next].rotate_right(1);
+            break;
+        }
+        if !["-n", "--namespace", "--context", "--kubeconfig", "--as", "--as-group"]
+            .contains(&word.split('=').next().unwrap_or_default())
+        {
+            break;
+        }
+        next += if word.contains('=') { 1 } else { 2 };
+    }
+    words
 }
 
 /// Gives a flag its variable, and lets a switch be written `--name`, `--name=true` or `--name=false`.

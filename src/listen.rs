@@ -48,3 +48,20 @@ impl ListenAddress {
         bound.with_context(|| format!("cannot listen on port {}", self.port))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_socket_address_is_read_as_itself(host: IpAddr, port: u16) {
+            let address = SocketAddr::new(host, port);
+            prop_assert_eq!(address.to_string().parse::<ListenAddress>().unwrap().as_seen_at(None), address);
+        }
+    }
+}

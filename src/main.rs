@@ -22,15 +22,15 @@ async fn main() -> ExitCode {
         None => serve::run(shared, Some(web), Some(operator)).await,
         Some(Command::FrontendServer { shared, web }) => serve::run(shared, Some(web), None).await,
         Some(Command::Operator { shared, operator }) => serve::run(shared, None, Some(operator)).await,
-        Some(Command::Rerun(flags)) => cli::rerun(flags).await,
-        Some(Command::Cp(flags)) => cli::copy(flags).await,
+        Some(Command::Personal(command)) => command.run().await,
+        Some(Command::Completion { shell }) => {
+            clap_complete::generate(shell, &mut Cli::definition(), "stepshell", &mut std::io::stdout());
+            Ok(())
+        }
         Some(Command::Manifests { only }) => manifests::print(only),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {}", cli::as_text(&format!("{error:#}")));
-            ExitCode::from(if error.is::<cli::Refusal>() { 2 } else { 1 })
-        }
+        Err(error) => cli::report(&error),
     }
 }

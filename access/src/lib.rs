@@ -21,5 +21,6 @@ pub use error::{ApiError, within_deadline};
 pub use exec::{ContainerAddress, Exec, ExecEvent, ExecInput, ExecOutput, Outcome};
 pub use identity::{Identity, IdentityError};
 pub use marker::{Marker, random_token};
-pub use terminal::{Launch, Size, Terminal, TerminalOutput};
+pub use review::Right;
+pub use terminal::{Launch, Size, Terminal, TerminalOutput, Watchdog};
 pub use user_client::{Impersonator, UserClient};

@@ -6,8 +6,35 @@ use kube::api::PostParams;
 
 use crate::{ApiError, UserClient, within_deadline};
 
+/// A verb, and a resource written as for `kubectl auth can-i`: `pods/exec`, `workflows.argoproj.io`.
+#[derive(Clone, Copy, Debug)]
+pub struct Right(pub &'static str, pub &'static str);
+
+impl Right {
+    fn within(self, namespace: &str) -> ResourceAttributes {
+        let (resource, group) = self.1.split_once('.').unwrap_or((self.1, ""));
+        let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+        let [verb, group, resource, subresource, namespace] =
+            [self.0, group, resource, subresource, namespace].map(|text| Some(text.to_owned()));
+        ResourceAttributes { verb, group, resource, subresource, namespace, ..Default::default() }
+    }
+}
+
+impl std::fmt::Display for Right {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} {}", self.0, self.1)
+    }
+}
+
 impl UserClient {
-    pub async fn may(&self, action: ResourceAttributes) -> Result<bool, ApiError> {
+    /// Those of `rights` that the user does not hold throughout the namespace.
+    pub async fn lacking(&self, namespace: &str, rights: &[Right]) -> Result<Vec<Right>, ApiError> {
+        let answers =
+            futures::future::try_join_all(rights.iter().map(|right| self.may(right.within(namespace)))).await?;
+        Ok(rights.iter().zip(answers).filter(|(_, allowed)| !allowed).map(|(right, _)| *right).collect())
+    }
+
+    async fn may(&self, action: ResourceAttributes) -> Result<bool, ApiError> {
         let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(action), ..Default::default() };
         let review = SelfSubjectAccessReview { spec, ..Default::default() };
         let answer = within_deadline(Api::all(self.kube()).create(&PostParams::default(), &review)).await?;
@@ -17,14 +44,7 @@ impl UserClient {
     /// Up to Kubernetes 1.34 a WebSocket exec needs only `get pods/exec`, which readers often hold by a wildcard.
     /// A shell must take `create`, as it does with kubectl.
     pub async fn require_exec_right(&self, namespace: &str, pod: &str) -> Result<(), ApiError> {
-        let exec = ResourceAttributes {
-            verb: Some("create".to_owned()),
-            resource: Some("pods".to_owned()),
-            subresource: Some("exec".to_owned()),
-            namespace: Some(namespace.to_owned()),
-            name: Some(pod.to_owned()),
-            ..Default::default()
-        };
+        let exec = ResourceAttributes { name: Some(pod.to_owned()), ..Right("create", "pods/exec").within(namespace) };
         if self.may(exec).await? {
             return Ok(());
         }

@@ -1,32 +1,30 @@
 //! An interactive command that starts at the right size, loses no output, and leaves nothing behind.
 //!
-//! A plain exec gives none of those, so two small scripts go with it:
-//! - The wrapper sets the size, marks the environment, and prints a token before and after the command. It then stays
-//!   alive, because the cluster can drop what is still queued when an exec's process exits.
-//! - The watchdog is a second exec that only waits for its input to end, which it does even if we are killed. It then
-//!   hangs up every process with the mark. It makes no new call, so it works after the user's rights have gone.
+//! A plain exec gives none of those, so a [`Watchdog`] and a wrapper script go with it. The wrapper sets the size, marks
+//! the environment, and prints a token before and after the command. It then stays alive, because the cluster can drop
+//! what is still queued when an exec's process exits.
+
+mod watchdog;
 
 use std::time::Duration;
 
 use bytes::Bytes;
 use serde::Deserialize;
-use tokio::task::JoinHandle;
-use tokio::time::{Instant, interval_at, sleep, timeout};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
+pub use self::watchdog::Watchdog;
 use crate::{
     ApiError, ContainerAddress, Exec, ExecEvent, ExecInput, ExecOutput, Marker, Outcome, UserClient, random_token,
 };
 
 const START_DEADLINE: Duration = Duration::from_secs(30);
-const HANG_UP_DEADLINE: Duration = Duration::from_secs(5);
 /// How long output that could be the start of the token is held back.
 const HOLD_BACK: Duration = Duration::from_millis(20);
-const MISSED_PINGS: u32 = 3;
 const CODE_DIGITS: usize = 3;
 const MAX_START_MESSAGE_BYTES: usize = 2048;
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, schemars::JsonSchema, PartialEq)]
 pub struct Size {
     pub cols: u16,
     pub rows: u16,
@@ -57,13 +55,20 @@ pub struct TerminalOutput {
     watchdog: Option<Watchdog>,
 }
 
-struct Watchdog {
-    release: DropGuard,
-    is_deaf: CancellationToken,
-    task: JoinHandle<()>,
-}
-
 impl UserClient {
+    /// A command with no terminal, whose streams must stay as they are. Where `sh` is missing it has no watchdog.
+    pub async fn open_streams(&self, launch: Launch<'_>) -> Result<(Exec, Option<Watchdog>), ApiError> {
+        let (Launch { target, sh, command, .. }, mark) = (&launch, random_token(20));
+        let marking = [sh, "-c", r#"export STEPSHELL_SESSION="$0"; exec "$@""#, &mark].map(str::to_owned);
+        if !matches!(self.run(*target, &marking).await?, (Outcome::Exited(0), _)) {
+            return Ok((self.open(*target, command, false).await?, None));
+        }
+        let has_started = CancellationToken::new();
+        let _starting = has_started.clone().drop_guard();
+        let watchdog = Watchdog::start(self.clone(), &launch, mark, has_started);
+        Ok((self.open(*target, &[&marking[..], command].concat(), false).await?, Some(watchdog)))
+    }
+
     /// Returns once the command is starting. The inner error is how it ended if it never did.
     pub async fn open_terminal(&self, launch: Launch<'_>) -> Result<Result<Terminal, Outcome>, ApiError> {
         let Launch { target, sh, command, size, .. } = launch;
@@ -91,11 +96,11 @@ impl UserClient {
                 },
             })),
             Err(outcome) => {
-                watchdog.task.abort();
+                watchdog.call_off();
                 drop(starting);
                 if matches!(outcome, Outcome::NoSuchProgram(_)) && command.first().is_some_and(|program| program != sh)
                 {
-                    return Ok(Ok(self.open(target, command, true).await?.into()));
+                    return Ok(Ok(Terminal::unwrapped(self.open(target, command, true).await?, None)));
                 }
                 Ok(Err(outcome))
             }
@@ -121,10 +126,10 @@ async fn until_token(output: &mut ExecOutput, marker: &mut Marker) -> Result<Byt
     }
 }
 
-/// With no scripts: bytes pass as they come.
-impl From<Exec> for Terminal {
-    fn from(Exec { input, output }: Exec) -> Self {
-        Self { input, output: TerminalOutput { exec: output, marker: None, unread: None, code: None, watchdog: None } }
+impl Terminal {
+    /// Bytes pass as they come.
+    pub fn unwrapped(Exec { input, output }: Exec, watchdog: Option<Watchdog>) -> Self {
+        Self { input, output: TerminalOutput { exec: output, marker: None, unread: None, code: None, watchdog } }
     }
 }
 
@@ -144,7 +149,7 @@ impl TerminalOutput {
                         ExecEvent::Ended(outcome) => return Err(outcome),
                     },
                     () = sleep(HOLD_BACK), if self.marker.as_ref().is_some_and(Marker::is_holding) => return Ok(self.marker.as_mut().map(Marker::release).unwrap_or_default()),
-                    Some(()) = futures::future::OptionFuture::from(self.watchdog.as_ref().map(|watchdog| watchdog.is_deaf.cancelled())) => return Err(Outcome::Lost),
+                    Some(()) = futures::future::OptionFuture::from(self.watchdog.as_ref().map(Watchdog::deafness)) => return Err(Outcome::Lost),
                 },
             };
             match (&mut self.code, &mut self.marker) {
@@ -166,53 +171,7 @@ impl TerminalOutput {
         self.code.is_some()
     }
 
-    /// For a process that is about to exit: the watchdog may not even be open yet.
     pub async fn hang_up(self) {
-        if let Some(Watchdog { release, task, .. }) = self.watchdog {
-            drop(release);
-            timeout(HANG_UP_DEADLINE, task).await.ok();
-        }
-    }
-}
-
-impl Watchdog {
-    /// It opens after the command has started, so as not to delay the first prompt.
-    fn start(user: UserClient, launch: &Launch<'_>, mark: String, has_started: CancellationToken) -> Self {
-        let (released, is_deaf, interval) = (CancellationToken::new(), CancellationToken::new(), launch.ping_interval);
-        let [namespace, pod, container] =
-            [launch.target.namespace, launch.target.pod, launch.target.container].map(str::to_owned);
-        let command = [launch.sh, "-c", include_str!("terminal/watchdog.sh"), &mark].map(str::to_owned);
-        let (release, tell_deaf) = (released.clone().drop_guard(), is_deaf.clone());
-        let task = tokio::spawn(async move {
-            has_started.cancelled().await;
-            let Exec { mut input, mut output } = match user
-                .open(ContainerAddress { namespace: &namespace, pod: &pod, container: &container }, &command, false)
-                .await
-            {
-                Ok(exec) => exec,
-                Err(error) => {
-                    return tracing::warn!(pod, %error, "a terminal has no watchdog, so its processes may outlive it");
-                }
-            };
-            // Nothing else uses this connection, so its pings are always answered, unless the way to the cluster is dead.
-            let mut pings = interval_at(Instant::now() + interval, interval);
-            loop {
-                tokio::select! {
-                    () = released.cancelled() => break,
-                    event = output.next() => if matches!(event, ExecEvent::Ended(_)) { return },
-                    _ = pings.tick() => {
-                        if output.last_heard.elapsed() > interval * MISSED_PINGS {
-                            return tell_deaf.cancel();
-                        }
-                        input.keep_alive().await;
-                    }
-                }
-            }
-            input.close().await;
-            timeout(HANG_UP_DEADLINE, async { while !matches!(output.next().await, ExecEvent::Ended(_)) {} })
-                .await
-                .ok();
-        });
-        Self { release, is_deaf, task }
+        futures::future::OptionFuture::from(self.watchdog.map(Watchdog::hang_up)).await;
     }
 }

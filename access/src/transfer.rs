@@ -21,17 +21,6 @@ const MAX_MESSAGE_BYTES: usize = 2048;
 const BUFFER_BYTES: usize = 128 << 10;
 const MISSING_TOOL: i32 = 127;
 
-/// From a debug container, the target's files are under its process.
-const LOCATE: &str = r#"fail() { echo "$1" >&2; exit 1; }
-case $1:$2 in
-  beside:/*) path=${STEPSHELL_TARGET:?}/root$2 ;;
-  beside:*) path=${STEPSHELL_TARGET:?}/cwd/$2 ;;
-  *:/*) path=$2 ;;
-  *) path=./$2 ;;
-esac
-shift 2
-"#;
-
 #[derive(Clone, Debug)]
 pub struct Transfer {
     pub path: String,
@@ -66,7 +55,7 @@ impl Transfer {
         [
             "sh",
             "-c",
-            &format!("{LOCATE}{script}"),
+            &[include_str!("transfer/locate.sh"), script].concat(),
             "sh",
             place,
             &self.path,

@@ -10,10 +10,11 @@ mod object;
 pub mod pause;
 pub mod pod;
 pub mod rewrite;
+pub mod step;
 pub mod trouble;
 mod variables;
 mod workflow;
 
 pub use names::debug_workflow_name;
 pub use object::{ArgoKind, ArgoObject};
-pub use workflow::{Node, NodesError, Workflow, WorkflowState, WorkflowSummary};
+pub use workflow::{Node, NodesError, Workflow, WorkflowState, WorkflowSummary, failed_steps};

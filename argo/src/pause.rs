@@ -9,6 +9,7 @@ use stepshell_crds::Stage;
 
 pub use self::log::{Evidence, LogScanner};
 use crate::json::Json;
+use crate::pod::value_of;
 use crate::{agent, pod};
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -77,15 +78,9 @@ fn is_armed(container: &Container, stage: Stage) -> bool {
     value_of(container, variable(stage)) == Some("true")
 }
 
-fn value_of<'a>(container: &'a Container, variable: &str) -> Option<&'a str> {
-    container.env.iter().flatten().rfind(|entry| entry.name == variable)?.value.as_deref()
-}
-
 /// In a containerSet, a silent container may be waiting for another one rather than for us.
 fn dependencies_are_met(pod: &Pod, container: &str) -> bool {
-    let mut every_container = pod::init_containers(pod).iter().chain(pod::containers(pod));
-    let template =
-        every_container.find_map(|holder| serde_json::from_str::<Value>(value_of(holder, "ARGO_TEMPLATE")?).ok());
+    let template = pod::template(pod);
     // Argo moves a very large template out of the pod. Only a pod with one main container is then known to have no order.
     let Some(template) = template else { return pod::containers(pod).len() <= 2 };
     let member =

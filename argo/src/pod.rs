@@ -52,6 +52,18 @@ pub fn is_step(pod: &Pod) -> bool {
     pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten()).any(|volume| volume.name == RUN_VOLUME)
 }
 
+pub(crate) fn value_of<'a>(container: &'a Container, variable: &str) -> Option<&'a str> {
+    container.env.iter().flatten().rfind(|entry| entry.name == variable)?.value.as_deref()
+}
+
+/// The step's template, with its variables filled in, unless it was too large to be kept in the pod.
+pub(crate) fn template(pod: &Pod) -> Option<serde_json::Value> {
+    init_containers(pod)
+        .iter()
+        .chain(containers(pod))
+        .find_map(|holder| serde_json::from_str(value_of(holder, "ARGO_TEMPLATE")?).ok())
+}
+
 /// Then a debug container's process 1 is not its target's.
 pub fn shares_processes(pod: &Pod) -> bool {
     pod.spec.as_ref().is_some_and(|spec| spec.share_process_namespace == Some(true) || spec.host_pid == Some(true))

@@ -1,6 +1,6 @@
 //! Reading a Workflow.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use base64::Engine;
@@ -11,7 +11,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::json::Json;
+use stepshell_crds::Parameter;
+
+use crate::json::{Json, scalar_text};
 use crate::{labels, names, pod};
 
 /// Room for some 50,000 nodes, and a stop for a compression bomb.
@@ -49,7 +51,7 @@ pub struct WorkflowSummary {
     pub status: WorkflowState,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkflowState {
     /// Empty until the controller has seen the workflow.
@@ -127,6 +129,11 @@ impl Workflow {
         self.spec.text("/onExit").is_some() || self.spec.at("/hooks").as_object().is_some_and(|hooks| !hooks.is_empty())
     }
 
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let stored = &self.status.stored_workflow_template_spec;
+        parameters(if stored.is_object() { stored } else { &self.spec }.at("/arguments"))
+    }
+
     pub(crate) fn without_nodes(&self) -> Self {
         let Status { stored_templates, stored_workflow_template_spec, .. } = &self.status;
         let status = Status {
@@ -179,10 +186,42 @@ impl Node {
         })
     }
 
+    pub fn input_parameters(&self) -> Vec<Parameter> {
+        parameters(&self.inputs)
+    }
+
+    pub fn has_failed_pod(&self) -> bool {
+        self.type_ == "Pod" && matches!(self.phase.as_str(), "Failed" | "Error")
+    }
+
     /// Empty for an inline template.
     pub fn template(&self) -> &str {
         self.template_ref.as_ref().map_or(&self.template_name, |reference| &reference.template)
     }
+}
+
+/// The failed steps that are worth running again: of a retried step its last attempt, and none if that passed.
+pub fn failed_steps(nodes: &[Node]) -> Vec<&Node> {
+    let retries = nodes.iter().filter(|node| node.type_ == "Retry");
+    let names = BTreeMap::from_iter(nodes.iter().map(|node| (&node.id, &node.name)));
+    let is_attempt = |retry: &Node, id: &String| {
+        names.get(id).and_then(|name| name.strip_prefix(&retry.name)).is_some_and(|rest| rest.starts_with('('))
+    };
+    let overtaken: BTreeSet<&String> = retries
+        .filter(|retry| retry.children.len() > 1)
+        .flat_map(|retry| retry.children.iter().rev().filter(move |id| is_attempt(retry, id)).skip(1))
+        .collect();
+    nodes.iter().filter(|node| node.has_failed_pod() && !overtaken.contains(&node.id)).collect()
+}
+
+fn parameters(holder: &Value) -> Vec<Parameter> {
+    let parameter = |item: &Value| {
+        Some(Parameter {
+            name: item.text("/name")?.to_owned(),
+            value: scalar_text(item.at("/value")).unwrap_or_default(),
+        })
+    };
+    holder.items("/parameters").iter().filter_map(parameter).collect()
 }
 
 fn decompress(encoded: &str) -> Result<BTreeMap<String, Node>, NodesError> {

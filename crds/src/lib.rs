@@ -28,3 +28,6 @@ pub const GROUP: &str = "stepshell.io";
 pub fn definitions() -> [CustomResourceDefinition; 3] {
     [DebugRun::crd(), ShellSession::crd(), StepRelease::crd()]
 }
+
+/// What the page and the command line create stays this long after it finishes. The lasting record is the audit log.
+pub const RECORD_TTL_SECONDS: i32 = 3600;

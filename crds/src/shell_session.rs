@@ -152,6 +152,10 @@ pub struct Connection {
 }
 
 impl ShellSessionSpec {
+    pub fn has_tty(&self) -> bool {
+        self.tty != Some(false)
+    }
+
     pub fn is_direct(&self) -> bool {
         self.client == Some(SessionClient::Direct)
     }

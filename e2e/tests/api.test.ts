@@ -1,9 +1,12 @@
 // The JSON API and the terminal socket, as a program sees them.
+import { readFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import { expect } from "vitest";
 import { condition } from "./support/kube";
+import { largeWorkflow } from "./support/large";
 import { run } from "./support/programs";
 import { startServer } from "./support/server";
-import { BINARY, BUSYBOX, DISTROLESS } from "./support/settings";
+import { BINARY, BUSYBOX, CHECKOUT, DISTROLESS } from "./support/settings";
 import { sample, test } from "./support/space";
 import { until } from "./support/wait";
 import { web } from "./support/web";
@@ -162,4 +165,20 @@ test("with no login, the server keeps to this machine unless it is told otherwis
   expect((await server.web.get("me")).body.capabilities.argo).toBe(false);
   expect((await server.web.get("namespaces/demo/workflows")).body.error).toContain("--argo.enabled");
   expect(await server.stop()).toEqual([0, null]);
+});
+
+test("a list of nodes that unpacks to too much is refused, and the rest of its workflow is shown", async ({
+  space,
+}) => {
+  const compressedNodes = gzipSync(Buffer.alloc(500 << 20, " ")).toString("base64");
+  await space.create({ ...largeWorkflow("w", 2), status: { phase: "Failed", compressedNodes } });
+  const { body } = await web.get(`namespaces/${space.name}/workflows/w`);
+  expect([body.phase, body.warnings]).toEqual(["Failed", [expect.stringContaining("more than 64 MiB")]]);
+  const rerun = await web.post(`namespaces/${space.name}/workflows/w/debug`, { stage: "after", onlyNode: "w" });
+  expect(rerun.body).toEqual({ code: 422, error: expect.stringContaining("more than 64 MiB") });
+});
+
+test("the server publishes the OpenAPI document that the page's types come from", async () => {
+  const committed = JSON.parse(readFileSync(`${CHECKOUT}/docs/reference/openapi.json`, "utf8"));
+  expect((await web.get("openapi.json")).body).toEqual(committed);
 });

@@ -109,6 +109,13 @@ test("a copy that is refused or cut short fails, and leaves nothing under the fi
     failure('User "mallory" cannot create'),
   );
 
+  await inPod(space, "app", "echo kept >/tmp/config");
+  expect(await space.stepshell(["cp", here, "app:/tmp/config"])).toMatchObject(failure("a folder cannot replace it"));
+  expect(await inPod(space, "app", "cat /tmp/config")).toBe("kept");
+  await space.startPod("bare", bare);
+  await output(space.stepshell(["shell", "bare", "--debug", "--", "ln", "-s", "/tmp", "/proc/1/root/tmp/out"]));
+  expect(await space.stepshell(["cp", here, "bare:/tmp/out/"])).toMatchObject(failure("/tmp/out is a link to /tmp"));
+
   const headers = { "X-Stepshell": "1", "Content-Length": 50_000_000 };
   const upload = request(`${SITE}/api/v1/namespaces/${space.name}/pods/app/files?path=/tmp/up/cut`, {
     method: "PUT",

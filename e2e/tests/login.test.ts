@@ -2,7 +2,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { expect } from "vitest";
 import { auditedCalls, auditLines } from "./support/audit";
-import { screenshot, terminalShows, test, typeLine } from "./support/browser";
+import { review, screenshot, terminalShows, test, typeLine } from "./support/browser";
 import { run } from "./support/programs";
 import {
   CLIENT_SECRET,
@@ -282,6 +282,7 @@ test("an altered or expired cookie is a clean 401 or 4401, and a terminal ends w
   await terminal.ready();
   expect(await terminal.ended).toMatchObject({ close: 4401, error: expect.stringContaining("expired") });
   await page.getByRole("link", { name: "Log in again" }).waitFor();
+  await review(page, "login ended");
 
   await logIn(page, server.site);
   const fresh = (await cookieHeader(page)).Cookie;

@@ -1,7 +1,7 @@
 // A step failed: re-run it with a breakpoint, look inside, release it.
 import { expect } from "vitest";
 import { auditedCalls } from "./support/audit";
-import { screenshot, terminalShows, test, typeLine } from "./support/browser";
+import { heading, row, screenshot, terminalShows, test, typeLine } from "./support/browser";
 import { condition, manifest } from "./support/kube";
 import { output } from "./support/programs";
 import { OWN_ACCOUNTS, SITE } from "./support/settings";
@@ -9,13 +9,9 @@ import { sample, shellTemplate, workflowOf } from "./support/space";
 import { until } from "./support/wait";
 import { web } from "./support/web";
 
-const row = (page, step) => page.getByRole("row").filter({ has: page.getByRole("rowheader", { name: step }) });
-const heading = (page, phase) => page.getByRole("heading", { level: 1 }).filter({ hasText: phase });
-
-async function rerunAfter(page, template) {
-  await page.getByRole("checkbox", { name: template }).check();
-  await page.getByRole("radio", { name: "After the command" }).check();
-  await page.getByRole("button", { name: "Re-run" }).click();
+async function rerunAfter(page, step) {
+  await row(page, step).getByRole("button", { name: "After" }).click();
+  await page.getByRole("button", { name: "Re-run", exact: true }).click();
   await page.waitForURL(/-dbg-/);
 }
 
@@ -24,7 +20,7 @@ test("in the demo's page, a failed step is re-run, entered and released", async 
   await page.getByRole("link", { name: "nightly-report", exact: true }).waitFor();
   await screenshot(page, "home");
   await page.getByRole("link", { name: "nightly-report", exact: true }).click();
-  await row(page, "transform").getByText("Failed").waitFor();
+  await row(page, "transform").getByText("Failed", { exact: true }).waitFor();
   await screenshot(page, "failed workflow");
   await rerunAfter(page, "transform");
 
@@ -49,14 +45,12 @@ test("a non-root step with no shell is entered through a debug container, all in
 }) => {
   await space.runWorkflow(sample("no-shell"), "Failed");
   await page.goto(`${SITE}/wf/${space.name}/no-shell`);
+  await page.getByText("More options").click();
   await page.getByRole("checkbox", { name: "Use the agent" }).uncheck();
-  await rerunAfter(page, "collect");
+  await rerunAfter(page, "no-shell");
   await heading(page, "Paused").waitFor();
   await page.getByRole("link", { name: "Shell", exact: true }).click();
-  await page.getByText("This image has no shell").waitFor();
-  await screenshot(page, "no shell");
-  await page.getByRole("button", { name: "Attach debug container" }).click();
-  await page.getByText("/proc/1/root").waitFor();
+  await page.getByRole("status").getByText("/proc/1/root").waitFor();
   await typeLine(page, "echo $(id -u) $(ls /work) $(ls /proc/1/root/bin); cat /work/hosts");
   await terminalShows(page, "65532 hosts cp false sleep");
   await terminalShows(page, "localhost");
@@ -75,7 +69,7 @@ test("a non-root step with no shell is entered through a debug container, all in
   const by = (calls) => calls.map(({ as, tags }) => `${as} for ${tags[0].split("/")[0]}`);
   expect(by(done("create", "debugruns"))).toEqual(["alice for debugrun"]);
   expect(by(done("create", "stepreleases"))).toEqual(["alice for steprelease"]);
-  expect(by(done("create", "shellsessions"))).toEqual(Array(3).fill("alice for shellsession"));
+  expect(by(done("create", "shellsessions"))).toEqual(Array(2).fill("alice for shellsession"));
   expect(done("create", "workflows")).toMatchObject([
     { as: "alice", tags: [`debugrun/${space.name}/${run.metadata.name}`] },
   ]);

@@ -98,3 +98,14 @@ test("an inline step gets the inputs of its caller", async ({ space }) => {
     exitCode: 5,
   });
 });
+
+test("a strategy for the whole workflow does not retry the one step", async ({ space }) => {
+  const spec = `
+    entrypoint: try
+    retryStrategy: {limit: 1}
+    templates: [{name: try, container: {image: IMAGE, command: ["false"]}}]`;
+  await space.runWorkflow(argo("Workflow", "w", spec), "Failed");
+  const run = await Run.start(space, { onlyNode: "w(1)" });
+  await run.reaches("Failed");
+  expect(Object.values((await run.workflow()).status.nodes).filter(({ type }) => type === "Pod")).toHaveLength(1);
+});

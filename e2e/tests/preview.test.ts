@@ -70,7 +70,7 @@ test("the API's preview is the same, and starts nothing", async ({ space }) => {
   expect(body.workflow.spec).toEqual(
     parse((await dryRun(["-f", "-", "--when=after", "--agent=false"], original)).stdout).spec,
   );
-  const refused = await web.post(`namespaces/${space.name}/debugruns/preview`, {
+  const refused = await web.post(`namespaces/${space.name}/preview`, {
     workflowRef: { name: "parked" },
     onlyNode: "typo",
   });

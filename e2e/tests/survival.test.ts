@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect } from "vitest";
 import { auditLines } from "./support/audit";
-import { screenshot, terminalShows, test, typeLine } from "./support/browser";
+import { review, screenshot, terminalShows, test, typeLine } from "./support/browser";
 import { cookieHeader, logIn, startWithLogin } from "./support/provider";
 import { startProxy } from "./support/proxy";
 import { inPod, shellIn } from "./support/runs";
@@ -46,7 +46,7 @@ test("after a cut and after a sleep, the page comes back by itself through anoth
     Object.assign(proxy, { target: other.port, isRefusing: true });
     fault();
     await page.getByText("Reconnecting").waitFor();
-    await screenshot(page, "reconnecting");
+    if (index === 0) await review(page, "reconnecting");
     await inPod(space, "app", `touch /tmp/${index + 1}`);
     proxy.isRefusing = false;
     await terminalShows(page, `missed-${index + 1}`);
@@ -164,7 +164,9 @@ test.for(Object.keys(ENDINGS))(
         .stdout;
     terminal.type("sleep 101 & (setsid sleep 102 &); sleep 103\n");
     await until("the jobs and the watchdog", async () =>
-      /(?=.*sleep 102)(?=.*sleep 103)(?=.*read -r _ for file)/s.test((await processes()).replace(/[\n?]/g, " ")),
+      /(?=.*sleep 102)(?=.*sleep 103)(?=.*stepshell waits to hang up)/s.test(
+        (await processes()).replace(/[\n?]/g, " "),
+      ),
     );
 
     await end({ space, server, proxy, terminal });
@@ -191,4 +193,40 @@ test("when the pod goes, the page says so and keeps the text", async ({ page, sp
   await page.getByText("pod app is gone").waitFor();
   await terminalShows(page, "kept 42");
   await screenshot(page, "pod gone");
+});
+
+test("what a command printed last, into a dead connection, is there on return", async ({ space, onTestFinished }) => {
+  await space.startPod("app");
+  const server = await startServer(onTestFinished, ALICE);
+  const proxy = await startProxy(onTestFinished, server.port);
+  const cmd = "until [ -e /tmp/go ]; do sleep 0.1; done; echo the result; exit 3";
+  const first = new Web(`http://localhost:${proxy.port}`, { Origin: server.site }).terminal({
+    ns: space.name,
+    pod: "app",
+    cmd,
+  });
+  const session = await first.ready();
+  await until("the watchdog", async () => (await inPod(space, "app", "ps")).includes("stepshell waits"));
+  proxy.blackHole();
+  await inPod(space, "app", "touch /tmp/go");
+  await until("the command to end", async () => !(await inPod(space, "app", "ps")).includes("stepshell runs"));
+  const second = server.web.terminal({ ns: space.name, session, offset: 0 });
+  expect([(await second.ended).code, second.text]).toEqual([3, "the result\r\n"]);
+});
+
+test("a session with no terminal skips nothing for a byte 3, says when output is cut, and is hung up", async ({
+  space,
+}) => {
+  await space.startPod("app");
+  const spec = { podRef: { name: "app" }, command: ["sh", "-c", "sleep 101 & yes"], tty: false };
+  const session = await space.request("ShellSession", spec);
+  const stream = web.terminal({ ns: space.name, session, acks: true });
+  await until("a full window", () => stream.received >= 128 << 10);
+  stream.type("\x03");
+  stream.socket.send(JSON.stringify({ type: "ack", offset: stream.received }));
+  await until("a second one", () => stream.received >= 256 << 10);
+  expect(stream.text.replaceAll("y\n", "")).toBe("");
+  await space.delete("ShellSession", session);
+  expect((await stream.ended).error).toBe("the ShellSession was deleted; the rest of the output was cut");
+  await until("its processes to go", async () => !(await inPod(space, "app", "ps")).includes("sleep 101"));
 });

@@ -1,9 +1,14 @@
 //! The routes under `/api/v1`.
 
+mod access;
 mod actions;
+mod changes;
 mod files;
+mod me;
 mod namespaces;
+mod openapi;
 mod pods;
+mod records;
 mod runs;
 mod workflows;
 
@@ -11,13 +16,14 @@ use actix_web::error::JsonPayloadError;
 use actix_web::{HttpRequest, Resource, web};
 use kube::api::ListParams;
 use kube::core::ObjectList;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use stepshell_access::{ApiError, UserClient};
-use stepshell_crds::ObjectReference;
+use stepshell_crds::{DebugRun, ObjectReference, ShellSession};
 
+pub use self::openapi::document as openapi_document;
 use crate::app::App;
-use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::Name;
 
@@ -49,8 +55,11 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
             .app_data(
                 web::QueryConfig::default().error_handler(|error, _| HttpError::new(400, error.to_string()).into()),
             )
-            .service(at("/me").get(me))
+            .service(at("/me").get(me::get))
             .service(at("/namespaces").get(namespaces::list))
+            .service(at("/openapi.json").get(async || web::Json(openapi::document())))
+            .service(at("/namespaces/{namespace}/access").get(access::get))
+            .service(at("/namespaces/{namespace}/pods/{name}/log").get(pods::log))
             .service(at("/namespaces/{namespace}/pods").get(pods::list))
             .service(at("/namespaces/{namespace}/pods/{name}").get(pods::get))
             .service(at("/namespaces/{namespace}/pods/{name}/debug").post(actions::attach_debug_container))
@@ -59,8 +68,12 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
             .service(at("/namespaces/{namespace}/workflows").get(workflows::list))
             .service(at("/namespaces/{namespace}/workflows/{name}").get(workflows::get))
             .service(at("/namespaces/{namespace}/workflows/{name}/debug").post(runs::rerun))
-            .service(at("/namespaces/{namespace}/debugruns").post(runs::create))
-            .service(at("/namespaces/{namespace}/debugruns/preview").post(runs::preview)),
+            .service(at("/namespaces/{namespace}/workflows/{name}/watch").get(changes::of_workflow))
+            .service(at("/namespaces/{namespace}/debugruns").get(records::list_runs).post(runs::create))
+            .service(at("/namespaces/{namespace}/preview").post(runs::preview))
+            .service(at("/namespaces/{namespace}/debugruns/{name}").delete(records::delete::<DebugRun>))
+            .service(at("/namespaces/{namespace}/shellsessions").get(records::list_sessions))
+            .service(at("/namespaces/{namespace}/shellsessions/{name}").delete(records::delete::<ShellSession>)),
     );
 }
 
@@ -70,7 +83,7 @@ fn at(path: &str) -> Resource {
     }))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct ObjectPath {
     namespace: Name,
     name: Name,
@@ -82,8 +95,9 @@ impl ObjectPath {
     }
 }
 
-#[derive(Serialize)]
-struct List<T> {
+#[derive(JsonSchema, Serialize)]
+#[schemars(rename = "{T}List")]
+pub(crate) struct List<T> {
     items: Vec<T>,
     /// True when there were more than the server reads for one request.
     truncated: bool,
@@ -114,38 +128,4 @@ fn require_argo(app: &App) -> Result<(), HttpError> {
         .argo_enabled
         .then_some(())
         .ok_or_else(|| HttpError::new(404, "Argo support is switched off here (--argo.enabled)"))
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Me {
-    user: String,
-    groups: Vec<String>,
-    email: Option<String>,
-    /// When the login ends; null where there is no login.
-    expires_at: Option<jiff::Timestamp>,
-    capabilities: Capabilities,
-    argo_ui_url: Option<String>,
-    warnings: Vec<&'static str>,
-}
-
-#[derive(Serialize)]
-struct Capabilities {
-    argo: bool,
-}
-
-async fn me(app: web::Data<App>, caller: Caller) -> web::Json<Me> {
-    let withheld = "Your identity provider sent a pointer in place of your groups, as Entra ID does above 200. stepshell does not \
-                    follow it, so only rights bound to your own name apply. An administrator can have the provider send only \
-                    the groups that are assigned to this application.";
-    let login = caller.login.as_ref();
-    web::Json(Me {
-        email: login.and_then(|login| login.email.clone()),
-        expires_at: login.map(|login| login.exp),
-        warnings: Vec::from_iter(login.filter(|login| login.groups_withheld).map(|_| withheld)),
-        user: caller.identity.user().to_owned(),
-        groups: caller.identity.groups().to_vec(),
-        capabilities: Capabilities { argo: app.settings.argo_enabled },
-        argo_ui_url: app.settings.argo_ui_url.clone(),
-    })
 }

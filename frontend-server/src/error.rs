@@ -2,10 +2,11 @@
 
 use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse, ResponseError};
+use schemars::JsonSchema;
 use serde::Serialize;
 use stepshell_access::ApiError;
 
-#[derive(Clone, Debug, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, JsonSchema, Serialize, thiserror::Error)]
 #[error("{error}")]
 pub(crate) struct HttpError {
     pub error: String,

@@ -29,6 +29,7 @@ use prometheus_client::registry::Registry;
 use stepshell_access::{Auditor, Connection};
 use tokio_util::sync::CancellationToken;
 
+pub use crate::api::openapi_document;
 use crate::app::App;
 use crate::auth::Auth;
 pub use crate::auth::{AuthSettings, ClaimMapping, ProviderSettings, SessionKey};

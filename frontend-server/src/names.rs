@@ -7,7 +7,7 @@ use serde::Deserialize;
 const MAX_LENGTH: usize = 253;
 
 /// The name of a namespace, an object or a container.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "String")]
 pub(crate) struct Name(String);
 
@@ -44,12 +44,25 @@ pub(crate) fn optional<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Opt
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
 
     #[test]
     fn nothing_that_could_change_a_url_or_a_selector_is_a_name() {
         assert!(Name::try_from("etl-1.v2".to_owned()).is_ok());
         for text in ["", "..", "a/b", "a?b", "a%2f", "a,b=c", "A", "-a", "a\n", &"a".repeat(254)] {
             assert!(Name::try_from(text.to_owned()).is_err(), "{text:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_name_is_always_one_segment_of_a_path(text in r"[a1./%?#\-é]{0,5}|\PC{0,300}") {
+            if let Ok(name) = Name::try_from(text) {
+                let url = url::Url::parse(&format!("https://a.test/pods/{}/log", &*name)).unwrap();
+                prop_assert_eq!(Vec::from_iter(url.path_segments().unwrap()), ["pods", &name, "log"]);
+            }
         }
     }
 }

@@ -28,6 +28,7 @@ fn behind_proxies(peer: IpAddr, forwarded_for: &str, trusted: &[IpNet]) -> IpAdd
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
 
     #[test]
     fn only_trusted_proxies_are_believed() {
@@ -43,6 +44,17 @@ mod tests {
                 behind_proxies(peer.parse().unwrap(), header, &["10.0.0.0/8".parse().unwrap()]).to_string(),
                 expected
             );
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn nothing_that_a_client_claims_changes_its_address(claimed in r"(10\.0\.0\.3|203\.0\.113\.9|[,: \[\]]|\PC){0,12}") {
+            let header = format!("{claimed}, 198.51.100.1, 10.0.0.2");
+            let address = behind_proxies([10, 0, 0, 1].into(), &header, &["10.0.0.0/8".parse().unwrap()]);
+            prop_assert_eq!(address.to_string(), "198.51.100.1");
         }
     }
 }

@@ -21,8 +21,6 @@ use crate::error::HttpError;
 
 /// Time to pull a debug image, and about the longest that proxies let a request wait.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(60);
-/// Finished sessions and releases stay this long for `kubectl get`. The lasting record is the audit log.
-pub(crate) const RECORD_TTL_SECONDS: i32 = 3600;
 
 /// Lets a logout find the sessions that its login has asked for, and not yet claimed.
 pub(crate) const LOGIN_LABEL: &str = "stepshell.io/login";

@@ -14,7 +14,7 @@ use stepshell_access::{
     Action, AuditEntry, ContainerAddress, Exec, Launch, Outcome, Size, Terminal, UserClient, within_deadline,
 };
 use stepshell_argo::{entry, pod};
-use stepshell_crds::{ShellSession, ShellSessionSpec};
+use stepshell_crds::{RECORD_TTL_SECONDS, ShellSession, ShellSessionSpec};
 
 use self::claim::Claim;
 pub(crate) use self::claim::Claims;
@@ -23,7 +23,7 @@ pub(crate) use self::quotas::Quotas;
 use self::quotas::Seat;
 use crate::caller::Caller;
 use crate::error::HttpError;
-use crate::requests::{RECORD_TTL_SECONDS, Tracked, name_after};
+use crate::requests::{Tracked, name_after};
 
 /// A removed binding closes a terminal within this time, silent or not.
 const ACCESS_CHECK_INTERVAL: Duration = Duration::from_secs(15);
@@ -156,17 +156,21 @@ impl Session {
 
     /// Starts the session's own command.
     pub async fn terminal(&mut self, size: Option<Size>) -> Result<Terminal, Ending> {
-        if self.object.spec.tty == Some(false) {
-            return Ok(self.exec(&self.entry.command.clone()).await?.into());
+        let has_tty = self.object.spec.has_tty();
+        let greets = has_tty && self.object.spec.command.is_empty();
+        let launch = Launch {
+            target: address(&self.entry),
+            sh: entry::sh(&self.pod, &self.entry.container),
+            command: &entry::command(&self.pod, &self.entry.container, &self.entry.command, greets),
+            size,
+            ping_interval: self.caller.app.settings.terminal.ping_interval,
+        };
+        if !has_tty {
+            let opened = self.user.open_streams(launch).await;
+            let (exec, watchdog) = self.record_start(opened, "session")?;
+            return Ok(Terminal::unwrapped(exec, watchdog));
         }
-        let command =
-            entry::command(&self.pod, &self.entry.container, &self.entry.command, self.object.spec.command.is_empty());
-        let (sh, ping_interval) =
-            (entry::sh(&self.pod, &self.entry.container), self.caller.app.settings.terminal.ping_interval);
-        let opened = self
-            .user
-            .open_terminal(Launch { target: address(&self.entry), sh, command: &command, size, ping_interval })
-            .await;
+        let opened = self.user.open_terminal(launch).await;
         self.record_start(opened, "terminal")?.map_err(Ending::from).inspect_err(|ending| self.ending = ending.clone())
     }
 

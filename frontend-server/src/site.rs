@@ -82,6 +82,7 @@ pub fn is_local_host(host: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
 
     #[test]
     fn a_site_splits_into_origin_and_prefix() {
@@ -131,5 +132,16 @@ mod tests {
     fn lookalikes_are_not_local() {
         assert!(["localhost", "127.0.0.1", "[::1]"].into_iter().all(is_local_host));
         assert!(!["localhost.example.com", "127.0.0.1.example.com", "0.0.0.0", ""].into_iter().any(is_local_host));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn no_text_leads_off_the_site(wanted in r"(/|\\|\t|app|\.\.|%2e|@|:|a\.test|b\.test|https:|\?|#|auth){0,9}") {
+            let address = Url::parse(&"https://a.test/app".parse::<Site>().unwrap().return_address(&wanted)).unwrap();
+            prop_assert_eq!(address.origin().ascii_serialization(), "https://a.test");
+            prop_assert_eq!(address.path_segments().unwrap().next(), Some("app"));
+        }
     }
 }

@@ -17,6 +17,7 @@ use stepshell_crds::{DebugContainer, MAX_ARGUMENT_CHARS, ObjectReference, ShellS
 use tokio::sync::mpsc;
 
 use self::client::Client;
+pub(crate) use self::protocol::{ClientMessage, ServerMessage};
 use crate::app::App;
 use crate::caller::Caller;
 use crate::error::HttpError;

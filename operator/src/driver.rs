@@ -1,5 +1,7 @@
 //! The reconcile loop that all kinds share. No reconciler runs unless the guard vouches for its object.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,6 +9,7 @@ use futures::{Stream, StreamExt};
 use jiff::{SignedDuration, Timestamp};
 use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
 use kube::core::DeserializeGuard;
+use kube::core::error_boundary::InvalidObject;
 use kube::{Api, Resource, ResourceExt};
 use kube_runtime::controller::{self, Action};
 use kube_runtime::reflector::{ObjectRef, Store};
@@ -39,6 +42,11 @@ pub(crate) trait Reconciler: Send + Sync + 'static {
         turn: &Turn,
     ) -> impl Future<Output = Result<Option<Timestamp>, Fault>> + Send;
 
+    /// Whether the next step can make a call in the requester's name. Only then is the guard read afresh.
+    fn may_impersonate(_status: &<Self::Kind as Request>::Status) -> bool {
+        true
+    }
+
     /// Stops any background work on objects for which `keep`, given a UID, is false.
     fn retain(&self, _keep: impl Fn(&str) -> bool) {}
 }
@@ -66,15 +74,7 @@ pub(crate) async fn run<R: Reconciler>(
                     driver.context.metrics.reconciled(&R::Kind::kind(&()), result.is_ok(), started.elapsed());
                     result
                 }
-                Err(invalid) => {
-                    tracing::warn!(
-                        name = watched.name_any(),
-                        namespace = watched.namespace(),
-                        error = invalid.error,
-                        "ignoring a malformed object"
-                    );
-                    Ok(Action::await_change())
-                }
+                Err(invalid) => driver.reject(invalid).await,
             }
         },
         |_, _, _| Action::requeue(RETRY_AFTER_OWN_CALL),
@@ -110,7 +110,10 @@ impl<R: Reconciler> Driver<R> {
             self.forget(object);
             return self.delete_when_due(object, status.progress()).await;
         }
-        let verdict = self.context.guard.verdict().await?;
+        let verdict = match self.context.guard.last_seen() {
+            Ok(guard) if !R::may_impersonate(&status) => Ok(guard),
+            _ => self.context.guard.verdict().await?,
+        };
         let now = Timestamp::now();
         let created = object.creation_timestamp().map_or(now, |time| time.0);
         let progress = status.progress_mut();
@@ -153,6 +156,23 @@ impl<R: Reconciler> Driver<R> {
         let acting = format!("acting as {}", turn.user.identity().user());
         status.progress_mut().set(ConditionType::Accepted, true, Reason::Vouched, &acting, now);
         self.reconciler.advance(object, status, &turn).await
+    }
+
+    /// Its status cannot be read either. Dated by its creation, the verdict is the same each time, and so is written once.
+    async fn reject(&self, InvalidObject { error, metadata }: &InvalidObject) -> Result<Action, ApiError> {
+        let mut status = <R::Kind as Request>::Status::default();
+        status.progress_mut().observed_generation = metadata.generation;
+        let problem = format!("this object cannot be read: {error}. Put a large amount in quotes, and create it again");
+        let created = metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default();
+        Fault::Terminal(Reason::Invalid, problem).record(&mut status, created);
+        let patch = Patch::Merge(json!({"metadata": {"resourceVersion": metadata.resource_version}, "status": status}));
+        let objects = Api::<Watched<R::Kind>>::namespaced(
+            self.context.own_account.clone(),
+            metadata.namespace.as_deref().unwrap_or_default(),
+        );
+        let name = metadata.name.as_deref().unwrap_or_default();
+        unless_overtaken(within_deadline(objects.patch_status(name, &PatchParams::default(), &patch)).await)?;
+        Ok(Action::await_change())
     }
 
     /// Compare-and-swap: a reconcile that worked from a stale copy writes nothing, and the watch brings the fresh one.
@@ -204,7 +224,9 @@ impl<R: Reconciler> Driver<R> {
     async fn forget_deleted_objects(&self, store: Store<Watched<R::Kind>>) {
         loop {
             tokio::time::sleep(SWEEP_INTERVAL).await;
-            self.reconciler.retain(|uid| store.find(|object| object.meta().uid.as_deref() == Some(uid)).is_some());
+            let living = OnceCell::new();
+            let uids = || HashSet::<String>::from_iter(store.state().iter().filter_map(|object| object.uid()));
+            self.reconciler.retain(|uid| living.get_or_init(uids).contains(uid));
         }
     }
 

@@ -36,8 +36,12 @@ impl GuardWatch {
         read(&self.client).await
     }
 
+    pub fn last_seen(&self) -> Verdict {
+        self.last_seen.borrow().clone()
+    }
+
     pub fn readiness(&self) -> Result<(), String> {
-        let guard = self.last_seen.borrow().clone()?;
+        let guard = self.last_seen()?;
         if Timestamp::now() < guard.vouches_from {
             Err("the admission policy is new, and is taking effect".to_owned())
         } else {

@@ -58,6 +58,10 @@ impl Reconciler for ShellSessions {
         Ok(lapses_at.into_iter().chain(expires_at).min())
     }
 
+    fn may_impersonate(status: &ShellSessionStatus) -> bool {
+        status.phase == ShellSessionPhase::Pending
+    }
+
     fn retain(&self, keep: impl Fn(&str) -> bool) {
         self.direct.end_others(keep);
     }

@@ -13,13 +13,16 @@ use kube::api::{DeleteParams, PostParams};
 use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{self, Event};
 use stepshell_access::{ApiError, ContainerAddress, Exec, OwnCredentials, UserClient, random_token, within_deadline};
-use stepshell_argo::entry;
-use stepshell_crds::{Request, RequestStatus, SessionClient, ShellSession, ShellSessionSpec, name_after};
+use stepshell_argo::{ArgoObject, entry};
+use stepshell_crds::{
+    Condition, RECORD_TTL_SECONDS, Reason, Request, RequestStatus, SessionClient, ShellSession, ShellSessionSpec,
+    name_after,
+};
+
+use super::Refusal;
 
 /// An operator answers within milliseconds; this outlasts a change of leader.
 const PICK_UP_DEADLINE: Duration = Duration::from_secs(30);
-/// What we create is kept this long after it finishes, for `kubectl get`.
-pub const RECORD_TTL_SECONDS: i32 = 3600;
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
@@ -74,17 +77,15 @@ impl Cluster {
     /// Returns the object once the operator says that it is Ready, and the operator's words if it never will be.
     pub async fn submit<K: Request>(&self, object: &K) -> anyhow::Result<K> {
         let created = self.create(object).await?;
-        let answer = |object: &K| {
-            Some(
-                object
-                    .status()?
-                    .progress()
-                    .answer()?
-                    .map(|()| object.clone())
-                    .map_err(|refusal| refusal.message.clone()),
-            )
+        let refused = |why: &Condition| {
+            if why.reason == Reason::Invalid.as_ref() {
+                Refusal(why.message.clone()).into()
+            } else {
+                anyhow::anyhow!("{}", why.message)
+            }
         };
-        self.until(&created, answer).await?.map_err(anyhow::Error::msg)
+        let answer = |object: &K| Some(object.status()?.progress().answer()?.map(|()| object.clone()).map_err(refused));
+        self.until(&created, answer).await?
     }
 
     /// The first thing that `found` finds in the object as it changes. The operator bounds how long any stays pending.
@@ -97,7 +98,7 @@ impl Cluster {
         loop {
             let event = tokio::select! {
                 event = events.next() => event.context("the watch ended")?,
-                () = tokio::time::sleep_until(deadline), if !is_picked_up => bail!("no operator has picked up {which} within {PICK_UP_DEADLINE:?}; check that stepshell's operator is running"),
+                () = tokio::time::sleep_until(deadline), if !is_picked_up => bail!("no operator has picked up {which} within {PICK_UP_DEADLINE:?}; run 'stepshell doctor'"),
             };
             match event {
                 Ok(Event::Init) => is_listed = false,
@@ -157,19 +158,22 @@ impl Cluster {
         result
     }
 
-    pub async fn exec(&self, session: &DirectSession, words: &[String], tty: bool) -> Result<Exec, ApiError> {
-        let command =
-            entry::command(&session.pod, &session.container, words, tty && session.object.spec.command.is_empty());
+    /// With no terminal.
+    pub async fn exec(&self, session: &DirectSession, words: &[String]) -> Result<Exec, ApiError> {
         self.user
-            .open(
-                ContainerAddress {
-                    namespace: &self.namespace,
-                    pod: &session.object.spec.pod_ref.name,
-                    container: &session.container,
-                },
-                &command,
-                tty,
-            )
+            .open(self.address(session), &entry::command(&session.pod, &session.container, words, false), false)
             .await
+    }
+
+    pub fn address<'a>(&'a self, session: &'a DirectSession) -> ContainerAddress<'a> {
+        ContainerAddress {
+            namespace: &self.namespace,
+            pod: &session.object.spec.pod_ref.name,
+            container: &session.container,
+        }
+    }
+
+    pub async fn fetch<T: serde::de::DeserializeOwned>(&self, object: ArgoObject) -> Result<T, ApiError> {
+        self.user.get(&object.kind.collection(&self.namespace), &object.name).await
     }
 }

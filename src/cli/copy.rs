@@ -15,7 +15,7 @@ use tokio_util::io::SyncIoBridge;
 
 use self::landing::Landing;
 use super::cluster::{Cluster, ClusterFlags};
-use super::{Refusal, as_text};
+use super::{Refusal, say};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -79,7 +79,7 @@ pub async fn copy(mut flags: CopyFlags) -> anyhow::Result<()> {
             ..Default::default()
         };
         let copied = cluster.in_session(spec, async |session| {
-            match transfer.begin(cluster.exec(session, &command, false).await?).await? {
+            match transfer.begin(cluster.exec(session, &command).await?).await? {
                 Some(stream) if is_upload => upload(stream, local.clone()).await.map(Some),
                 Some(stream) => download(stream, &local, &name_of(remote.path)).await.map(Some),
                 None => Ok(None),
@@ -87,10 +87,10 @@ pub async fn copy(mut flags: CopyFlags) -> anyhow::Result<()> {
         });
         match copied.await? {
             Some(bytes) => {
-                eprintln!("copied {} to {}", HumanBytes(bytes), as_text(&flags.destination));
+                say(&format!("copied {} to {}", HumanBytes(bytes), flags.destination));
                 return Ok(());
             }
-            None => eprintln!("the container lacks sh or tar"),
+            None => say("the container lacks sh or tar"),
         }
     }
     bail!("the debug image cannot copy either; an administrator can set --debug.image to one with sh and tar")
@@ -143,11 +143,24 @@ fn progress(size: Option<u64>) -> ProgressBar {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
 
     #[test]
     fn a_side_is_remote_only_if_it_starts_with_a_name() {
         assert_eq!(remote("etl/app:/a:b"), Some(Remote { namespace: Some("etl"), pod: "app", path: "/a:b" }));
         assert_eq!(remote("app:"), Some(Remote { namespace: None, pod: "app", path: "." }));
         assert_eq!(["file", "./a:b", "/a:b", ":a"].map(remote), [None, None, None, None]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_remote_path_comes_through_whole(pod in "[a-z][a-z0-9.-]{0,9}", path in r"[:/.a ]{1,9}|\PC{1,20}") {
+            let text = format!("{pod}:{path}");
+            prop_assert_eq!(remote(&text), Some(Remote { namespace: None, pod: &pod, path: &path }));
+            let local = format!("./{text}");
+            prop_assert!(remote(&local).is_none());
+        }
     }
 }

@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use stepshell_argo::{ArgoKind, ArgoObject};
 use stepshell_crds::{
     Breakpoint, CronWorkflowReference, DebugRunSpec, ExitHandlers, ObjectReference, Outputs, Overrides, Parameter,
-    Resources, TemplateOwner, TemplateSelector, TemplateSource, Variable, When,
+    RECORD_TTL_SECONDS, Resources, RunAs, TemplateOwner, TemplateSelector, TemplateSource, Variable, When,
 };
 
 use crate::flags::duration;
@@ -59,6 +59,12 @@ pub struct RunFlags {
     /// Whether exit handlers and hooks run [default: skip with --node, else run]
     #[arg(long, ignore_case = true)]
     exit_handlers: Option<ExitHandlersFlag>,
+    /// Act as this ServiceAccount of the namespace
+    #[arg(long, value_name = "NAME")]
+    run_as: Option<String>,
+    /// Delete the DebugRun this many seconds after it finishes
+    #[arg(long, value_name = "SECONDS", default_value_t = RECORD_TTL_SECONDS)]
+    ttl: i32,
     /// How long until the run is ended, paused or not [default: 4h]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     lifetime: Option<SignedDuration>,
@@ -107,6 +113,8 @@ impl RunFlags {
             agent,
             outputs,
             exit_handlers,
+            run_as,
+            ttl,
             lifetime,
         } = self;
         let amounts = |list: Vec<Parameter>| {
@@ -134,6 +142,8 @@ impl RunFlags {
         let mut spec = DebugRunSpec {
             breakpoints: when.into_iter().map(breakpoint).collect(),
             only_node: node,
+            run_as: run_as.map(|service_account_name| RunAs { service_account_name }),
+            ttl_seconds_after_finished: Some(ttl),
             overrides: Some(overrides).filter(|given| *given != Overrides::default()),
             template_source: template_source.map(|choice| match choice {
                 TemplateSourceFlag::Stored => TemplateSource::Stored,

@@ -40,7 +40,18 @@ fn the_chart_schema_and_its_page_follow_values_yaml() {
 }
 
 #[test]
+fn the_openapi_document_follows_the_code() {
+    assert_current("docs/reference/openapi.json", &format!("{:#}\n", stepshell_frontend_server::openapi_document()));
+}
+
+#[test]
 fn the_reference_pages_follow_the_code() {
     assert_page_current("docs/reference/resources.md", "Resources of `stepshell.io/v1alpha1`", &resources::page());
     assert_page_current("docs/reference/flags.md", "Flags", &format!("```text\n{}```\n", stepshell(&["-h"])));
+    let help = |command: &str| format!("## {command}\n\n```text\n{}```\n", stepshell(&[command, "-h"]));
+    assert_page_current(
+        "docs/reference/commands.md",
+        "Commands",
+        &["debug", "rerun", "shell", "release", "cp", "doctor"].map(help).join("\n"),
+    );
 }

@@ -1,85 +1,15 @@
 // The server's JSON API. Addresses are relative to the page's <base>, so any path prefix works.
+import type { components, paths } from "./schema";
 
-export interface Me {
-  user: string;
-  groups: string[];
-  capabilities: { argo: boolean };
-  argoUiUrl: string | null;
-  expiresAt: string | null;
-  warnings: string[];
-}
-
-export interface List<T> {
-  items: T[];
-  truncated: boolean;
-}
-
-export interface PodSummary {
-  name: string;
-  phase: string;
-  createdAt: string | null;
-  workflow: string | null;
-}
-
-export interface Container {
-  name: string;
-  image: string | null;
-  state: "waiting" | "running" | "terminated";
-  target?: string;
-}
-
-export interface Pause {
-  container: string;
-  stage: "Before" | "After";
-  exitCode: number | null;
-}
-
-export interface Pod extends PodSummary {
-  nodeName: string | null;
-  defaultContainer: string;
-  containers: Container[];
-  initContainers: Container[];
-  ephemeralContainers: Container[];
-  pauses: Pause[];
-  warnings: string[];
-}
-
-export interface WorkflowSummary {
-  name: string;
-  phase: string;
-  message: string;
-  progress: string;
-  createdAt: string | null;
-  debugOf: string | null;
-}
-
-export interface WorkflowNode {
-  id: string;
-  displayName: string;
-  type: string;
-  templateName: string;
-  phase: string;
-  message: string;
-  podName: string | null;
-  podExists: boolean;
-  pauses: Pause[];
-}
-
-export interface TemplateSelector {
-  name: string;
-  templateRef?: { name: string; clusterScope?: boolean };
-}
-
-export interface Workflow extends WorkflowSummary {
-  nodes: WorkflowNode[];
-  templates: TemplateSelector[];
-  warnings: string[];
-}
-
-export interface Warning {
-  reason: string;
-  message: string;
-}
+export type Schema = components["schemas"];
+export type Me = Schema["Me"];
+export type Lacking = Schema["Lacking"];
+export type Pod = Schema["PodDetail"];
+export type Pause = Schema["PauseView"];
+export type Workflow = Schema["WorkflowDetail"];
+export type WorkflowNode = Schema["NodeView"];
+export type Run = Schema["RunView"];
+export type RunSpec = paths["/namespaces/{namespace}/debugruns"]["post"]["requestBody"]["content"]["application/json"];
 
 export class ApiError extends Error {
   constructor(
@@ -90,46 +20,70 @@ export class ApiError extends Error {
   }
 }
 
-/** Joins segments into a relative address, with each one kept as text. */
-export function path(...segments: string[]): string {
-  return segments.map(encodeURIComponent).join("/");
-}
-
-export function get<T>(route: string): Promise<T> {
-  return call(`api/v1/${route}`, {});
-}
-
-export function post<T>(route: string, body: unknown): Promise<T> {
-  const headers = { "Content-Type": "application/json", "X-Stepshell": "1" };
-  return call(`api/v1/${route}`, { method: "POST", headers, body: JSON.stringify(body) });
-}
-
-export async function logOut(): Promise<void> {
-  await call("auth/logout", { method: "POST", headers: { "X-Stepshell": "1" } });
-  location.assign("auth/logged-out");
-}
-
 /** Fired on the window when the server no longer knows the user. */
 export const LOGIN_ENDED = "stepshell:login-ended";
 
-export function release(namespace: string, pod: string, pause: Pause): Promise<unknown> {
-  return post(path("namespaces", namespace, "pods", pod, "release"), {
-    container: pause.container,
-    stage: pause.stage,
+// Longer than the server waits for the operator, so that its own explanation arrives first.
+const DEADLINE_MS = 90_000;
+const CHANGE = { "X-Stepshell": "1" };
+
+/** The address of something in a namespace. */
+export function route(namespace: string, ...segments: string[]): string {
+  return `api/v1/namespaces/${[namespace, ...segments].map(encodeURIComponent).join("/")}`;
+}
+
+export function get<T>(address: string): Promise<T> {
+  return call(address, {});
+}
+
+export function post<T>(address: string, body: unknown): Promise<T> {
+  const headers = { ...CHANGE, "Content-Type": "application/json" };
+  return call(address, { method: "POST", headers, body: JSON.stringify(body) });
+}
+
+export function remove(address: string): Promise<unknown> {
+  return call(address, { method: "DELETE", headers: CHANGE });
+}
+
+/** It takes as long as it takes: the server ends one that stalls. */
+export function upload(address: string, file: File): Promise<unknown> {
+  const headers = { ...CHANGE, "Content-Type": "application/octet-stream" };
+  return call(address, { method: "PUT", headers, body: file, signal: null });
+}
+
+/** Nothing is saved unless all of it has come. A browser keeps a large blob on disk. */
+export async function download(address: string): Promise<void> {
+  const response = await send(address, { signal: null });
+  const content = await response.blob().catch(() => {
+    throw new ApiError("The copy was cut short, so nothing was saved. Try again.", 0);
+  });
+  const [, name = "download"] = /filename\*=UTF-8''(.+)/.exec(response.headers.get("Content-Disposition") ?? "") ?? [];
+  const href = URL.createObjectURL(content);
+  Object.assign(document.createElement("a"), { href, download: decodeURIComponent(name) }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DEADLINE_MS);
+}
+
+export async function logOut(): Promise<void> {
+  await post("auth/logout", {});
+  location.assign("auth/logged-out");
+}
+
+export function release(namespace: string, pod: string, { container, stage }: Pause): Promise<unknown> {
+  return post(route(namespace, "pods", pod, "release"), { container, stage });
+}
+
+async function call<T>(address: string, init: RequestInit): Promise<T> {
+  return (await send(address, init)).json().catch(() => {
+    throw new ApiError("The answer was cut short, or did not come from stepshell.", 0);
   });
 }
 
-// Longer than the server waits for the operator, so that its own explanation arrives first.
-const DEADLINE_MS = 90_000;
-
-async function call<T>(address: string, init: RequestInit): Promise<T> {
-  const response = await fetch(address, { ...init, signal: AbortSignal.timeout(DEADLINE_MS) }).catch(() => {
+async function send(address: string, init: RequestInit): Promise<Response> {
+  const response = await fetch(address, { signal: AbortSignal.timeout(DEADLINE_MS), ...init }).catch(() => {
     throw new ApiError("Cannot reach the stepshell server. Check your connection.", 0);
   });
-  const body = await response.json().catch(() => undefined);
+  if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event(LOGIN_ENDED));
-  if (!response.ok || body === undefined) {
-    throw new ApiError(body?.error ?? `Something in front of stepshell answered ${response.status}.`, response.status);
-  }
-  return body;
+  const body: Schema["HttpError"] | undefined = await response.json().catch(() => undefined);
+  throw new ApiError(body?.error ?? `Something in front of stepshell answered ${response.status}.`, response.status);
 }

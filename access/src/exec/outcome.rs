@@ -36,6 +36,7 @@ impl Outcome {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
@@ -60,5 +61,17 @@ mod tests {
         ));
         assert!(matches!(failure("cannot exec in a stopped container"), Outcome::Failed(_)));
         assert_eq!(Outcome::from_status(b"not json"), Outcome::Failed("not json".into()));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_status_that_is_cut_short_is_never_an_exit(code: i32, length in 0usize..60) {
+            let causes = json!([{"reason": "ExitCode", "message": code.to_string()}]);
+            let frame = json!({"status": "Failure", "details": {"causes": causes}}).to_string();
+            prop_assert_eq!(Outcome::from_status(frame.as_bytes()), Outcome::Exited(code));
+            prop_assert!(matches!(Outcome::from_status(&frame.as_bytes()[..length]), Outcome::Failed(_)));
+        }
     }
 }

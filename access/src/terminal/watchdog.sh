@@ -1,4 +1,5 @@
-# shellcheck shell=sh
+#!/bin/sh
+# stepshell waits to hang up a terminal
 read -r _
 for file in /proc/[0-9]*/environ /proc/[0-9]*/cmdline; do
   pid=${file#/proc/}

@@ -1,4 +1,5 @@
-# shellcheck shell=sh
+#!/bin/sh
+# stepshell runs a terminal's command
 export STEPSHELL_SESSION="$0"
 [ "$1" = 0 ] || stty rows "$1" cols "$2" 2>/dev/null
 shift 2

@@ -11,6 +11,8 @@ echo ready
 { tar -x -o -f - -C "$work" && [ -e "$work/complete" ]; } || fail "the copy was cut short"
 if [ -d "$path" ]; then
   cp -R -P "$work/item/." "$path"
+elif [ -d "$work/item" ] && [ -e "$path" ]; then
+  fail "it is a file, and a folder cannot replace it"
 else
   [ ! -x "$path" ] || chmod +x "$work/item"
   # An input artifact is a mount of one file, which can be written but not replaced.

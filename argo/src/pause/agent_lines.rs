@@ -53,6 +53,7 @@ impl AgentLines {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
 
     /// Paused pods outlive upgrades, so these lines must be understood for good.
     #[test]
@@ -84,6 +85,18 @@ mod tests {
         for (line, expected) in table {
             evidence = lines.after_line(evidence, &line);
             assert_eq!(evidence, expected, "{line}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn an_exit_code_is_read_whatever_the_step_printed(noise in r"(time=|seq=9|state=done|exit=1|pod=uid| |\PC){0,12}", code: u8) {
+            let mut lines = AgentLines::new("uid", "main");
+            prop_assert_eq!(lines.after_line(Evidence::Started, &noise), Evidence::Started);
+            let line = format!("{noise}stepshell-agent/1 pod=uid container=main seq=1 time=1 run=1 state=after exit={code}");
+            prop_assert_eq!(lines.after_line(Evidence::Started, &line), Evidence::Exited(Some(code.into())));
         }
     }
 }

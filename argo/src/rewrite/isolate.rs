@@ -99,6 +99,15 @@ pub(super) fn outputs(spec: &mut Value, source: &Source, choice: Option<Outputs>
             ),
         );
     }
+    if calls::live_calls(spec)
+        .iter()
+        .any(|call| call.field == "template" && spec.at(&call.pointer).at("/templateRef").is_object())
+    {
+        warnings.add(
+            "OutputsNotIsolated",
+            "a templateRef is computed at run time, so its template runs as it is: its fixed output keys, artifact GC and memoization act on the original's",
+        );
+    }
     if !staying.is_empty() {
         warnings.add(
             "OutputsNotIsolated",

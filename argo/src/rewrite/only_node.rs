@@ -51,10 +51,11 @@ impl OnlyNode {
 
     /// The pointer of the one step.
     pub fn step(spec: &Value) -> String {
-        format!(
-            "{}/steps/0/0",
-            calls::template_named(spec, spec.text("/entrypoint").unwrap_or_default()).unwrap_or_default()
-        )
+        format!("{}/steps/0/0", Self::entry(spec))
+    }
+
+    fn entry(spec: &Value) -> String {
+        calls::template_named(spec, spec.text("/entrypoint").unwrap_or_default()).unwrap_or_default()
     }
 
     pub fn reproduce(
@@ -122,9 +123,14 @@ impl OnlyNode {
 
     /// A limit of 0 is written out, as defaults would replace a strategy that was removed.
     fn run_once(&self, spec: &mut Value, template: &str) {
-        let retries = [calls::ROOT, "/templateDefaults", template]
-            .iter()
-            .any(|holder| spec.at(holder).at("/retryStrategy").is_object());
+        let has_strategy = |holder: &str| spec.at(holder).at("/retryStrategy").is_object();
+        let retries_all = has_strategy(calls::ROOT) || has_strategy("/templateDefaults");
+        let retries = retries_all || has_strategy(template);
+        // A strategy for every template would retry the new entrypoint too.
+        let entry = Self::entry(spec);
+        if let Some(entry) = spec.pointer_mut(&entry).filter(|_| retries_all) {
+            entry.set(&["retryStrategy"], json!({"limit": "0"}));
+        }
         let Some(template) = spec.pointer_mut(template) else { return };
         if retries {
             template.set(&["retryStrategy"], json!({"limit": "0"}));

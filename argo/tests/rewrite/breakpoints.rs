@@ -65,7 +65,7 @@ fn a_computed_reference_falls_back_to_a_patch_that_keeps_the_users_own() {
     let patch = json!({"hostname": "h", "containers": [{"name": "main", "env": [{"name": "ARGO_DEBUG_PAUSE_BEFORE", "value": "true"}]}]});
     assert_eq!(
         (yaml(copy.workflow["spec"]["podSpecPatch"].as_str().unwrap()), reasons(&copy)),
-        (patch, vec!["EveryPodPauses"])
+        (patch, vec!["EveryPodPauses", "OutputsNotIsolated"])
     );
 }
 

@@ -78,3 +78,9 @@ fn a_repository_with_a_fixed_pattern_moves_too() {
         json!({"s3": {"bucket": "b", "key": format!("{MOVED}latest")}})
     );
 }
+
+#[test]
+fn a_template_that_is_chosen_at_run_time_is_warned_about() {
+    let main = "steps: [[{name: s, templateRef: {name: library, template: '{{item}}'}, withItems: [a]}]]";
+    assert_eq!(reasons(&copy("{}", &pipeline(main, "path: /o", "raw: {}"))), ["OutputsNotIsolated"]);
+}

@@ -25,9 +25,22 @@ fn any_template() -> impl Strategy<Value = Value> {
     let leaf = (select(&LEAVES[..]), subsequence(&EXTRAS[..], 0..4))
         .prop_map(|(kind, extras)| yaml(&[&[kind], &extras[..]].concat().join("\n")));
     let step = prop_oneof![3 => select(&NAMES[..]).prop_map(|name| json!({"name": "s", "template": name})), 1 => leaf.clone().prop_map(|inline| json!({"name": "s", "inline": inline}))];
+    let hook = prop::option::weighted(0.2, select(&NAMES[..]));
+    let step = (step, hook).prop_map(|(mut step, hook)| {
+        hook.into_iter().for_each(|name| step["hooks"] = json!({"exit": {"template": name}}));
+        step
+    });
+    let chain = |mut tasks: Vec<Value>| {
+        for (index, task) in tasks.iter_mut().enumerate().skip(1) {
+            task["name"] = json!("s".repeat(index + 1));
+            task["depends"] = json!("s".repeat(index));
+        }
+        json!({"dag": {"tasks": tasks}})
+    };
     prop_oneof![
-        leaf,
-        prop::collection::vec(prop::collection::vec(step, 1..3), 1..3).prop_map(|steps| json!({"steps": steps}))
+        2 => leaf,
+        1 => prop::collection::vec(prop::collection::vec(step.clone(), 1..3), 1..3).prop_map(|steps| json!({"steps": steps})),
+        1 => prop::collection::vec(step, 1..4).prop_map(chain),
     ]
 }
 

@@ -112,6 +112,7 @@ test("a run expires with the operator stopped", async ({ space, onTestFinished }
   });
   const { pod } = await run.paused();
   await stop();
+  expect((await space.stepshell(["doctor"])).stdout).toContain("FAULT operator: no answer");
   await nothingRuns(space);
   await space.reaches("Workflow", pod, "Failed");
   await runOperators(onTestFinished, () => false);

@@ -38,6 +38,10 @@ test("with the policy removed a forged object gets in, and is never acted on", a
   await until("the API server to drop the policy", () => space.create(forged, { as: "alice" }));
   const held = await space.waitFor("DebugRun", "forged", "to be judged", (run) => condition(run, "Accepted"));
   expect(condition(held, "Accepted")).toMatchObject({ status: "False", reason: "GuardMissing" });
+  expect(await space.stepshell(["doctor"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/FAULT policy: .*\n +fix: /),
+  });
 
   await repair();
   for (const name of ["forged", earlier]) {

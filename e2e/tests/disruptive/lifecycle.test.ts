@@ -4,16 +4,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, inject } from "vitest";
 import { terminalShows, test, typeLine } from "../support/browser";
-import { CHART, helm, install, podsOf } from "../support/install";
+import { CHART, helm, install, podsOf, served } from "../support/install";
 import { manifest } from "../support/kube";
 import { kubectl, output } from "../support/programs";
 import { CLIENT_SECRET, cookieHeader, logIn, privateAuthority, startProvider } from "../support/provider";
 import { CHECKOUT, SITE } from "../support/settings";
 import { parked } from "../support/space";
-import { until } from "../support/wait";
-import { Web, web } from "../support/web";
-
-const served = () => until("the page", async () => (await web.send("GET", "/readyz")).status === 200);
+import { Web } from "../support/web";
 
 test("install, log in, upgrade with a login and a pause intact, uninstall", async ({ page, space, onTestFinished }) => {
   const demo = JSON.parse(await output(helm(["get", "values", "stepshell", "--output=json"])));

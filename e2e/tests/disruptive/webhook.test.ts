@@ -28,6 +28,7 @@ test("with the webhook down the page works, and kubectl is told what to do", asy
 
   const { code, stderr } = await space.kubectl("alice", ["apply", "-f-"], bare);
   expect([code, stderr]).toEqual([1, expect.stringContaining("Set spec.requester.user to alice")]);
+  expect((await space.stepshell(["doctor"])).stdout).toContain("note  webhook: it does not answer");
   const { body } = await web.post(`namespaces/${space.name}/workflows/parked/debug`, { stage: "before" });
   await space.reaches("DebugRun", body.debugRun, "Paused");
   const disown = call("PATCH", space.path("DebugRun", body.debugRun), { spec: { requester: null } }, { as: "alice" });

@@ -1,6 +1,7 @@
-// Real Chromium. A page that throws, or breaks its content security policy, fails its test.
+// Real Chromium. A page that throws, breaks its content security policy or loads from elsewhere fails its test.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import AxeBuilder from "@axe-core/playwright";
 import { chromium } from "playwright-core";
 import { expect } from "vitest";
 import { DEMO_DIR } from "./settings";
@@ -10,6 +11,10 @@ function findChromium() {
   const names = ["chromium", "google-chrome"];
   const places = process.env.PATH.split(":").flatMap((folder) => names.map((name) => join(folder, name)));
   return process.env.CHROMIUM ?? places.find(existsSync);
+}
+
+function isForeign(request) {
+  return !request.isNavigationRequest() && new URL(request.url()).origin !== new URL(request.frame().url()).origin;
 }
 
 export const test = base.extend({
@@ -35,6 +40,7 @@ export const test = base.extend({
     const problems = [];
     page.on("pageerror", (error) => problems.push(error.message));
     page.on("console", (line) => line.text().includes("Content Security Policy") && problems.push(line.text()));
+    page.on("request", (request) => isForeign(request) && problems.push(`loaded ${request.url()}`));
     await use(page);
     if (task.result?.errors) await screenshot(page, `failed ${task.name}`);
     await context.close();
@@ -43,16 +49,47 @@ export const test = base.extend({
 });
 
 export function screenshot(page, name) {
-  return page.screenshot({ path: join(DEMO_DIR, "screenshots", `${name.replace(/\W+/g, "-")}.png`) });
+  return page.screenshot({ fullPage: true, path: join(DEMO_DIR, "screenshots", `${name.replace(/\W+/g, "-")}.png`) });
 }
 
 export function terminalShows(page, text) {
-  return page.locator(".xterm-rows", { hasText: text }).waitFor();
+  return page.locator(".xterm-rows:visible", { hasText: text }).waitFor();
 }
 
 /** Waits for a prompt, then types a line. */
 export async function typeLine(page, line) {
   await terminalShows(page, /[#$]\s*$/);
-  await page.locator(".xterm").click();
+  await page.locator(".xterm:visible").click();
   await page.keyboard.type(`${line}\n`);
+}
+
+export function row(page, name) {
+  return page.getByRole("row").filter({ has: page.getByRole("rowheader", { name }) });
+}
+
+export function heading(page, text) {
+  return page.getByRole("heading", { level: 1 }).filter({ hasText: text });
+}
+
+export function button(page, name) {
+  return page.getByRole("button", { name, exact: true });
+}
+
+/** Checks a state for accessibility and overflow, light and wide and then dark and narrow, and keeps both pictures. */
+export async function review(page, name) {
+  const wide = page.viewportSize();
+  for (const [colorScheme, size] of [
+    ["light", wide],
+    ["dark", { width: 420, height: 900 }],
+  ]) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize(size);
+    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+    await screenshot(page, `${name} ${colorScheme}`);
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    expect(serious.map(({ id, nodes }) => `${name}: ${id} in ${nodes[0].html} ${nodes[0].failureSummary}`)).toEqual([]);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(size.width);
+  }
+  await page.emulateMedia({ colorScheme: "light" });
+  await page.setViewportSize(wide);
 }

@@ -3,6 +3,7 @@ import { call, pathOf } from "./kube";
 import { kubectl, output, run } from "./programs";
 import { CHECKOUT } from "./settings";
 import { until } from "./wait";
+import { web } from "./web";
 
 export const CHART = `${CHECKOUT}/helm/stepshell`;
 
@@ -47,4 +48,8 @@ export async function install(values, ...flags) {
   );
   for (const half of ["frontend-server", "operator"])
     await until(half, async () => (await podsOf(half)).every(isReady));
+}
+
+export function served() {
+  return until("the page", async () => (await web.send("GET", "/readyz")).status === 200);
 }

@@ -30,6 +30,7 @@ export function workflowOf(name, templates, fields = {}) {
 
 export class Space {
   name = unique("test");
+  closing = undefined;
 
   static async open() {
     const space = new Space();
@@ -43,7 +44,8 @@ export class Space {
   }
 
   close() {
-    return call("DELETE", pathOf("Namespace", "", this.name));
+    this.closing ??= call("DELETE", pathOf("Namespace", "", this.name));
+    return this.closing;
   }
 
   path(kind, name = "") {

@@ -15,3 +15,14 @@ export async function until(what, look, seconds = 90) {
     await setTimeout(150);
   }
 }
+
+/** Does `work` for each number below `count`, `width` at a time. */
+export async function inLanes(count, width, work) {
+  const results = [];
+  let next = 0;
+  const lane = async () => {
+    for (let index = next++; index < count; index = next++) results[index] = await work(index);
+  };
+  await Promise.all(Array.from({ length: width }, lane));
+  return results;
+}

@@ -2,9 +2,11 @@
 
 use actix_web::web;
 use kube::ResourceExt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stepshell_crds::{
-    DebugContainer, ReleaseRoute, ReleaseTarget, ShellSession, ShellSessionSpec, Stage, StepRelease, StepReleaseSpec,
+    DebugContainer, RECORD_TTL_SECONDS, ReleaseRoute, ReleaseTarget, ShellSession, ShellSessionSpec, Stage,
+    StepRelease, StepReleaseSpec,
 };
 
 use super::{ObjectPath, require_argo};
@@ -12,9 +14,9 @@ use crate::app::App;
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::{self, Name};
-use crate::requests::{RECORD_TTL_SECONDS, name_after};
+use crate::requests::name_after;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct DebugBody {
     #[serde(default, deserialize_with = "names::optional")]
@@ -22,7 +24,7 @@ pub(super) struct DebugBody {
     image: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 pub(super) struct Attached {
     container: Option<String>,
     message: Option<String>,
@@ -49,7 +51,7 @@ pub(super) async fn attach_debug_container(
     Ok(web::Json(Attached { container: status.container, message: status.progress.message }))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ReleaseBody {
     #[serde(default, deserialize_with = "names::optional")]
@@ -58,7 +60,7 @@ pub(super) struct ReleaseBody {
 }
 
 /// The aliases let a client send back the stage that it read in a pause.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 enum ReleaseStage {
     #[serde(alias = "Before")]
@@ -67,7 +69,7 @@ enum ReleaseStage {
     After,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Released {
     step_release: String,

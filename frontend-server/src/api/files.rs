@@ -8,6 +8,7 @@ use actix_web::http::header::{self, ContentDisposition, DispositionParam, Dispos
 use actix_web::web::Bytes;
 use actix_web::{HttpMessage, HttpRequest, HttpResponse, web};
 use futures::{SinkExt, StreamExt, channel::mpsc};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use stepshell_access::Outcome;
 use stepshell_access::transfer::{self, ITEM, Stream, Transfer};
@@ -25,7 +26,7 @@ const TAR: &str = "application/x-tar";
 const QUEUE: usize = 4;
 const BODY_STALL_DEADLINE: Duration = Duration::from_secs(120);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct FileQuery {
     path: String,
     #[serde(default, deserialize_with = "names::optional")]

@@ -4,11 +4,10 @@ use std::collections::{BTreeSet, VecDeque};
 
 use actix_web::web;
 use futures::future::try_join_all;
-use k8s_openapi::api::authorization::v1::ResourceAttributes;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 use kube::api::ListParams;
-use stepshell_access::{ApiError, UserClient};
+use stepshell_access::{ApiError, Right, UserClient};
 
 use super::{List, list_all};
 use crate::app::App;
@@ -51,12 +50,5 @@ async fn confirm(user: &UserClient, mut leads: VecDeque<Lead>) -> Result<List<St
 }
 
 async fn may_list_pods(user: &UserClient, namespace: &str) -> Result<bool, ApiError> {
-    let text = |text: &str| Some(text.to_owned());
-    user.may(ResourceAttributes {
-        verb: text("list"),
-        resource: text("pods"),
-        namespace: text(namespace),
-        ..Default::default()
-    })
-    .await
+    Ok(user.lacking(namespace, &[Right("list", "pods")]).await?.is_empty())
 }

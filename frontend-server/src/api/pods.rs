@@ -4,13 +4,16 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use actix_web::web;
+use futures::AsyncReadExt;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
-use kube::api::ListParams;
-use serde::Serialize;
-use stepshell_access::{ApiError, ContainerAddress, UserClient};
+use kube::api::{ListParams, LogParams};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use stepshell_access::{ApiError, ContainerAddress, UserClient, within_deadline};
 use stepshell_argo::pause::{self, LogScanner};
+use stepshell_argo::step::{self, Step};
 use stepshell_argo::{labels, pod};
 use stepshell_crds::Stage;
 
@@ -19,7 +22,7 @@ use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::Name;
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct PodSummary {
     name: String,
@@ -28,7 +31,7 @@ pub(super) struct PodSummary {
     workflow: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct PodDetail {
     #[serde(flatten)]
@@ -41,11 +44,13 @@ pub(super) struct PodDetail {
     containers: Vec<ContainerView>,
     init_containers: Vec<ContainerView>,
     ephemeral_containers: Vec<ContainerView>,
+    /// For an Argo pod, one for each container of the step.
+    steps: Vec<Step>,
     pauses: Vec<PauseView>,
     warnings: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 struct ContainerView {
     name: String,
     image: Option<String>,
@@ -56,7 +61,7 @@ struct ContainerView {
     target: Option<String>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct PauseView {
     container: String,
@@ -104,9 +109,44 @@ pub(super) async fn get(caller: Caller, path: web::Path<ObjectPath>) -> Result<w
             .iter()
             .map(|one| view(&one.name, &one.image, &one.target_container_name))
             .collect(),
+        steps: step::describe(&pod),
         pauses,
         warnings,
     }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct LogQuery {
+    container: Name,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub(super) struct Log {
+    /// Up to 1,000 lines and 1 MiB.
+    text: String,
+}
+
+pub(super) async fn log(
+    caller: Caller,
+    path: web::Path<ObjectPath>,
+    query: web::Query<LogQuery>,
+) -> Result<web::Json<Log>, HttpError> {
+    let params = LogParams {
+        container: Some(query.container.to_string()),
+        tail_lines: Some(1000),
+        limit_bytes: Some(1 << 20),
+        ..Default::default()
+    };
+    let (pods, mut bytes) = (caller.browsing().api::<Pod>(&path.namespace), Vec::new());
+    // A log need not be UTF-8.
+    within_deadline(async {
+        std::pin::pin!(pods.log_stream(&path.name, &params).await?)
+            .read_to_end(&mut bytes)
+            .await
+            .map_err(kube::Error::ReadEvents)
+    })
+    .await?;
+    Ok(web::Json(Log { text: String::from_utf8_lossy(&bytes).into_owned() }))
 }
 
 fn summarize(pod: &Pod) -> PodSummary {

@@ -3,6 +3,7 @@
 use actix_web::{Either, web};
 use jiff::Timestamp;
 use kube::ResourceExt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stepshell_argo::rewrite::{self, PrepareError, Settings};
@@ -19,7 +20,7 @@ use crate::names::Name;
 use crate::requests::name_after;
 
 /// The short form of a DebugRun's spec, for one workflow and one set of templates.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct RerunBody {
     stage: RerunStage,
@@ -40,7 +41,7 @@ pub(super) struct RerunBody {
     dry_run: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 enum RerunStage {
     Before,
@@ -49,14 +50,14 @@ enum RerunStage {
     OnFailure,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a template is a name, or an object with name and templateRef")]
 enum TemplateChoice {
     Name(String),
     Selector(TemplateSelector),
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Submitted {
     /// The debug workflow's.
@@ -66,7 +67,7 @@ pub(super) struct Submitted {
     warnings: Vec<Warning>,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 pub(super) struct Preview {
     /// The Workflow that would be submitted.
     workflow: Value,

@@ -8,11 +8,15 @@ use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use kube::api::ListParams;
+use schemars::JsonSchema;
 use serde::Serialize;
-use stepshell_argo::{ArgoKind, Node, Workflow, WorkflowState, WorkflowSummary, labels, pod, rewrite};
-use stepshell_crds::TemplateSelector;
+use stepshell_access::within_deadline;
+use stepshell_argo::step::{self, PodStage};
+use stepshell_argo::{ArgoKind, Node, Workflow, WorkflowState, WorkflowSummary, failed_steps, labels, pod, rewrite};
+use stepshell_crds::{DebugRun, Parameter, TemplateSelector};
 
 use super::pods::{self, PauseView};
+use super::records::{RunView, run_of};
 use super::{List, ObjectPath, list_all, require_argo};
 use crate::app::App;
 use crate::caller::Caller;
@@ -21,7 +25,7 @@ use crate::names::Name;
 
 const CONCURRENT_LOG_READS: usize = 16;
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct WorkflowRow {
     name: String,
@@ -32,7 +36,7 @@ pub(super) struct WorkflowRow {
     state: WorkflowState,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 pub(super) struct WorkflowDetail {
     #[serde(flatten)]
     row: WorkflowRow,
@@ -40,10 +44,15 @@ pub(super) struct WorkflowDetail {
     nodes: Vec<NodeView>,
     /// Those that can take a breakpoint.
     templates: Vec<TemplateSelector>,
+    parameters: Vec<Parameter>,
+    /// For a debug copy, its DebugRun.
+    run: Option<RunView>,
+    /// The ids of the nodes that are worth running again alone.
+    failed: Vec<String>,
     warnings: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct NodeView {
     id: String,
@@ -60,6 +69,10 @@ struct NodeView {
     pod_name: Option<String>,
     pod_exists: bool,
     containers: Vec<String>,
+    stage: Option<PodStage>,
+    /// Of a step that failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    inputs: Vec<Parameter>,
     paused: bool,
     pauses: Vec<PauseView>,
 }
@@ -118,6 +131,11 @@ pub(super) async fn get(
         warnings.push(format!("{unreadable}; only the steps whose pods still exist are shown"));
         pods.iter().filter_map(Node::from_pod).collect()
     });
+    let failed = failed_steps(&nodes).into_iter().map(|node| node.id.clone()).collect();
+    let run = match run_of(&workflow.metadata) {
+        Some(name) => within_deadline(user.api::<DebugRun>(&path.namespace).get(name)).await.ok().map(RunView::from),
+        None => None,
+    };
     let nodes = nodes.into_iter().map(|node| {
         let live = live.remove(node.id.as_str());
         node_view(&workflow, node, live)
@@ -126,6 +144,9 @@ pub(super) async fn get(
         nodes: nodes.collect(),
         row: row(&workflow.metadata, workflow.state().clone()),
         namespace: path.namespace.to_string(),
+        parameters: workflow.parameters(),
+        run,
+        failed,
         templates: rewrite::pausable_templates(&workflow),
         warnings,
     }))
@@ -148,6 +169,8 @@ fn node_view(workflow: &Workflow, node: Node, live: Option<(&Pod, Vec<PauseView>
         pod_name: pod.map(|pod| pod::name(pod).to_owned()).or_else(|| workflow.pod_name(&node)),
         pod_exists: pod.is_some(),
         containers: pod.into_iter().flat_map(pod::containers).map(|container| container.name.clone()).collect(),
+        stage: pod.map(step::stage),
+        inputs: if node.has_failed_pod() { node.input_parameters() } else { Vec::new() },
         paused: !pauses.is_empty(),
         pauses,
         id: node.id,

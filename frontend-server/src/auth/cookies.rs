@@ -148,6 +148,7 @@ fn received(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
 #[cfg(test)]
 mod tests {
     use jiff::SignedDuration;
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -213,5 +214,17 @@ mod tests {
         }
         let removed: Vec<_> = kept.iter().filter(|cookie| cookie.value().is_empty()).map(Cookie::name).collect();
         assert_eq!(removed, ["__Host-stepshell-attempt-0"]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_login_of_any_size_is_found_among_any_other_cookies(groups in 0usize..300, others in "[ -~]{0,60}") {
+            let (jar, login) = (jar("https://a.test"), login(groups));
+            let ours = sent_back(&jar.storing_login(&HeaderMap::new(), &login).unwrap());
+            let line = [others.as_bytes(), b";", ours.get(header::COOKIE).unwrap().as_bytes()].concat();
+            prop_assert_eq!(jar.login(&HeaderMap::from_iter([(header::COOKIE, line.try_into().unwrap())]), START), Some(login));
+        }
     }
 }

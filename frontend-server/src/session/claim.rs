@@ -1,5 +1,7 @@
 //! The web server's part of a ShellSession's status: the claim, the heartbeat and the close.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::{ListParams, Patch, PatchParams};
@@ -14,6 +16,10 @@ use super::Traffic;
 use crate::auth::Login;
 use crate::error::HttpError;
 use crate::requests::LOGIN_LABEL;
+
+/// These outlast a restart of the API server. After them the heartbeat's lapse ends the session.
+const CLOSE_ATTEMPTS: u32 = 15;
+const CLOSE_RETRY_DELAY: Duration = Duration::from_secs(3);
 
 pub(super) const LOGGED_OUT: &str = "you logged out";
 
@@ -106,10 +112,12 @@ impl Claim {
     pub async fn close(self, traffic: &Traffic, message: &str, exit_code: Option<i32>) {
         let message: String = message.chars().take(MAX_CLOSE_MESSAGE_CHARS).collect();
         let ending = [("closedAt", json!(now())), ("message", json!(message)), ("exitCode", json!(exit_code))];
-        if let Err(error) = self.report(traffic, ending).await
-            && !error.is_not_found()
-        {
-            tracing::warn!(session = self.name, %error, "cannot record a session's end; its heartbeat will lapse");
+        for _ in 0..CLOSE_ATTEMPTS {
+            match self.report(traffic, ending.clone()).await {
+                Ok(()) | Err(ApiError { code: 404 | 422, .. }) => return,
+                Err(error) => tracing::warn!(session = self.name, %error, "cannot record a session's end"),
+            }
+            tokio::time::sleep(CLOSE_RETRY_DELAY).await;
         }
     }
 

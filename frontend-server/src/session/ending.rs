@@ -29,8 +29,16 @@ impl Ending {
         Self { exit_code: None, error: error.into(), reason: None, close_code: EXEC_ERROR }
     }
 
+    pub fn add(&mut self, remark: &str) {
+        self.error = if self.error.is_empty() { remark.to_owned() } else { format!("{}; {remark}", self.error) };
+    }
+
     pub fn describe(&self) -> String {
-        self.exit_code.map_or_else(|| self.error.clone(), |code| format!("the command exited with code {code}"))
+        match self.exit_code {
+            Some(code) if self.error.is_empty() => format!("the command exited with code {code}"),
+            Some(code) => format!("the command exited with code {code}; {}", self.error),
+            None => self.error.clone(),
+        }
     }
 }
 

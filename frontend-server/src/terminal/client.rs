@@ -48,6 +48,8 @@ pub(super) struct Client {
     /// None until it has shown that it tells.
     pub acknowledged: Option<u64>,
     pinged_at: u64,
+    /// What its pongs say that it has read.
+    answered: Option<u64>,
     pub last_heard: Instant,
 }
 
@@ -82,6 +84,7 @@ impl Client {
                 sends_acks: false,
                 acknowledged: None,
                 pinged_at: 0,
+                answered: None,
                 last_heard: Instant::now(),
             },
         ))
@@ -117,6 +120,15 @@ impl Client {
         if !self.sends_acks && offset >= self.pinged_at + BYTES_PER_PING {
             self.mark(offset);
         }
+    }
+
+    /// Whether it has read up to `offset`; if not yet, it is asked. One that answers no pings is taken at its word.
+    pub fn confirms(&mut self, offset: u64) -> bool {
+        let has_read = self.answered.is_none_or(|read| read >= offset);
+        if !has_read && self.pinged_at < offset {
+            self.mark(offset);
+        }
+        has_read
     }
 
     pub fn ping(&mut self, offset: u64, interval: Duration) {
@@ -173,7 +185,8 @@ impl Client {
                 }
             },
             Some(Ok(AggregatedMessage::Pong(payload))) => {
-                self.acknowledge(payload[..].try_into().ok().filter(|_| !self.sends_acks).map(u64::from_be_bytes))
+                self.answered = self.answered.max(payload[..].try_into().ok().map(u64::from_be_bytes));
+                self.acknowledge(self.answered.filter(|_| !self.sends_acks))
             }
             Some(Ok(AggregatedMessage::Ping(payload))) => {
                 self.socket.pong(&payload).now_or_never();

@@ -64,6 +64,7 @@ pub(super) async fn run(
     mut arrivals: mpsc::Receiver<Client>,
 ) -> (Ending, Option<Client>) {
     let (limits, traffic, queued_input) = (app.settings.terminal, session.traffic.clone(), Cell::new(0));
+    let has_tty = session.object.spec.has_tty();
     let (to_pod, for_pod) = mpsc::unbounded_channel();
     let (name, status, now) =
         (session.object.name_any(), session.object.status.clone().unwrap_or_default(), Instant::now());
@@ -86,7 +87,7 @@ pub(super) async fn run(
     let mut pings = interval_at(now + limits.ping_interval, limits.ping_interval);
     let (mut last_activity, mut was_held_back, mut finished) = (now, false, None::<Ending>);
     let mut ending = loop {
-        if let Some(ending) = finished.take_if(|_| state.client.is_some() && state.backlog.unsent() == 0) {
+        if let Some(ending) = finished.take_if(|_| state.is_delivered()) {
             break ending;
         }
         let takes_input = queued_input.get() < MAX_QUEUED_INPUT_BYTES;
@@ -99,54 +100,54 @@ pub(super) async fn run(
         let (is_vacant, has_room) = (state.client.is_none(), state.backlog.has_room());
         was_held_back |= !has_room;
         tokio::select! {
-            Some(sent) = OptionFuture::from(socket.as_mut().zip(frame).map(|(socket, frame)| socket.binary(frame))) => match sent {
-                Ok(()) => state.sent(length),
-                Err(_) => state.vacate(),
-            },
-            Some(read) = OptionFuture::from(output.as_mut().filter(|_| has_room).map(|output| output.next())) => {
-                last_activity = Instant::now();
-                match read {
-                    Ok(bytes) => {
-                        traffic.count_out(bytes.len());
-                        state.backlog.push(&bytes, last_activity);
+                    Some(sent) = OptionFuture::from(socket.as_mut().zip(frame).map(|(socket, frame)| socket.binary(frame))) => match sent {
+                        Ok(()) => state.sent(length),
+                        Err(_) => state.vacate(),
+                    },
+                    Some(read) = OptionFuture::from(output.as_mut().filter(|_| has_room).map(|output| output.next())) => {
+                        last_activity = Instant::now();
+                        match read {
+                            Ok(bytes) => {
+                                traffic.count_out(bytes.len());
+                                state.backlog.push(&bytes, last_activity);
+                            }
+                            Err(outcome) => {
+                                state.backlog.stop_skipping();
+                                let is_whole = output.as_ref().is_some_and(|output| output.is_whole());
+                                app.terminals.spawn(OptionFuture::from(output.take().map(|output| output.hang_up())));
+                                finished = Some(conclude(outcome, explain.take().filter(|_| !is_whole), was_held_back).await);
+                            }
+                        }
                     }
-                    Err(outcome) => {
-                        state.backlog.stop_skipping();
-                        let is_whole = output.as_ref().is_some_and(|output| output.is_whole());
-                        app.terminals.spawn(OptionFuture::from(output.take().map(|output| output.hang_up())));
-                        finished = Some(conclude(outcome, explain.take().filter(|_| !is_whole), was_held_back).await);
+                    Some(heard) = OptionFuture::from(state.client.as_mut().filter(|_| takes_input).map(Client::hear)) => match heard {
+                        Heard::Input(bytes) => {
+                            last_activity = Instant::now();
+                            traffic.count_in(bytes.len());
+        if has_tty { state.backlog.note_input(&bytes, last_activity); }
+                            state.queue(ToPod::Input(bytes));
+                        }
+                        Heard::Resize(size) => state.queue(ToPod::Resize(size)),
+                        Heard::EndOfInput => state.queue(ToPod::EndOfInput),
+                        Heard::Dropped => state.vacate(),
+                        Heard::Left => break Ending::left(),
+                        Heard::Misbehaved(why) => break Ending::broken(why),
+                        Heard::Nothing => {}
+                    },
+                    Some(client) = arrivals.recv() => state.admit(client),
+                    _ = pings.tick() => state.check_client(takes_input),
+                    () = sleep_until(last_activity + QUIET), if state.backlog.is_skipping() => state.backlog.stop_skipping(),
+                    () = sleep_until(Instant::now() + QUIET), if !takes_input => {}
+                    () = sleep_until(state.vacated.0 + limits.grace), if is_vacant => {
+                        break finished.unwrap_or_else(|| Ending::broken(format!("the client went away, and did not come back within {:?}", limits.grace)));
                     }
+                    () = sleep_until(last_activity + limits.idle_timeout) => break Ending::broken(format!("nothing was typed or shown for {:?}", limits.idle_timeout)),
+                    ending = &mut interruption => break ending,
+                    () = &mut feeding => break Ending::broken("the terminal's input has closed"),
                 }
-            }
-            Some(heard) = OptionFuture::from(state.client.as_mut().filter(|_| takes_input).map(Client::hear)) => match heard {
-                Heard::Input(bytes) => {
-                    last_activity = Instant::now();
-                    traffic.count_in(bytes.len());
-                    state.backlog.note_input(&bytes, last_activity);
-                    state.queue(ToPod::Input(bytes));
-                }
-                Heard::Resize(size) => state.queue(ToPod::Resize(size)),
-                Heard::EndOfInput => state.queue(ToPod::EndOfInput),
-                Heard::Dropped => state.vacate(),
-                Heard::Left => break Ending::left(),
-                Heard::Misbehaved(why) => break Ending::broken(why),
-                Heard::Nothing => {}
-            },
-            Some(client) = arrivals.recv() => state.admit(client),
-            _ = pings.tick() => state.check_client(takes_input),
-            () = sleep_until(last_activity + QUIET), if state.backlog.is_skipping() => state.backlog.stop_skipping(),
-            () = sleep_until(Instant::now() + QUIET), if !takes_input => {}
-            () = sleep_until(state.vacated.0 + limits.grace), if is_vacant => {
-                break finished.unwrap_or_else(|| Ending::broken(format!("the client went away, and did not come back within {:?}", limits.grace)));
-            }
-            () = sleep_until(last_activity + limits.idle_timeout) => break Ending::broken(format!("nothing was typed or shown for {:?}", limits.idle_timeout)),
-            ending = &mut interruption => break ending,
-            () = &mut feeding => break Ending::broken("the terminal's input has closed"),
-        }
     };
     app.terminals.spawn(OptionFuture::from(output.map(|output| output.hang_up())));
-    if state.backlog.unsent() > 0 && !ending.error.is_empty() {
-        ending.error += "; the rest of the output was cut";
+    if state.backlog.unsent() > 0 {
+        ending.add("the rest of the output was cut");
     }
     (ending, state.client)
 }
@@ -160,8 +161,7 @@ async fn conclude(
     let Some(explain) = explain else { return outcome.into() };
     let mut ending = explain(outcome).await;
     if was_held_back {
-        ending.error =
-            [&ending.error, "the end of the output may have been cut"].join("; ").trim_start_matches("; ").to_owned();
+        ending.add("the end of the output may have been cut");
     }
     ending
 }
@@ -221,7 +221,14 @@ impl State<'_> {
     /// A client that gives no offset goes on from what was sent or, if this one fell silent, from what it confirmed.
     fn vacate(&mut self) {
         self.vacated = (Instant::now(), self.backlog.sent);
-        self.client.take().map(Client::drop_connection);
+        if let Some(client) = self.client.take() {
+            client.drop_connection();
+        }
+    }
+
+    /// What was only written to a dead connection has to stay for the client's return.
+    fn is_delivered(&mut self) -> bool {
+        self.backlog.unsent() == 0 && self.client.as_mut().is_some_and(|client| client.confirms(self.backlog.sent))
     }
 
     fn sent(&mut self, length: usize) {

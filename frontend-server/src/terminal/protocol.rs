@@ -1,11 +1,12 @@
 //! The socket's text frames. Binary frames are the terminal's bytes, untouched.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stepshell_access::Size;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
-pub(super) enum ClientMessage {
+pub(crate) enum ClientMessage {
     Resize(Size),
     /// The output up to here has been shown.
     Ack {
@@ -18,9 +19,9 @@ pub(super) enum ClientMessage {
     Unknown,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub(super) enum ServerMessage<'a> {
+pub(crate) enum ServerMessage<'a> {
     Ready {
         session: &'a str,
         container: &'a str,

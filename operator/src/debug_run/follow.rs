@@ -41,11 +41,18 @@ pub(super) struct Picture {
     pub pauses: Vec<SeenPause>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) struct SeenPause {
     pub pod: Arc<Pod>,
     pub container: String,
     pub pause: Pause,
+}
+
+/// Every event compares every pause, and the mirror replaces a pod only when that changes.
+impl PartialEq for SeenPause {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.pod, &other.pod) && (&self.container, self.pause) == (&other.container, other.pause)
+    }
 }
 
 pub(super) struct Follower {

@@ -27,7 +27,7 @@ pub(super) async fn successes(
     status: &mut DebugRunStatus,
 ) -> bool {
     let key = |seen: &SeenPause| (seen.pod.uid().unwrap_or_default(), seen.container.clone());
-    released.retain(|done| pauses.iter().any(|seen| key(seen) == *done));
+    *released = pauses.iter().map(key).filter(|held| released.contains(held)).collect();
     let due: Vec<(usize, SeenPause)> = pauses
         .iter()
         .cloned()

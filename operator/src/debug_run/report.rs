@@ -39,6 +39,11 @@ pub(super) fn progress(
             let message = "the Argo controller's workflowDefaults add an exit handler or hook, which cannot be skipped; deleting the run avoids it";
             Warning::new("ExitHandlersRun", message).add_to(&mut status.warnings);
         }
+        // A trouble that has cleared must not be blamed for a later failure.
+        if workflow.finished_at.is_none() {
+            let is_present = |known: &Warning| picture.troubles.iter().any(|found| found.reason == known.reason);
+            status.warnings.retain(|known| !trouble::is_lasting(known) || is_present(known));
+        }
         // The kubelet words the same trouble differently from one try to the next.
         for found in &picture.troubles {
             if !status.warnings.iter().any(|known| known.reason == found.reason) {

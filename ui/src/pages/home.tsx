@@ -1,31 +1,45 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type List, type Me, type PodSummary, path, type WorkflowSummary } from "../api";
+import type { Me, Schema } from "../api";
 import { useRoute } from "../hooks";
-import { Age, Notice, Phase } from "../widgets";
+import { homeLink, queryValue } from "../links";
+import { Empty, Loading, Problem } from "../widgets/states";
+import { Tabs } from "../widgets/tabs";
+import { Pods, Runs, Sessions, Workflows } from "./home/listings";
 
 const REMEMBERED_NAMESPACE = "stepshell.namespace";
+const LISTINGS = [
+  { id: "workflows", title: "Workflows", Listing: Workflows, needsArgo: true },
+  { id: "pods", title: "Pods", Listing: Pods, needsArgo: false },
+  { id: "runs", title: "Debug runs", Listing: Runs, needsArgo: true },
+  { id: "sessions", title: "Sessions", Listing: Sessions, needsArgo: false },
+];
 
 export function HomePage({ me }: { me: Me }): VNode {
-  const offered = useRoute<List<string>>("namespaces");
-  const [chosen, setChosen] = useState(
-    new URLSearchParams(location.search).get("ns") ?? localStorage.getItem(REMEMBERED_NAMESPACE),
-  );
-  const tabs = me.capabilities.argo ? ["Workflows", "Pods"] : ["Pods"];
-  const [tab, setTab] = useState(tabs[0]);
+  const offered = useRoute<Schema["stringList"]>("api/v1/namespaces");
+  const [place, setPlace] = useState({
+    namespace: queryValue("ns") ?? localStorage.getItem(REMEMBERED_NAMESPACE),
+    tab: queryValue("tab"),
+  });
   const known = offered.data?.items ?? [];
-  const namespace = chosen || known[0];
-  const choose = (name: string): void => {
-    localStorage.setItem(REMEMBERED_NAMESPACE, name);
-    history.replaceState(null, "", `?${new URLSearchParams({ ns: name })}`);
-    setChosen(name);
-  };
+  const namespace = place.namespace || known[0] || "";
+  const tabs = LISTINGS.filter(({ needsArgo }) => me.capabilities.argo || !needsArgo);
+  const current = tabs.find(({ id }) => id === place.tab) ?? tabs[0];
+
+  function go(namespace: string, tab: string | undefined): void {
+    localStorage.setItem(REMEMBERED_NAMESPACE, namespace);
+    history.replaceState(null, "", homeLink(namespace, tab));
+    setPlace({ namespace, tab });
+  }
+
   return (
     <>
+      <h1 class="unseen">{namespace || "stepshell"}</h1>
       <div class="bar">
-        <label>
+        <Tabs label="Kind" tabs={tabs} selected={current?.id ?? ""} select={(tab) => go(namespace, tab)} />
+        <label class="pushed">
           Namespace
-          <select value={namespace} onChange={(event) => choose(event.currentTarget.value)}>
+          <select value={namespace} onChange={(event) => go(event.currentTarget.value, place.tab)}>
             {[...new Set(namespace ? [...known, namespace] : known)].map((name) => (
               <option key={name}>{name}</option>
             ))}
@@ -34,66 +48,16 @@ export function HomePage({ me }: { me: Me }): VNode {
         <input
           aria-label="Another namespace"
           placeholder="or type one"
-          onChange={(event) => choose(event.currentTarget.value.trim())}
+          size={12}
+          onChange={(event) => go(event.currentTarget.value.trim(), place.tab)}
         />
-        <div class="tabs" role="tablist">
-          {tabs.map((name) => (
-            <button key={name} type="button" role="tab" aria-selected={name === tab} onClick={() => setTab(name)}>
-              {name}
-            </button>
-          ))}
-        </div>
       </div>
-      <Notice kind="error">{offered.error?.message}</Notice>
-      {namespace ? (
-        <Listing namespace={namespace} kind={tab === "Pods" ? "pods" : "workflows"} />
-      ) : (
-        offered.data && (
-          <Notice kind="info">No namespace was found for you. Type the name of one that you can use.</Notice>
-        )
+      <Problem error={offered.error} />
+      {namespace && current && <current.Listing key={namespace} me={me} namespace={namespace} />}
+      {!namespace && !offered.data && !offered.error && <Loading />}
+      {!namespace && offered.data && (
+        <Empty title="No namespace was found for you">Type the name of one that you can use.</Empty>
       )}
-    </>
-  );
-}
-
-function Listing({ namespace, kind }: { namespace: string; kind: "pods" | "workflows" }): VNode {
-  // A long list is costly to read, so only a short one follows changes.
-  const { data, error } = useRoute<List<PodSummary | WorkflowSummary>>(
-    path("namespaces", namespace, kind),
-    (list) => list.items.length <= 100,
-  );
-  if (!data) return error ? <Notice kind="error">{error.message}</Notice> : <p class="quiet">Loading…</p>;
-  if (data.items.length === 0) return <p class="quiet">{`There are no ${kind} in ${namespace}.`}</p>;
-  return (
-    <>
-      <Notice kind="error">{error?.message}</Notice>
-      <Notice kind="warning">{data.truncated && `Only the first ${data.items.length} ${kind} are shown.`}</Notice>
-      <table>
-        <thead>
-          <tr>
-            <th>Name</th>
-            <th>Phase</th>
-            <th>Age</th>
-            <th>{kind === "pods" ? "Workflow" : "Message"}</th>
-          </tr>
-        </thead>
-        <tbody>
-          {data.items.map((item) => (
-            <tr key={item.name}>
-              <td>
-                <a href={path(kind === "pods" ? "shell" : "wf", namespace, item.name)}>{item.name}</a>
-              </td>
-              <td>
-                <Phase phase={item.phase} />
-              </td>
-              <td>
-                <Age since={item.createdAt} />
-              </td>
-              <td class="quiet">{"message" in item ? item.message : item.workflow}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
     </>
   );
 }

@@ -1,147 +1,101 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { type Me, type Pod, path, post } from "../api";
-import { useAction, useRoute } from "../hooks";
-import type { Ending, Status } from "../terminal/connection";
-import { TerminalView } from "../terminal/view";
-import { describePause, Notice, Phase, ReleaseButton, Warnings } from "../widgets";
+import { useRef, useState } from "preact/hooks";
+import { type Me, type Pod, route } from "../api";
+import { useLacking, useRoute } from "../hooks";
+import { queryValue, workflowLink } from "../links";
+import { Title } from "../widgets/facts";
+import { Loading, Problem } from "../widgets/states";
+import { Tabs } from "../widgets/tabs";
+import { NoShellHere } from "./shell/closed";
+import { CommandLink } from "./shell/command-link";
+import { Pane } from "./shell/pane";
+import { SidePanel } from "./shell/side-panel";
+import { MAX_TABS, useTerminalTabs } from "./shell/tabs";
+
+const REFRESH_MS = 1500;
 
 export function ShellPage({ me, namespace, name }: { me: Me; namespace: string; name: string }): VNode {
-  const route = path("namespaces", namespace, "pods", name);
-  const { data: pod, error } = useRoute<Pod>(route, ({ phase }) => phase === "Pending" || phase === "Running");
-  const query = new URLSearchParams(location.search);
-  const [picked, setPicked] = useState(query.get("container"));
-  // A link from any site can carry a command, so it runs only after a click, and only once.
-  const [command, setCommand] = useState({ text: query.get("cmd") ?? "", isApproved: !query.get("cmd") });
-  const [attempt, setAttempt] = useState(0);
-  const [status, setStatus] = useState<Status>();
-  const [ending, setEnding] = useState<Ending>();
-  const [debugNote, setDebugNote] = useState<string>();
-  const attach = useAction();
-
-  const workflow = pod?.workflow ?? query.get("workflow");
-  const backLink = me.capabilities.argo && workflow && (
-    <a href={path("wf", namespace, workflow)}>Workflow {workflow}</a>
-  );
-  if (!pod) {
-    return error ? (
-      <Notice kind="error">
-        {error.message} {backLink}
-      </Notice>
-    ) : (
-      <p class="quiet">Loading…</p>
-    );
-  }
-
-  const container = picked || pod.defaultContainer;
-  const containers = [...pod.containers, ...pod.initContainers, ...pod.ephemeralContainers];
-  const current = containers.find((candidate) => candidate.name === container);
-
-  function open(next: string): void {
-    query.set("container", next);
-    query.delete("cmd");
-    query.delete("session");
-    history.replaceState(null, "", `${location.pathname}?${query}`);
-    setCommand({ text: "", isApproved: true });
-    setPicked(next);
-    setEnding(undefined);
-    setDebugNote(undefined);
-    setAttempt(attempt + 1);
-  }
-
-  async function attachDebugContainer(): Promise<void> {
-    const attached = await post<{ container: string; message: string }>(`${route}/debug`, {
-      target: current?.target ?? container,
-    });
-    open(attached.container);
-    setDebugNote(attached.message);
-  }
-
-  const hasNoShell = ending?.reason === "NoShell";
+  const { data, error } = useRoute<Pod>(route(namespace, "pods", name), {
+    after: ({ phase }) => (phase === "Pending" || phase === "Running" ? REFRESH_MS : undefined),
+  });
+  // Once there are terminals, they outlast the pod, so that their text stays readable.
+  const entered = useRef<Pod | undefined>(undefined);
+  if (data && (entered.current || canEnter(data))) entered.current = data;
+  const isGone = error?.code === 404;
+  const pod = entered.current ?? data;
+  const workflow = pod?.workflow ?? queryValue("workflow");
+  const phase = isGone ? "Gone" : pod?.pauses.length ? "Paused" : pod?.phase;
   return (
     <>
-      <div class="bar">
-        <h1>
-          {namespace} / {name} <Phase phase={pod.pauses.length > 0 ? "Paused" : pod.phase} />
-        </h1>
-        {backLink}
-      </div>
-      <div class="bar">
-        <label>
-          Container
-          <select value={container} onChange={(event) => open(event.currentTarget.value)}>
-            {!current && <option>{container}</option>}
-            {containers.map(({ name, state }) => (
-              <option key={name} value={name}>
-                {state === "running" ? name : `${name} (${state})`}
-              </option>
-            ))}
-          </select>
-        </label>
-        <span class="quiet fill">
-          {[current?.image, pod.nodeName && `on ${pod.nodeName}`].filter(Boolean).join(" ")}
-        </span>
-        <button
-          type="button"
-          class={hasNoShell ? "primary" : ""}
-          disabled={attach.isBusy || pod.phase !== "Running"}
-          onClick={() => attach.run(attachDebugContainer)}
-        >
-          {attach.isBusy ? "Attaching…" : "Attach debug container"}
-        </button>
-        {me.capabilities.argo &&
-          pod.pauses.map((pause) => (
-            <span key={pause.container + pause.stage} class="pause">
-              {describePause(pause)}{" "}
-              <ReleaseButton namespace={namespace} pod={name} pause={pause} label="Release pause" />
-            </span>
-          ))}
-      </div>
-      <Notice kind="error">{attach.error ?? error?.message}</Notice>
-      <Warnings messages={pod.warnings} />
-      <Notice kind="warning">{!ending && status === "reconnecting" && "Reconnecting…"}</Notice>
-      <Notice kind="info">{!ending && debugNote}</Notice>
-      {ending && (
-        <Notice kind={ending.error && !hasNoShell ? "error" : "info"}>
-          {hasNoShell
-            ? "This image has no shell. Attach a debug container to get one beside it."
-            : ending.error || `The shell exited with code ${ending.code}.`}{" "}
-          {!hasNoShell && current?.state === "running" && (
-            <button type="button" onClick={() => open(container)}>
-              New shell
-            </button>
-          )}
-        </Notice>
-      )}
-      {command.isApproved ? (
-        <TerminalView
-          key={attempt}
-          target={{
-            ns: namespace,
-            pod: name,
-            container,
-            cmd: command.text,
-            session: query.get("session") ?? undefined,
-          }}
-          events={{
-            end: setEnding,
-            status: setStatus,
-            ready: ({ session }) =>
-              history.replaceState(null, "", `${location.pathname}?${new URLSearchParams({ container, session })}`),
-          }}
-        />
+      <Title namespace={namespace} name={name} phase={phase}>
+        {me.capabilities.argo && workflow && <a href={workflowLink(namespace, workflow)}>Workflow {workflow}</a>}
+      </Title>
+      {!isGone && <Problem error={error} />}
+      {!pod && !error && <Loading />}
+      {entered.current ? (
+        <Terminals me={me} pod={isGone ? { ...entered.current, phase: "Gone", pauses: [] } : entered.current} />
       ) : (
-        <section class="panel">
-          <h2>This link wants to run a command as {me.user}</h2>
-          <pre>{command.text}</pre>
-          <button type="button" class="primary" onClick={() => setCommand({ ...command, isApproved: true })}>
-            Run it
-          </button>{" "}
-          <button type="button" onClick={() => open(container)}>
-            Open a shell instead
-          </button>
-        </section>
+        (pod || isGone) && <NoShellHere {...{ me, namespace, name, pod, workflow }} />
       )}
     </>
+  );
+}
+
+function canEnter(pod: Pod): boolean {
+  const wanted = queryValue("container");
+  const running = [...pod.containers, ...pod.initContainers].filter(({ state }) => state === "running");
+  return pod.phase === "Running" || running.some(({ name }) => name === wanted);
+}
+
+function Terminals({ me, pod }: { me: Me; pod: Pod }): VNode {
+  const lacking = useLacking(pod.namespace);
+  const container = queryValue("container") ?? pod.defaultContainer;
+  const [command, setCommand] = useState(queryValue("session") ? undefined : queryValue("cmd"));
+  const tabs = useTerminalTabs(pod, command ? undefined : { container, session: queryValue("session") });
+  const [showsPanel, setShowsPanel] = useState(true);
+  const [isSearching, setSearching] = useState(false);
+  const { active } = tabs;
+
+  if (command) {
+    const choose = (cmd: string | undefined): void => {
+      setCommand(undefined);
+      tabs.open({ container, cmd });
+    };
+    return <CommandLink user={me.user} container={container} command={command} choose={choose} />;
+  }
+  return (
+    <div class="shell">
+      <section class="console" aria-label="Terminals">
+        <div class="bar">
+          <Tabs label="Terminals" tabs={tabs.all} selected={active?.id ?? 0} select={tabs.select} />
+          <button
+            type="button"
+            class="plain"
+            aria-label="New tab"
+            title={`New tab (at most ${MAX_TABS})`}
+            disabled={tabs.isFull || pod.phase === "Gone"}
+            onClick={() => tabs.open({ container: active?.container ?? container, debug: active?.debug })}
+          >
+            +
+          </button>
+          <span class="fill" />
+          <button type="button" class="plain" aria-pressed={isSearching} onClick={() => setSearching(!isSearching)}>
+            Find
+          </button>
+          <button type="button" class="plain" disabled={!active} onClick={() => active && tabs.close(active.id)}>
+            Close tab
+          </button>
+          <button type="button" class="plain" aria-pressed={showsPanel} onClick={() => setShowsPanel(!showsPanel)}>
+            Details
+          </button>
+        </div>
+        <div class="panes">
+          {tabs.all.map((tab) => (
+            <Pane key={tab.id} isActive={tab === active} {...{ pod, tab, tabs, lacking, isSearching, setSearching }} />
+          ))}
+        </div>
+      </section>
+      {showsPanel && <SidePanel container={active?.container ?? container} {...{ pod, tabs, lacking }} />}
+    </div>
   );
 }

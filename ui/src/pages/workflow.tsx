@@ -1,85 +1,108 @@
 import type { VNode } from "preact";
-import { type Me, path, type Workflow, type WorkflowNode } from "../api";
-import { useRoute } from "../hooks";
-import { describePause, Notice, Phase, ReleaseButton, Warnings } from "../widgets";
-import { RerunPanel, warningsOfRun } from "./rerun";
+import { useMemo, useState } from "preact/hooks";
+import { type Me, route, type Schema, type Workflow } from "../api";
+import { useLacking, useRoute } from "../hooks";
+import { workflowLink } from "../links";
+import { Phase, Title } from "../widgets/facts";
+import { Empty, Loading, Notice, Problem, Refused, Warnings } from "../widgets/states";
+import { Graph } from "./workflow/graph";
+import { isFinal, phaseOfWorkflow } from "./workflow/nodes";
+import { NEW_PLAN, type Plan } from "./workflow/plan";
+import { RerunPanel } from "./workflow/rerun";
+import { RunPanel } from "./workflow/run";
+import { StepCard } from "./workflow/step-card";
+import { StepTable } from "./workflow/steps";
 
-const FINAL_PHASES = ["Succeeded", "Failed", "Error"];
-// These only arrange other nodes.
-const GROUPING_TYPES = ["StepGroup", "TaskGroup"];
+// The watch tells of changes. This covers a proxy that holds events back, and a user who may not watch.
+const FALLBACK_MS = 5000;
+// Each card asks the server for a preview.
+const MAX_CARDS = 3;
+const MAX_LINKED_RUNS = 5;
 
 export function WorkflowPage({ me, namespace, name }: { me: Me; namespace: string; name: string }): VNode {
-  const route = path("namespaces", namespace, "workflows", name);
-  const { data: workflow, error } = useRoute<Workflow>(route, ({ phase }) => !FINAL_PHASES.includes(phase));
-  if (!workflow) return error ? <Notice kind="error">{error.message}</Notice> : <p class="quiet">Loading…</p>;
-  const isPaused = workflow.phase === "Running" && workflow.nodes.some((node) => node.pauses.length > 0);
+  const { data: workflow, error } = useRoute<Workflow>(route(namespace, "workflows", name), {
+    events: route(namespace, "workflows", name, "watch"),
+    after: ({ phase }) => (isFinal(phase) ? undefined : FALLBACK_MS),
+  });
+  const argoPath = `workflows/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
   return (
     <>
-      <div class="bar">
-        <h1>
-          <a href={`?${new URLSearchParams({ ns: namespace })}`}>{namespace}</a> / {name}{" "}
-          <Phase phase={isPaused ? "Paused" : workflow.phase} />
-        </h1>
-        {workflow.debugOf && <a href={path("wf", namespace, workflow.debugOf)}>Copy of {workflow.debugOf}</a>}
-        {me.argoUiUrl && <a href={`${me.argoUiUrl}/${path("workflows", namespace, name)}`}>Open in Argo</a>}
-      </div>
-      <Notice kind="error">{error?.message}</Notice>
-      <Notice kind="info">{workflow.message}</Notice>
-      <Warnings messages={[...workflow.warnings, ...warningsOfRun(name)]} />
-      <table>
-        <thead>
-          <tr>
-            <th>Step</th>
-            <th>Template</th>
-            <th>Phase</th>
-            <th>Pod</th>
-            <th>Message</th>
-            <th aria-label="Actions" />
-          </tr>
-        </thead>
-        <tbody>
-          {workflow.nodes
-            .filter((node) => !GROUPING_TYPES.includes(node.type))
-            .map((node) => (
-              <NodeRow key={node.id} namespace={namespace} node={node} />
-            ))}
-        </tbody>
-      </table>
-      <RerunPanel namespace={namespace} workflow={workflow} />
+      <Title namespace={namespace} name={name} phase={workflow && phaseOfWorkflow(workflow)}>
+        {workflow?.debugOf && (!workflow.run || workflow.run.source.startsWith("Workflow ")) && (
+          <a href={workflowLink(namespace, workflow.debugOf)}>Copy of {workflow.debugOf}</a>
+        )}
+        {me.argoUiUrl && <a href={`${me.argoUiUrl}/${argoPath}`}>Open in Argo</a>}
+      </Title>
+      {error?.code === 404 ? (
+        <Empty title="This workflow is not there">{error.message}</Empty>
+      ) : (
+        <Problem error={error} />
+      )}
+      {workflow ? <Details workflow={workflow} /> : !error && <Loading />}
     </>
   );
 }
 
-function NodeRow({ namespace, node }: { namespace: string; node: WorkflowNode }): VNode {
-  const pod = node.podExists ? node.podName : null;
-  const [firstPause] = node.pauses;
-  const query = firstPause ? `?${new URLSearchParams({ container: firstPause.container })}` : "";
+function Details({ workflow }: { workflow: Workflow }): VNode {
+  const { namespace, nodes, run } = workflow;
+  const lacking = useLacking(namespace);
+  const [selected, select] = useState<string>();
+  const [plan, setPlan] = useState<Plan>(NEW_PLAN);
+  const byId = useMemo(() => new Map(nodes.map((node) => [node.id, node])), [nodes]);
+  // While a copy runs, its pauses are what the user has come for.
+  const failed = run && !isFinal(workflow.phase) ? [] : workflow.failed;
+  const firstFailed = failed.slice(0, MAX_CARDS);
+  const cards = [...new Set([...firstFailed, selected ?? ""])].flatMap((id) => byId.get(id) ?? []);
+  const more = failed.length - firstFailed.length;
+  const hasPauses = nodes.some(({ paused }) => paused);
   return (
-    <tr>
-      <th scope="row">{node.displayName}</th>
-      <td>{node.templateName}</td>
-      <td>
-        <Phase phase={firstPause ? "Paused" : node.phase} />
-      </td>
-      <td class="quiet">{node.podName && (pod ?? `${node.podName} (gone)`)}</td>
-      <td>{node.pauses.map(describePause).join("; ") || node.message}</td>
-      <td class="actions">
-        {pod && (firstPause || node.phase === "Running") && (
-          <a class="button primary" href={path("shell", namespace, pod) + query}>
-            Shell
-          </a>
-        )}
-        {pod &&
-          node.pauses.map((pause) => (
-            <ReleaseButton
-              key={pause.container + pause.stage}
-              namespace={namespace}
-              pod={pod}
-              pause={pause}
-              label={node.pauses.length > 1 ? `Release ${pause.container}` : "Release"}
-            />
-          ))}
-      </td>
-    </tr>
+    <>
+      <Warnings messages={workflow.warnings} />
+      {run ? <RunPanel workflow={workflow} run={run} lacking={lacking} /> : <Copies workflow={workflow} />}
+      {!run && cards.length === 0 && <Notice kind="info">{workflow.message}</Notice>}
+      {cards
+        .filter(({ type }) => type === "Pod")
+        .map((node) => (
+          <StepCard key={node.id} workflow={workflow} node={node} lacking={lacking.rerun}>
+            <button
+              type="button"
+              onClick={() => {
+                setPlan({ ...plan, node });
+                document.getElementById("rerun")?.focus();
+              }}
+            >
+              Change it first
+            </button>
+          </StepCard>
+        ))}
+      {more > 0 && <p class="quiet">{`${more} more failed. Choose a step in the table to debug it.`}</p>}
+      {nodes.some(({ stage }) => stage === "running") && <Refused what="open shells" lacking={lacking.shell} />}
+      {hasPauses && <Refused what="release steps" lacking={lacking.release} />}
+      {nodes.length === 0 ? (
+        <Empty title="No step has started">They will show here as Argo starts them.</Empty>
+      ) : (
+        <div class="steps">
+          <Graph nodes={nodes} selected={selected} select={select} />
+          <StepTable {...{ workflow, lacking, plan, setPlan, selected, select }} />
+        </div>
+      )}
+      <RerunPanel workflow={workflow} plan={plan} setPlan={setPlan} lacking={lacking.rerun} />
+    </>
+  );
+}
+
+function Copies({ workflow: { namespace, name } }: { workflow: Workflow }): VNode | null {
+  const runs = useRoute<Schema["RunViewList"]>(route(namespace, "debugruns")).data?.items ?? [];
+  const copies = runs.filter((run) => run.source === `Workflow ${name}` && run.workflow).slice(0, MAX_LINKED_RUNS);
+  if (copies.length === 0) return null;
+  return (
+    <nav class="bar" aria-label="Debug runs of this workflow">
+      <span class="quiet">Debug runs</span>
+      {copies.map((run) => (
+        <a key={run.name} href={workflowLink(namespace, run.workflow ?? "")}>
+          {run.workflow} <Phase phase={run.phase} />
+        </a>
+      ))}
+    </nav>
   );
 }

@@ -1,6 +1,6 @@
 //! Whether one step can have finished before another starts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -22,26 +22,35 @@ pub(super) fn may_precede(spec: &Value, writer: &Place, reader: &Place) -> bool 
     calls::live_sites(spec).into_iter().map(|site| site.pointer).chain([ROOT.to_owned()]).any(|caller| {
         let all = calls::calls_of(spec, &caller);
         let writing: Vec<&Call> = all.iter().filter(|call| runs(call, &writer.template)).collect();
-        all.iter().any(|later| writing.iter().any(|earlier| is_before(spec, &caller, earlier, later)) && reads(later))
+        all.iter().filter(|later| !writing.is_empty() && reads(later)).any(|later| {
+            let ancestors = ancestors(spec.at(&caller), spec.at(step_of(later)));
+            writing.iter().any(|earlier| is_before(spec, &caller, earlier, later, &ancestors))
+        })
     })
 }
 
-fn is_before(spec: &Value, caller: &str, earlier: &Call, later: &Call) -> bool {
-    let step_of = |call: &'_ Call| call.pointer.split("/hooks/").next().unwrap_or_default().to_owned();
+fn step_of(call: &Call) -> &str {
+    call.pointer.split("/hooks/").next().unwrap_or_default()
+}
+
+/// `ancestors` are those of `later`.
+fn is_before(spec: &Value, caller: &str, earlier: &Call, later: &Call, ancestors: &BTreeSet<&str>) -> bool {
     let (first, second) = (step_of(earlier), step_of(later));
     if first == second {
         return later.is_handler() && !earlier.is_handler();
     }
     let group =
         |step: &str| step.strip_prefix(caller)?.strip_prefix("/steps/")?.split('/').next()?.parse::<usize>().ok();
-    match (group(&first), group(&second)) {
+    match (group(first), group(second)) {
         (Some(first), Some(second)) => first < second,
-        _ => ancestors(spec.at(caller), spec.at(&second)).contains(spec.at(&first).text("/name").unwrap_or_default()),
+        _ => ancestors.contains(spec.at(first).text("/name").unwrap_or_default()),
     }
 }
 
 /// The names of the tasks that a task depends on, at any distance.
 fn ancestors<'a>(dag: &'a Value, task: &'a Value) -> BTreeSet<&'a str> {
+    let by_name =
+        BTreeMap::from_iter(dag.items("/dag/tasks").iter().filter_map(|task| Some((task.text("/name")?, task))));
     let (mut found, mut pending) = (BTreeSet::new(), vec![task]);
     while let Some(task) = pending.pop() {
         let terms = task.text("/depends").unwrap_or_default().split(|c: char| c.is_whitespace() || "()!&|".contains(c));
@@ -49,7 +58,7 @@ fn ancestors<'a>(dag: &'a Value, task: &'a Value) -> BTreeSet<&'a str> {
             .filter_map(|term| term.split('.').next())
             .chain(task.items("/dependencies").iter().filter_map(Value::as_str));
         for name in names.filter(|name| found.insert(*name)) {
-            pending.extend(dag.items("/dag/tasks").iter().find(|other| other.at("/name") == name));
+            pending.extend(by_name.get(name));
         }
     }
     found

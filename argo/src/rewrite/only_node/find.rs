@@ -22,10 +22,7 @@ pub(super) fn node<'a>(nodes: &'a [Node], wanted: &str) -> Result<&'a Node, Stop
         .map_or_else(|| Vec::from_iter(nodes.iter().filter(|node| node.display_name == wanted)), |node| vec![node]);
     let choices = || {
         let pods = || nodes.iter().filter(|node| node.type_ == "Pod");
-        let failed: Vec<&String> = pods()
-            .filter(|node| matches!(node.phase.as_str(), "Failed" | "Error"))
-            .map(|node| &node.display_name)
-            .collect();
+        let failed: Vec<&String> = pods().filter(|node| node.has_failed_pod()).map(|node| &node.display_name).collect();
         if failed.is_empty() {
             format!("steps that ran: {}", listing(pods().map(|node| &node.display_name)))
         } else {

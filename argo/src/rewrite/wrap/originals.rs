@@ -1,5 +1,7 @@
 //! Learning an image's own command from a pod of the original, into which Argo wrote it.
 
+use std::cell::OnceCell;
+
 use serde_json::Value;
 
 use crate::json::Json;
@@ -13,6 +15,7 @@ pub(in crate::rewrite) struct Originals<'a> {
     source: &'a Source,
     only_node: Option<&'a OnlyNode>,
     objects: &'a Objects,
+    nodes: OnceCell<Vec<Node>>,
     /// The pointer of a container that has been given another image.
     with_new_image: Option<String>,
 }
@@ -24,7 +27,7 @@ impl<'a> Originals<'a> {
         objects: &'a Objects,
         with_new_image: Option<String>,
     ) -> Self {
-        Self { source, only_node, objects, with_new_image }
+        Self { source, only_node, objects, nodes: OnceCell::new(), with_new_image }
     }
 
     /// The command and the arguments that this container had. None where its image may be another now.
@@ -36,7 +39,7 @@ impl<'a> Originals<'a> {
         name: &str,
     ) -> Result<Option<[Vec<Value>; 2]>, Stop> {
         let image = spec.at(container).text("/image").unwrap_or_default();
-        let nodes = self.source.workflow.nodes().unwrap_or_default();
+        let nodes = self.nodes.get_or_init(|| self.source.workflow.nodes().unwrap_or_default());
         let is_this_template = |node: &&Node| {
             node.type_ == "Pod"
                 && if node.template().is_empty() {

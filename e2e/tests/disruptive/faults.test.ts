@@ -1,0 +1,155 @@
+// Whatever breaks, each object ends in a true status, nothing is done twice, and nothing is left behind.
+import { afterEach, expect } from "vitest";
+import { isReady, podsOf, served } from "../support/install";
+import { call, condition, pathOf } from "../support/kube";
+import { heldStreams, onNode, processOf, signalPart } from "../support/node";
+import { kubectl, output } from "../support/programs";
+import { inPod, Run, shellIn } from "../support/runs";
+import { parked, test, workflowOf } from "../support/space";
+import { until } from "../support/wait";
+import { web } from "../support/web";
+
+const BEFORE = { workflowRef: { name: "parked" }, breakpoints: [{ when: "Before" }] };
+
+afterEach(() => until("every watch, log and exec to close", async () => (await heldStreams()) === 0));
+
+/** A paused run, with a job running in a terminal in its step. */
+async function atWork(space) {
+  await space.create(parked());
+  const run = await Run.start(space, BEFORE);
+  const { pod } = await run.paused();
+  return { run, pod, ...(await withJob(space, pod)) };
+}
+
+async function withJob(space, pod) {
+  const terminal = await shellIn(space, pod);
+  terminal.type("sleep 101\n");
+  await until("the job and the watchdog", async () =>
+    /(?=.*sleep 101)(?=.*stepshell waits)/s.test(await inPod(space, pod, "ps")),
+  );
+  expect(await heldStreams()).toBeGreaterThan(2);
+  return { terminal, session: await terminal.ready() };
+}
+
+function jobEnds(space, pod) {
+  return until("the job to be hung up", async () => !(await inPod(space, pod, "ps")).includes("sleep 101"));
+}
+
+async function goesOnOnce(space, { run, pod }) {
+  expect((await run.paused()).pod).toBe(pod);
+  await space.release(pod);
+  await run.reaches("Succeeded");
+  expect(await space.list("Workflow")).toHaveLength(2);
+}
+
+async function endOf(space, session) {
+  return condition(await space.reaches("ShellSession", session, "Ended"), "Finished");
+}
+
+async function kill(half) {
+  const [pod] = await podsOf(half);
+  const restarts = ({ status }) => status.containerStatuses[0].restartCount;
+  await onNode(`kill -KILL ${await processOf(pod)}`);
+  await until(`${half} to return`, async () =>
+    (await podsOf(half)).every((now) => restarts(now) > restarts(pod) && isReady(now)),
+  );
+}
+
+async function roll(half) {
+  const [old] = await podsOf(half);
+  await output(kubectl(["--namespace=stepshell", "rollout", "restart", `deployment/stepshell-${half}`]));
+  await until(`a new ${half}`, async () =>
+    (await podsOf(half)).every((pod) => pod.metadata.uid !== old.metadata.uid && isReady(pod)),
+  );
+}
+
+test("both halves are rolled, then killed", async ({ space }) => {
+  const work = await atWork(space);
+  await Promise.all([roll("operator"), roll("frontend-server")]);
+  expect((await work.terminal.ended).error).toContain("server is restarting");
+  expect((await endOf(space, work.session)).message).toContain("server is restarting");
+  await jobEnds(space, work.pod);
+
+  await served();
+  const { session } = await withJob(space, work.pod);
+  await Promise.all([kill("operator"), kill("frontend-server")]);
+  await jobEnds(space, work.pod);
+  await goesOnOnce(space, work);
+  expect((await endOf(space, session)).reason).toBe("HeartbeatLost");
+});
+
+test("the API server restarts under a terminal and a paused run", async ({ space }) => {
+  const work = await atWork(space);
+  await signalPart("kube-apiserver", "KILL");
+  expect(await work.terminal.ended).toMatchObject({ close: 4500, error: "the connection to the pod broke" });
+  await until("the API server", () => call("GET", "/readyz"));
+  await jobEnds(space, work.pod);
+  expect((await endOf(space, work.session)).message).toBe("the connection to the pod broke");
+  await goesOnOnce(space, work);
+  await space.startPod("app");
+  (await shellIn(space, "app")).socket.close();
+});
+
+test("100 runs arrive at once", async ({ space }) => {
+  await space.create(workflowOf("w", [{ name: "wait", suspend: { duration: "1" } }], { suspend: true }));
+  await Promise.all(Array.from({ length: 100 }, () => Run.start(space, {})));
+  await until("all to succeed", async () =>
+    (await space.list("DebugRun")).every(({ status }) => status?.phase === "Succeeded"),
+  );
+  const owners = (await space.list("Workflow")).flatMap(({ metadata }) => metadata.ownerReferences ?? []);
+  expect([owners.length, new Set(owners.map(({ uid }) => uid)).size]).toEqual([100, 100]);
+});
+
+test("a user's rights vanish during a pause, and come back", async ({ space }) => {
+  const work = await atWork(space);
+  await space.delete("RoleBinding", "alice");
+  // A watch that is open is not judged again, so the run learns of it with its next one.
+  await roll("operator");
+  const stalled = await work.run.shows("to stall", (status) => condition({ status }, "Stalled"));
+  expect(stalled.message).toMatch(/cannot follow the run: .*User "alice" cannot/);
+  expect((await work.terminal.ended).close).toBe(4403);
+  await space.grant("alice");
+  await jobEnds(space, work.pod);
+  await work.run.shows("to recover", (status) => !condition({ status }, "Stalled"));
+  await goesOnOnce(space, work);
+});
+
+test("the namespace is deleted", async ({ space }) => {
+  const { terminal } = await atWork(space);
+  await space.close();
+  expect((await terminal.ended).error).toMatch(/deleted|gone|has ended|taken away/);
+  await until("the namespace to go", () =>
+    call("GET", pathOf("Namespace", "", space.name))
+      .catch(({ code }) => code)
+      .then((code) => code === 404),
+  );
+});
+
+test("an object that the schema admits and we cannot read fails, and holds up no other", async ({ space }) => {
+  await space.create(parked());
+  const overrides = { resources: { limits: { memory: 2 ** 40 } } };
+  const failed = await space.reaches("DebugRun", await space.request("DebugRun", { ...BEFORE, overrides }), "Failed");
+  expect(failed.status.message).toMatch(/cannot be read: .*1099511627776/);
+  const run = await Run.start(space, BEFORE);
+  await goesOnOnce(space, { run, ...(await run.paused()) });
+  expect((await web.get(`namespaces/${space.name}/debugruns`)).body.items).toMatchObject([{ name: run.name }]);
+  expect(await space.get("DebugRun", failed.metadata.name)).toEqual(failed);
+});
+
+test("the Argo controller is down", async ({ space, onTestFinished }) => {
+  await space.create(parked());
+  const earlier = await Run.start(space, BEFORE);
+  const { pod } = await earlier.paused();
+  onTestFinished(() => signalPart("workflow-controller", "CONT"));
+  await signalPart("workflow-controller", "STOP");
+  const later = await Run.start(space, { workflowRef: { name: "parked" } });
+  await later.shows(
+    "what it waits for",
+    ({ phase, message }) => phase === "Pending" && message.includes("waiting for Argo"),
+  );
+  await space.release(pod);
+  await earlier.shows("to go on", ({ phase }) => phase !== "Paused");
+  await signalPart("workflow-controller", "KILL");
+  await Promise.all([earlier.reaches("Succeeded"), later.reaches("Succeeded")]);
+  expect(await space.list("Workflow")).toHaveLength(3);
+});

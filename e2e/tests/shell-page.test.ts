@@ -1,0 +1,134 @@
+// The home page and the shell page, in Chromium.
+import { expect } from "vitest";
+import { button, review, row, terminalShows, test, typeLine } from "./support/browser";
+import { manifest } from "./support/kube";
+import { largeWorkflow } from "./support/large";
+import { startServer } from "./support/server";
+import { BUSYBOX, DISTROLESS, SITE } from "./support/settings";
+import { until } from "./support/wait";
+
+const tab = (page, name) => page.getByRole("tab", { name });
+
+test("home lists, filters and pages, and remembers its namespace", async ({ page, space }) => {
+  await page.goto(SITE);
+  await page.getByLabel("Another namespace").fill(space.name);
+  await page.keyboard.press("Enter");
+  await page.getByText(`There are no workflows in ${space.name}`).waitFor();
+  await review(page, "home empty");
+  for (let index = 0; index < 55; index++) {
+    const workflow = largeWorkflow(`report-${index}`, 2);
+    await space.create({ ...workflow, status: { phase: index % 20 === 0 ? "Failed" : "Succeeded" } });
+  }
+  await page.goto(SITE);
+  await button(page, "Next").click();
+  await page.getByText("51–55 of 55").waitFor();
+  await review(page, "home");
+  await button(page, "Failed 3").click();
+  await page.getByLabel("Search workflows").fill("T-4");
+  await expect.poll(() => page.getByRole("rowheader").allTextContents()).toEqual(["report-40"]);
+
+  await space.deny("alice", "pods");
+  await tab(page, "Workflows").focus();
+  await page.keyboard.press("ArrowRight");
+  await page.keyboard.press("Enter");
+  await page.getByRole("alert").getByText('User "alice" cannot list resource "pods"').waitFor();
+  expect(await page.locator("pre").textContent()).toBe('- apiGroups: [""]\n  resources: ["pods"]\n  verbs: ["list"]');
+  await review(page, "forbidden");
+});
+
+test("with Argo switched off it is a pod terminal, whose first load is under 250 kB", async ({
+  page,
+  space,
+  onTestFinished,
+}) => {
+  await space.startPod("app", { image: DISTROLESS });
+  const flags = { "auth.mode": "none", "dev.user": "alice", "argo.enabled": false };
+  const { site } = await startServer(onTestFinished, flags);
+  await page.goto(`${site}/?ns=${space.name}`);
+  await row(page, "app").waitFor();
+  expect(await page.getByRole("tab").allTextContents()).toEqual(["Pods", "Sessions"]);
+  const sizes = await page.evaluate(() => performance.getEntries().map(({ transferSize = 0 }) => transferSize));
+  const total = sizes.reduce((sum, size) => sum + size);
+  expect(total > 50_000 && total < 250_000, `${total} bytes`).toBe(true);
+
+  await page.getByRole("link", { name: "app" }).click();
+  await page.getByText("This image has no shell").waitFor();
+  await review(page, "no shell");
+  await button(page, "Attach debug container").click();
+  await typeLine(page, "echo $(ls /proc/1/root/bin)");
+  await terminalShows(page, "cp false sleep");
+});
+
+test("tabs are shells of their own, which a reload keeps and the list of sessions can end", async ({ page, space }) => {
+  await space.startPod("app");
+  await page.goto(`${SITE}/shell/${space.name}/app`);
+  await typeLine(page, "which=first");
+  await button(page, "New tab").click();
+  await typeLine(page, "which=second; echo set-$which");
+  await terminalShows(page, "set-second");
+  await page.reload();
+  await typeLine(page, "echo is-$which");
+  await terminalShows(page, "is-second");
+  await tab(page, "main").first().click();
+  await typeLine(page, "echo is-$which");
+  await terminalShows(page, "is-first");
+  await button(page, "Close tab").click();
+  const phases = async () => (await space.list("ShellSession")).map(({ status }) => status.phase).sort();
+  await until("one to end", async () => `${await phases()}` === "Active,Ended");
+
+  const other = await page.context().newPage();
+  await other.goto(`${SITE}/?ns=${space.name}&tab=sessions`);
+  await button(other, "End").waitFor();
+  await review(other, "sessions");
+  await button(other, "End").click();
+  await other.getByRole("dialog").getByRole("button", { name: "End" }).click();
+  await page.getByText("the ShellSession was deleted").waitFor();
+  await terminalShows(page, "is-second");
+  await review(page, "shell ended");
+});
+
+test("the terminal finds, copies, pastes and opens links", async ({ page, space }) => {
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await space.startPod("app");
+  await page.goto(`${SITE}/shell/${space.name}/app`);
+  await typeLine(page, "echo needle$((6*7)); seq 200");
+  await terminalShows(page, /200.*#\s*$/);
+  await page.keyboard.press("Control+Shift+F");
+  await page.getByLabel("Find in the terminal").fill("haystack");
+  await page.getByText("No match").waitFor();
+  await page.getByLabel("Find in the terminal").fill("needle42");
+  await terminalShows(page, "needle42");
+  await review(page, "find");
+  await page.getByRole("button", { name: "Earlier match" }).click();
+  await page.locator(".xterm textarea").focus();
+  await page.keyboard.press("Control+C");
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe("needle42");
+  await page.keyboard.type("clear; echo pasted-");
+  await page.keyboard.press("Control+Shift+V");
+  await page.keyboard.press("Enter");
+  await terminalShows(page, /^pasted-needle42/);
+
+  await typeLine(page, `clear; echo ${SITE}/healthz`);
+  await terminalShows(page, /^http/);
+  const link = { position: { x: 40, y: 8 } };
+  await page.locator(".xterm-screen").hover(link);
+  await page.locator(".xterm-cursor-pointer").waitFor();
+  const [opened] = await Promise.all([page.context().waitForEvent("page"), page.locator(".xterm-screen").click(link)]);
+  await opened.waitForURL(`${SITE}/healthz`);
+});
+
+test("a pending pod says so, and its shell opens when it runs", async ({ page, space }) => {
+  const container = (name, line) => ({ name, image: BUSYBOX, command: ["sh", "-c", line] });
+  const initContainers = [container("prepare", "until [ -e /tmp/go ]; do sleep 0.1; done")];
+  await space.create(
+    manifest("Pod", "app", {
+      spec: { initContainers, containers: [container("main", "sleep 3600")], terminationGracePeriodSeconds: 0 },
+    }),
+  );
+  await page.goto(`${SITE}/shell/${space.name}/app`);
+  await page.getByRole("link", { name: "Enter init container prepare" }).waitFor();
+  await review(page, "pod pending");
+  await space.kubectl("alice", ["exec", "app", "-c", "prepare", "--", "touch", "/tmp/go"]);
+  await typeLine(page, "echo $((6*7))");
+  await terminalShows(page, "42");
+});

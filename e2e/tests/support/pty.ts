@@ -1,0 +1,29 @@
+// A program in a real pseudo-terminal, by util-linux's `script`.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { KUBECONFIG } from "./settings";
+
+/** `shows` waits for text that comes after what was last waited for. */
+export function inPty(onTestFinished, words) {
+  const line = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
+  const env = { ...process.env, KUBECONFIG, SHELL: "/bin/sh", TERM: "xterm" };
+  const child = spawn("script", ["-qefc", `stty rows 30 cols 150; exec ${line}`, "/dev/null"], { env });
+  onTestFinished(() => child.kill("SIGKILL"));
+  let seen = 0;
+  const pty = {
+    text: "",
+    exited: once(child, "close").then(([code]) => code),
+    type: (text) => child.stdin.write(text),
+    async shows(text) {
+      const signal = AbortSignal.timeout(90_000);
+      while (!pty.text.includes(text, seen)) {
+        await once(child.stdout, "data", { signal }).catch(() => {
+          throw new Error(`waited for ${JSON.stringify(text)} in:\n${pty.text}`);
+        });
+      }
+      seen = pty.text.indexOf(text, seen) + text.length;
+    },
+  };
+  child.stdout.setEncoding("utf8").on("data", (text) => (pty.text += text));
+  return pty;
+}

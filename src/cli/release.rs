@@ -1,0 +1,97 @@
+//! `stepshell release`.
+
+use anyhow::bail;
+use clap::{Args, ValueEnum};
+use stepshell_access::{random_token, within_deadline};
+use stepshell_crds::{
+    DebugRun, ObjectReference, PausedContainer, RECORD_TTL_SECONDS, RunAs, Stage, StepRelease, StepReleaseSpec,
+    name_after,
+};
+
+use super::cluster::{Cluster, ClusterFlags};
+use super::output::{self, Format};
+
+#[derive(Args)]
+pub struct ReleaseFlags {
+    /// A pod's name, or debugrun/NAME for all of that run's pauses
+    target: String,
+    /// The default is every container that is paused
+    #[arg(short, long)]
+    container: Option<String>,
+    /// Release this pause of a pod, whether or not it has begun
+    #[arg(long)]
+    stage: Option<StageFlag>,
+    /// Act as this ServiceAccount of the namespace
+    #[arg(long, value_name = "NAME")]
+    run_as: Option<String>,
+    /// Print each StepRelease
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum StageFlag {
+    Before,
+    After,
+}
+
+pub async fn release(flags: ReleaseFlags) -> anyhow::Result<()> {
+    let cluster = Cluster::connect(flags.cluster).await?;
+    let stage = flags.stage.map(|stage| match stage {
+        StageFlag::Before => Stage::Before,
+        StageFlag::After => Stage::After,
+    });
+    let specs = match flags.target.split_once('/') {
+        Some((kind, name)) if kind.to_lowercase().starts_with("debugrun") => {
+            let status = within_deadline(cluster.user.api::<DebugRun>(&cluster.namespace).get(name))
+                .await?
+                .status
+                .unwrap_or_default();
+            let is_meant = |pause: &&PausedContainer| {
+                flags.container.as_ref().is_none_or(|name| pause.container == *name)
+                    && stage.is_none_or(|stage| pause.stage == stage)
+            };
+            let specs = Vec::from_iter(status.paused.iter().filter(is_meant).map(of_pause));
+            if specs.is_empty() {
+                bail!("nothing to release in debugrun/{name}: {}", status.progress.message.unwrap_or_default());
+            }
+            specs
+        }
+        _ => vec![StepReleaseSpec {
+            pod_ref: ObjectReference::named(super::shell::pod_name(&flags.target)),
+            container: flags.container,
+            stage,
+            ..Default::default()
+        }],
+    };
+    for spec in specs {
+        let run_as = flags.run_as.clone().map(|service_account_name| RunAs { service_account_name });
+        let done = submit(&cluster, StepReleaseSpec { run_as, ..spec }).await?;
+        output::print(
+            &done,
+            flags.output,
+            &done.status.clone().unwrap_or_default().progress.message.unwrap_or_default(),
+        )?;
+    }
+    Ok(())
+}
+
+pub(super) fn of_pause(pause: &PausedContainer) -> StepReleaseSpec {
+    StepReleaseSpec {
+        pod_ref: ObjectReference::named(&pause.pod),
+        container: Some(pause.container.clone()),
+        stage: Some(pause.stage),
+        ..Default::default()
+    }
+}
+
+pub(super) async fn submit(cluster: &Cluster, spec: StepReleaseSpec) -> anyhow::Result<StepRelease> {
+    let spec = StepReleaseSpec {
+        requester: Some(cluster.user.identity().to_requester()),
+        ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
+        ..spec
+    };
+    cluster.submit(&StepRelease::new(&name_after(&spec.pod_ref.name, &random_token(8)), spec)).await
+}

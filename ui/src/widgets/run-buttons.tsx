@@ -1,0 +1,40 @@
+// The actions on a debug run that several pages offer.
+import type { VNode } from "preact";
+import { type Pause, release, remove, route } from "../api";
+import { ActionButton } from "./buttons";
+
+interface Place {
+  namespace: string;
+  lacking: string[] | undefined;
+}
+
+export function pauseKey({ container, stage }: Pause): string {
+  return `${container} ${stage}`;
+}
+
+/** Give it its `pauseKey`: it stays spent until the pause that it released has gone. */
+export function ReleaseButton(props: Place & { pod: string; pause: Pause; label: string }): VNode {
+  const { namespace, pod, pause, label, lacking } = props;
+  return (
+    <ActionButton
+      label={label}
+      busyLabel="Releasing…"
+      doneLabel="Released"
+      lacking={lacking}
+      act={() => release(namespace, pod, pause)}
+    />
+  );
+}
+
+export function StopButton({ namespace, run, lacking, stopped }: Place & { run: string; stopped?(): void }): VNode {
+  return (
+    <ActionButton
+      label="Stop"
+      busyLabel="Stopping…"
+      doneLabel="Stopped"
+      confirmation={`This deletes the debug run ${run}, its workflow and its pods. Exit handlers will not run. The original workflow stays as it is.`}
+      lacking={lacking}
+      act={() => remove(route(namespace, "debugruns", run)).then(stopped)}
+    />
+  );
+}

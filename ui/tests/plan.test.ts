@@ -1,0 +1,49 @@
+import { NEW_PLAN, planToDebug, specOf, toggled } from "../src/pages/workflow/plan";
+
+const workflow = {
+  name: "w",
+  parameters: [
+    { name: "constructor", value: "1" },
+    { name: "region", value: "eu" },
+  ],
+};
+const node = { name: "w.load", phase: "Failed", inputs: [{ name: "day", value: "mon" }] };
+const [load, save] = [{ name: "load" }, { name: "save", templateRef: { name: "library" } }];
+
+test.for([
+  ["nothing chosen", NEW_PLAN, { breakpoints: [{ when: "OnFailure" }] }],
+  ["no breakpoint", toggled(NEW_PLAN, "OnFailure", []), {}],
+  [
+    "every step outweighs one",
+    toggled(toggled(NEW_PLAN, "OnFailure", [load]), "Before", [load, save]),
+    { breakpoints: [{ when: "OnFailure" }, { when: "Before", templates: [load, save] }] },
+  ],
+  [
+    "a step that passed",
+    planToDebug({ ...node, phase: "Succeeded" }),
+    { onlyNode: "w.load", breakpoints: [{ when: "After" }] },
+  ],
+  [
+    "only what was changed",
+    {
+      ...planToDebug(node),
+      parameters: { region: "" },
+      inputs: { day: "mon" },
+      env: "A=b=c\n\nD",
+      limits: { cpu: "" },
+    },
+    {
+      onlyNode: "w.load",
+      breakpoints: [{ when: "OnFailure" }],
+      parameters: [{ name: "region", value: "" }],
+      overrides: {
+        env: [
+          { name: "A", value: "b=c" },
+          { name: "D", value: "" },
+        ],
+      },
+    },
+  ],
+])("%s", ([, plan, expected]) => {
+  expect(specOf(workflow, plan)).toEqual({ workflowRef: { name: "w" }, ...expected });
+});
