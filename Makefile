@@ -102,6 +102,6 @@ preflight:
 
 # Cargo goes by file times, so another checkout's newer build would pass for this one's.
 own-target:
-	@if [ "$$(cat $(CARGO_TARGET_DIR)/checkout 2>/dev/null)" != "$(CURDIR)" ]; then \
-		cargo clean --quiet --workspace; mkdir -p $(CARGO_TARGET_DIR); echo "$(CURDIR)" >$(CARGO_TARGET_DIR)/checkout; \
+	@if [ "$$(cat $(CARGO_TARGET_DIR)/checkout-$(PROFILE) 2>/dev/null)" != "$(CURDIR)" ]; then \
+		cargo clean --quiet --workspace --profile $(PROFILE); mkdir -p $(CARGO_TARGET_DIR); echo "$(CURDIR)" >$(CARGO_TARGET_DIR)/checkout-$(PROFILE); \
 	fi

@@ -5,10 +5,11 @@ mod console;
 mod copy;
 mod debug;
 mod doctor;
-mod files;
+mod objects;
 mod output;
 mod release;
 mod rerun;
+mod run;
 mod run_flags;
 mod shell;
 
@@ -51,7 +52,7 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     ExitCode::from(if error.is::<Refusal>() { 2 } else { 1 })
 }
 
-/// All that we tell a person goes through here, to stderr.
+/// Progress and errors go to stderr, so that stdout holds only results.
 fn say(line: &str) {
     use std::io::Write;
     writeln!(std::io::stderr(), "{}", as_text(line)).ok();
@@ -69,8 +70,11 @@ pub struct Refusal(pub String);
 
 /// Names and messages come from other people, and must not drive the terminal.
 fn as_text(text: &str) -> String {
-    let is_harmless =
-        |c: char| c == '\n' || !(c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'));
+    let is_harmless = |c: char| {
+        c == '\n'
+            || !(c.is_control()
+                || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))
+    };
     text.chars().map(|c| if is_harmless(c) { c.to_string() } else { c.escape_default().to_string() }).collect()
 }
 
@@ -95,8 +99,6 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn no_text_keeps_a_control_character_but_the_line_break(text in r"[\x00-\x1f\x7f-\x9f\u{202e}a]{0,20}") {
             prop_assert!(as_text(&text).chars().all(|c| c == '\n' || c.is_ascii_graphic()));

@@ -56,8 +56,6 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn any_socket_address_is_read_as_itself(host: IpAddr, port: u16) {
             let address = SocketAddr::new(host, port);

@@ -1,19 +1,17 @@
 //! The one connection pool to the API server, under stepshell's own credentials.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use k8s_openapi::api::authentication::v1::SelfSubjectReview;
-use kube::api::PostParams;
 use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Api, Client, Config};
+use kube::{Client, Config};
 use tower::{BoxError, ServiceBuilder};
 
-use crate::{ApiError, Identity, IdentityError, Impersonator, UserClient, within_deadline};
+use crate::{ApiError, IdentityError, Impersonator};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Finds a dead API server under an idle watch or terminal, and keeps NAT entries alive.
@@ -69,42 +67,8 @@ impl Connection {
     }
 }
 
-/// What kubectl's flags say about whose credentials to use.
-#[derive(Clone, Debug, Default)]
-pub struct OwnCredentials {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    pub as_user: Option<String>,
-    pub as_groups: Vec<String>,
-}
-
-impl OwnCredentials {
-    /// A client for the command line, where the person is the caller. Also returns their default namespace.
-    pub async fn connect(self) -> Result<(UserClient, String), ConnectError> {
-        let options = KubeConfigOptions { context: self.context, ..Default::default() };
-        let mut config = match (self.kubeconfig, &options.context) {
-            (Some(path), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
-            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-            (None, None) => Config::infer().await?,
-        };
-        if self.as_user.is_some() {
-            (config.auth_info.impersonate, config.auth_info.impersonate_groups) = (self.as_user, Some(self.as_groups));
-        }
-        // Only the stock client knows proxies.
-        let client =
-            if config.proxy_url.is_some() { Client::try_from(config.clone())? } else { build_client(&config)? };
-        let review = Api::<SelfSubjectReview>::all(client.clone());
-        let answer = within_deadline(review.create(&PostParams::default(), &SelfSubjectReview::default()))
-            .await
-            .map_err(ConnectError::Unknown)?;
-        let caller = answer.status.and_then(|status| status.user_info).unwrap_or_default();
-        let identity = Identity::new(&caller.username.unwrap_or_default(), caller.groups.unwrap_or_default())?;
-        Ok((UserClient { client, identity }, config.default_namespace))
-    }
-}
-
 /// The stock client leaves Nagle's algorithm on, which delays keystrokes, and retries POSTs, which could repeat them.
-fn build_client(config: &Config) -> Result<Client, kube::Error> {
+pub(crate) fn build_client(config: &Config) -> Result<Client, kube::Error> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);

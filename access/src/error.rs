@@ -32,9 +32,10 @@ impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
             // A browser presents no credentials to the API server, so this is not about its login.
-            kube::Error::Api(status) if status.code == 401 => {
-                Self::new(502, "the Kubernetes API server does not accept the credentials that stepshell runs with")
-            }
+            kube::Error::Api(status) if status.code == 401 => Self::new(
+                502,
+                "the Kubernetes API server does not accept the credentials that this stepshell process has; renew them",
+            ),
             kube::Error::Api(status) => Self::new(status.code, status.message),
             kube::Error::BuildRequest(error) => Self::new(400, error.to_string()),
             other => {

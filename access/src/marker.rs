@@ -10,6 +10,11 @@ pub fn random_token(length: usize) -> String {
     stepshell_crds::short_hash(&rand::random::<[u8; 16]>(), length)
 }
 
+/// For one of our objects. It starts like the name of the pod or workflow concerned.
+pub fn fresh_name(subject: &str) -> String {
+    stepshell_crds::name_after(subject, &random_token(8))
+}
+
 pub struct Marker {
     token: Vec<u8>,
     /// The end of the stream so far, where it could be the start of the token.
@@ -52,8 +57,6 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn the_bytes_around_the_token_are_exact(before in "[abc]{0,40}", after in "[abc]{0,9}", size in 1usize..12, releases: bool) {
             let stream = format!("{before}abab!{after}");

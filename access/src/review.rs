@@ -1,5 +1,7 @@
 //! Asking the API server what a user may do.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec};
 use kube::Api;
 use kube::api::PostParams;
@@ -7,7 +9,7 @@ use kube::api::PostParams;
 use crate::{ApiError, UserClient, within_deadline};
 
 /// A verb, and a resource written as for `kubectl auth can-i`: `pods/exec`, `workflows.argoproj.io`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Right(pub &'static str, pub &'static str);
 
 impl Right {
@@ -29,6 +31,7 @@ impl std::fmt::Display for Right {
 impl UserClient {
     /// Those of `rights` that the user does not hold throughout the namespace.
     pub async fn lacking(&self, namespace: &str, rights: &[Right]) -> Result<Vec<Right>, ApiError> {
+        let rights = BTreeSet::from_iter(rights.iter().copied());
         let answers =
             futures::future::try_join_all(rights.iter().map(|right| self.may(right.within(namespace)))).await?;
         Ok(rights.iter().zip(answers).filter(|(_, allowed)| !allowed).map(|(right, _)| *right).collect())

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use bytes::Bytes;
+use stepshell_crds::{DebugContainer, ObjectReference, ShellSessionSpec};
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 use tokio_util::io::SyncIoBridge;
@@ -38,14 +39,24 @@ impl Transfer {
         Self { upload_name: Some(name.to_owned()), ..Self::download(path) }
     }
 
-    /// What a ShellSession and its audit lines say is being run.
-    pub fn description(&self) -> Vec<String> {
-        ["stepshell-cp", if self.upload_name.is_some() { "upload" } else { "download" }, &self.path]
-            .map(str::to_owned)
-            .into()
+    /// The sessions to try in turn, each with its command: the container itself, then a debug container beside it.
+    /// A session's own command only describes the copy, for the audit lines.
+    pub fn attempts(&self, pod: &str, container: Option<&str>) -> [(ShellSessionSpec, Vec<String>); 2] {
+        let direction = if self.upload_name.is_some() { "upload" } else { "download" };
+        [false, true].map(|is_beside_target| {
+            let spec = ShellSessionSpec {
+                pod_ref: ObjectReference::named(pod),
+                container: container.map(str::to_owned),
+                command: ["stepshell-cp", direction, &self.path].map(str::to_owned).into(),
+                tty: Some(false),
+                debug: is_beside_target.then(DebugContainer::default),
+                ..Default::default()
+            };
+            (spec, self.command(is_beside_target))
+        })
     }
 
-    pub fn command(&self, is_beside_target: bool) -> Vec<String> {
+    fn command(&self, is_beside_target: bool) -> Vec<String> {
         let script = if self.upload_name.is_some() {
             include_str!("transfer/upload.sh")
         } else {

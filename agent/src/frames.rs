@@ -30,8 +30,6 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn a_payload_of_any_size_comes_back_whole(size in 0usize..200_000, byte: u8) {
             let mut wire = Vec::new();

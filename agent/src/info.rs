@@ -68,10 +68,15 @@ fn banner(state: &State, template: &Value, variables: &[(String, String)], now: 
 
 /// Parameters and commands come from other people, and must not drive the terminal.
 fn as_text(line: &str) -> String {
-    let shown = line
-        .chars()
-        .take(MAX_LINE_CHARS)
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() });
+    let shown = line.chars().take(MAX_LINE_CHARS).map(|c| {
+        if c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        {
+            c.escape_default().to_string()
+        } else {
+            c.to_string()
+        }
+    });
     shown.chain(line.chars().nth(MAX_LINE_CHARS).map(|_| "...".to_owned())).collect()
 }
 

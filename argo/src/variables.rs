@@ -120,8 +120,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn text_without_the_variable_is_unchanged(text in "[{}= .aé'\\[\\]]{0,24}") {
             prop_assert_eq!(pinned(&text, "x.y", "!"), text);

@@ -1,6 +1,6 @@
 //! Reading a Workflow.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Read;
 
 use base64::Engine;
@@ -146,15 +146,17 @@ impl Workflow {
 
     /// The nodes, in the order in which they started.
     pub fn nodes(&self) -> Result<Vec<Node>, NodesError> {
-        let mut nodes: Vec<Node> = if !self.status.offload_node_status_version.is_empty() {
+        if !self.status.offload_node_status_version.is_empty() {
             return Err(NodesError::Offloaded);
-        } else if self.status.compressed_nodes.is_empty() {
-            self.status.nodes.values().cloned().collect()
+        }
+        // A node is large, so it is boxed while it is sorted.
+        let mut nodes: Vec<Box<Node>> = if self.status.compressed_nodes.is_empty() {
+            self.status.nodes.values().cloned().map(Box::new).collect()
         } else {
             decompress(&self.status.compressed_nodes)?.into_values().collect()
         };
         nodes.sort_by(|a, b| (&a.started_at, &a.name).cmp(&(&b.started_at, &b.name)));
-        Ok(nodes)
+        Ok(nodes.into_iter().map(|node| *node).collect())
     }
 
     /// The name that a node's pod has or had; none for a node that never had one.
@@ -186,6 +188,11 @@ impl Node {
         })
     }
 
+    /// Without the loop's item or the attempt's number.
+    pub(crate) fn bare_name(&self) -> &str {
+        self.display_name.split('(').next().unwrap_or_default()
+    }
+
     pub fn input_parameters(&self) -> Vec<Parameter> {
         parameters(&self.inputs)
     }
@@ -203,7 +210,7 @@ impl Node {
 /// The failed steps that are worth running again: of a retried step its last attempt, and none if that passed.
 pub fn failed_steps(nodes: &[Node]) -> Vec<&Node> {
     let retries = nodes.iter().filter(|node| node.type_ == "Retry");
-    let names = BTreeMap::from_iter(nodes.iter().map(|node| (&node.id, &node.name)));
+    let names = HashMap::<_, _>::from_iter(nodes.iter().map(|node| (&node.id, &node.name)));
     let is_attempt = |retry: &Node, id: &String| {
         names.get(id).and_then(|name| name.strip_prefix(&retry.name)).is_some_and(|rest| rest.starts_with('('))
     };
@@ -224,7 +231,7 @@ fn parameters(holder: &Value) -> Vec<Parameter> {
     holder.items("/parameters").iter().filter_map(parameter).collect()
 }
 
-fn decompress(encoded: &str) -> Result<BTreeMap<String, Node>, NodesError> {
+fn decompress(encoded: &str) -> Result<BTreeMap<String, Box<Node>>, NodesError> {
     let damaged = |error: &dyn std::error::Error| NodesError::Damaged(error.to_string());
     let compressed = STANDARD.decode(encoded).map_err(|error| damaged(&error))?;
     if !compressed.starts_with(&GZIP_MAGIC) {
@@ -238,7 +245,8 @@ fn decompress(encoded: &str) -> Result<BTreeMap<String, Node>, NodesError> {
     if json.len() as u64 > MAX_NODES_BYTES {
         return Err(NodesError::TooLarge);
     }
-    serde_json::from_slice(&json).map_err(|error| damaged(&error))
+    // Checking all of it for UTF-8 at once is faster than string by string.
+    serde_json::from_str(str::from_utf8(&json).map_err(|error| damaged(&error))?).map_err(|error| damaged(&error))
 }
 
 macro_rules! workflow_resource {

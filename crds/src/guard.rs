@@ -15,7 +15,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use crate::{GROUP, short_hash};
 
 /// A new policy takes about 2 s to be enforced, and timestamps have whole seconds.
-pub const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(5);
+const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(5);
 
 const VARIABLES: [(&str, &str); 5] = [
     ("creating", "request.operation == 'CREATE'"),

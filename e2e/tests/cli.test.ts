@@ -5,7 +5,7 @@ import { expect, inject } from "vitest";
 import { HTML, hostileWorkflow } from "./support/hostile";
 import { output, run } from "./support/programs";
 import { inPty } from "./support/pty";
-import { argo } from "./support/runs";
+import { argo, inPod } from "./support/runs";
 import { BINARY, DISTROLESS } from "./support/settings";
 import { parked, sample, test } from "./support/space";
 import { until } from "./support/wait";
@@ -19,6 +19,7 @@ test("debug leads from a failed workflow to a prompt in its step, and releases t
 }) => {
   await space.runWorkflow(sample("nightly-report"), "Failed");
   const pty = start(onTestFinished, space, "debug", "nightly-report");
+  await pty.shows("pulling images");
   await pty.shows("transform is paused, with exit code 3");
   await pty.shows("# ");
   pty.type("stty size; echo teapot,12 >/data/orders.csv; stepshell again; exit\r");
@@ -71,15 +72,45 @@ test("debug asks which of several, and shows their names and messages as text", 
   expect((await space.list("DebugRun")).length).toBe(0);
 });
 
+test("a hang-up in debug's shell ends its session and keeps the run, and a step that passes says so", async ({
+  space,
+  onTestFinished,
+}) => {
+  await space.runWorkflow(sample("nightly-report"), "Failed");
+  const pty = start(onTestFinished, space, "debug", "nightly-report");
+  await pty.shows("# ");
+  expect(await space.list("ShellSession")).toHaveLength(1);
+  pty.hangUp();
+  await until("the session to go", async () => (await space.list("ShellSession")).length === 0);
+  expect((await space.list("DebugRun"))[0].status.phase).toBe("Paused");
+  const passed = await space.stepshell(["debug", "nightly-report", "--node", "extract"]);
+  expect(passed).toMatchObject({ code: 0, stderr: expect.stringContaining("add --when after") });
+});
+
 test("rerun and release work from a script", async ({ space }) => {
   const spec = `
     entrypoint: say
     arguments: { parameters: [{ name: word, value: old }] }
     templates: [{ name: say, container: { image: IMAGE, command: [echo, "{{workflow.parameters.word}}"] } }]`;
   await space.create(argo("WorkflowTemplate", "t", spec));
-  const flags = ["--name", "look", "--when", "after", "-p", "word=new", "--wait", "-o", "json"];
+  const flags = [
+    "--name",
+    "look",
+    "--when",
+    "after",
+    "-p",
+    "word=new",
+    "--template",
+    "say",
+    "--secret-env",
+    "KEY=artifact-store/accessKey",
+    "--wait",
+    "-o",
+    "json",
+  ];
   const { status } = JSON.parse(await output(space.stepshell(["rerun", "workflowtemplate/t", ...flags])));
   expect(await space.log(status.paused[0].pod)).toContain("new");
+  expect(await inPod(space, status.paused[0].pod, "echo $KEY")).toBe("demo");
   expect(await output(space.stepshell(["release", "debugrun/look"]))).toMatch(
     /^steprelease.stepshell.io\/\S+ released/,
   );

@@ -14,7 +14,6 @@ async function spoilCopy(space, spec = {}) {
       `
     entrypoint: main
     artifactGC: {strategy: OnWorkflowDeletion}
-    podSpecPatch: "terminationGracePeriodSeconds: 5"
     templates:
       - {name: main, steps: [[{name: write, template: write}], [{name: read, template: read}]]}
       - name: write

@@ -66,6 +66,9 @@ test("tabs are shells of their own, which a reload keeps and the list of session
   await button(page, "New tab").click();
   await typeLine(page, "which=second; echo set-$which");
   await terminalShows(page, "set-second");
+  await page.goto(`${SITE}/shell/${space.name}/app`);
+  await tab(page, "main").nth(1).click();
+  await page.waitForURL(/session=/);
   await page.reload();
   await typeLine(page, "echo is-$which");
   await terminalShows(page, "is-second");

@@ -183,3 +183,13 @@ test("what RBAC would refuse is said before the click", async ({ page, space }) 
   await page.getByText('"nothing" not found').waitFor();
   await review(page, "no such workflow");
 });
+
+test("a preview that fails for a moment is asked for again", async ({ page, space }) => {
+  await space.create(largeWorkflow("w", 2));
+  await page.route("**/preview", (route) => route.abort());
+  await page.goto(`${SITE}/wf/${space.name}/w`);
+  await page.getByRole("region", { name: "Step item" }).getByText("Cannot reach the stepshell server").waitFor();
+  expect(await button(page, "Debug this step").isDisabled()).toBe(true);
+  await page.unrouteAll();
+  await until("the preview", () => button(page, "Debug this step").isEnabled());
+});

@@ -13,6 +13,7 @@ mod runs;
 mod workflows;
 
 use actix_web::error::JsonPayloadError;
+use actix_web::middleware::Compress;
 use actix_web::{HttpRequest, Resource, web};
 use kube::api::ListParams;
 use kube::core::ObjectList;
@@ -66,7 +67,8 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
             .service(at("/namespaces/{namespace}/pods/{name}/release").post(actions::release))
             .service(at("/namespaces/{namespace}/pods/{name}/files").get(files::download).put(files::upload))
             .service(at("/namespaces/{namespace}/workflows").get(workflows::list))
-            .service(at("/namespaces/{namespace}/workflows/{name}").get(workflows::get))
+            // Thousands of nodes come to megabytes, at each change.
+            .service(at("/namespaces/{namespace}/workflows/{name}").get(workflows::get).wrap(Compress::default()))
             .service(at("/namespaces/{namespace}/workflows/{name}/debug").post(runs::rerun))
             .service(at("/namespaces/{namespace}/workflows/{name}/watch").get(changes::of_workflow))
             .service(at("/namespaces/{namespace}/debugruns").get(records::list_runs).post(runs::create))

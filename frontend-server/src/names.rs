@@ -55,8 +55,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn a_name_is_always_one_segment_of_a_path(text in r"[a1./%?#\-é]{0,5}|\PC{0,300}") {
             if let Ok(name) = Name::try_from(text) {

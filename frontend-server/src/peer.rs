@@ -48,8 +48,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn nothing_that_a_client_claims_changes_its_address(claimed in r"(10\.0\.0\.3|203\.0\.113\.9|[,: \[\]]|\PC){0,12}") {
             let header = format!("{claimed}, 198.51.100.1, 10.0.0.2");

@@ -11,7 +11,7 @@ use kube::{Api, Client, ResourceExt};
 use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{self, Event, watcher};
 use parking_lot::Mutex;
-use stepshell_access::{Action, random_token, within_deadline};
+use stepshell_access::{Action, within_deadline};
 use stepshell_crds::{Progress, Reason, Request, RequestStatus};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
@@ -24,11 +24,6 @@ const ANSWER_DEADLINE: Duration = Duration::from_secs(60);
 
 /// Lets a logout find the sessions that its login has asked for, and not yet claimed.
 pub(crate) const LOGIN_LABEL: &str = "stepshell.io/login";
-
-/// A fresh name that starts like that of the pod or workflow concerned.
-pub(crate) fn name_after(subject: &str) -> String {
-    stepshell_crds::name_after(subject, &random_token(8))
-}
 
 type Key = (String, String);
 /// Each waiter's latest copy of its object. Dropping the sender tells it that the object was deleted.

@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Resource, ResourceExt};
 use stepshell_access::{
-    Action, AuditEntry, ContainerAddress, Exec, Launch, Outcome, Size, Terminal, UserClient, within_deadline,
+    Action, AuditEntry, ContainerAddress, Exec, Launch, Outcome, Size, Terminal, UserClient, fresh_name,
+    within_deadline,
 };
 use stepshell_argo::{entry, pod};
 use stepshell_crds::{RECORD_TTL_SECONDS, ShellSession, ShellSessionSpec};
@@ -23,7 +24,7 @@ pub(crate) use self::quotas::Quotas;
 use self::quotas::Seat;
 use crate::caller::Caller;
 use crate::error::HttpError;
-use crate::requests::{Tracked, name_after};
+use crate::requests::Tracked;
 
 /// A removed binding closes a terminal within this time, silent or not.
 const ACCESS_CHECK_INTERVAL: Duration = Duration::from_secs(15);
@@ -74,7 +75,7 @@ impl Session {
             ..spec
         };
         let seat = caller.app.quotas.admit(caller.identity.user(), Instant::now())?;
-        let object = ShellSession::new(&name_after(&spec.pod_ref.name), spec);
+        let object = ShellSession::new(&fresh_name(&spec.pod_ref.name), spec);
         Self::claim(caller, caller.app.sessions.submit(caller, namespace, object).await?, seat).await
     }
 

@@ -135,8 +135,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn no_text_leads_off_the_site(wanted in r"(/|\\|\t|app|\.\.|%2e|@|:|a\.test|b\.test|https:|\?|#|auth){0,9}") {
             let address = Url::parse(&"https://a.test/app".parse::<Site>().unwrap().return_address(&wanted)).unwrap();

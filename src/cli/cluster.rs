@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::Args;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Pod;
@@ -12,17 +12,22 @@ use kube::ResourceExt;
 use kube::api::{DeleteParams, PostParams};
 use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{self, Event};
-use stepshell_access::{ApiError, ContainerAddress, Exec, OwnCredentials, UserClient, random_token, within_deadline};
+use stepshell_access::{ApiError, ContainerAddress, Exec, OwnCredentials, UserClient, fresh_name, within_deadline};
 use stepshell_argo::{ArgoObject, entry};
 use stepshell_crds::{
     Condition, RECORD_TTL_SECONDS, Reason, Request, RequestStatus, SessionClient, ShellSession, ShellSessionSpec,
-    name_after,
 };
+
+use tokio::time::Instant;
 
 use super::Refusal;
 
 /// An operator answers within milliseconds; this outlasts a change of leader.
 const PICK_UP_DEADLINE: Duration = Duration::from_secs(30);
+
+/// With the watcher's back-off, this many take about two minutes: longer than a restart of the API server.
+const OUTAGE_FAILURES: usize = 8;
+const OUTAGE_WINDOW: Duration = Duration::from_secs(300);
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
@@ -94,7 +99,7 @@ impl Cluster {
         let by_name = watcher::Config::default().fields(&format!("metadata.name={}", object.name_any()));
         let mut events = pin!(watcher::watcher(self.user.api::<K>(&self.namespace), by_name).default_backoff());
         let (mut is_picked_up, mut is_listed) = (object.status().is_some(), false);
-        let deadline = tokio::time::Instant::now() + PICK_UP_DEADLINE;
+        let (deadline, mut failures) = (Instant::now() + PICK_UP_DEADLINE, Vec::<Instant>::new());
         loop {
             let event = tokio::select! {
                 event = events.next() => event.context("the watch ended")?,
@@ -104,6 +109,7 @@ impl Cluster {
                 Ok(Event::Init) => is_listed = false,
                 Ok(Event::Apply(latest) | Event::InitApply(latest)) if latest.uid() == object.uid() => {
                     (is_picked_up, is_listed) = (latest.status().is_some(), true);
+
                     if let Some(result) = found(&latest) {
                         return Ok(result);
                     }
@@ -113,8 +119,13 @@ impl Cluster {
                 Err(
                     watcher::Error::InitialListFailed(kube::Error::Api(refusal))
                     | watcher::Error::WatchStartFailed(kube::Error::Api(refusal)),
-                ) if refusal.code == 403 => bail!("{}", refusal.message),
-                Err(_) => {}
+                ) if matches!(refusal.code, 401 | 403) => bail!(ApiError::from(kube::Error::Api(refusal))),
+                // A watch that has resumed does not say so, so an outage is many failures within a short time.
+                Err(error) => {
+                    failures.retain(|time| time.elapsed() < OUTAGE_WINDOW);
+                    failures.push(Instant::now());
+                    ensure!(failures.len() < OUTAGE_FAILURES, "lost sight of {which}, which may be going on: {error}");
+                }
             }
         }
     }
@@ -138,7 +149,7 @@ impl Cluster {
             ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
             ..spec
         };
-        let draft = ShellSession::new(&name_after(&spec.pod_ref.name, &random_token(8)), spec);
+        let draft = ShellSession::new(&fresh_name(&spec.pod_ref.name), spec);
         let working = async {
             let object = self.submit(&draft).await?;
             let status = object.status.clone().unwrap_or_default();

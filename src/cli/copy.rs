@@ -9,7 +9,6 @@ use anyhow::{Context, bail};
 use clap::Args;
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use stepshell_access::transfer::{ITEM, Stream, Transfer};
-use stepshell_crds::{DebugContainer, ObjectReference, ShellSessionSpec};
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::SyncIoBridge;
 
@@ -67,17 +66,7 @@ pub async fn copy(mut flags: CopyFlags) -> anyhow::Result<()> {
     flags.cluster.namespace = remote.namespace.map(str::to_owned).or(flags.cluster.namespace);
     let cluster = Cluster::connect(flags.cluster).await?;
 
-    for debug in [None, Some(DebugContainer::default())] {
-        let command = transfer.command(debug.is_some());
-        let (pod_ref, container) = (ObjectReference::named(remote.pod), flags.container.clone());
-        let spec = ShellSessionSpec {
-            pod_ref,
-            container,
-            command: transfer.description(),
-            tty: Some(false),
-            debug,
-            ..Default::default()
-        };
+    for (spec, command) in transfer.attempts(remote.pod, flags.container.as_deref()) {
         let copied = cluster.in_session(spec, async |session| {
             match transfer.begin(cluster.exec(session, &command).await?).await? {
                 Some(stream) if is_upload => upload(stream, local.clone()).await.map(Some),
@@ -153,8 +142,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn a_remote_path_comes_through_whole(pod in "[a-z][a-z0-9.-]{0,9}", path in r"[:/.a ]{1,9}|\PC{1,20}") {
             let text = format!("{pod}:{path}");

@@ -2,17 +2,20 @@
 
 use anyhow::bail;
 use clap::{Args, ValueEnum};
+use futures::FutureExt;
+use futures::future::OptionFuture;
 use kube::ResourceExt;
 use stepshell_access::Outcome;
 use stepshell_argo::{ArgoKind, ArgoObject, Node, Workflow, failed_steps};
-use stepshell_crds::{DebugContainer, DebugRun, ObjectReference, PausedContainer, ShellSessionSpec};
+use stepshell_crds::{DebugContainer, DebugRun, DebugRunPhase, ObjectReference, PausedContainer, ShellSessionSpec};
 
 use super::cluster::{Cluster, ClusterFlags};
 use super::console::Console;
 use super::run_flags::RunFlags;
-use super::{Refusal, release, rerun, say, shell, unless_signalled};
+use super::{Refusal, release, rerun, run, say, shell, unless_signalled};
 
 const MAX_CHOICES: usize = 30;
+const WHAT_NEXT: &str = "[r]elease the step, [k]eep it paused, or [s]top the run without its exit handlers?";
 
 #[derive(Args)]
 pub struct DebugFlags {
@@ -44,10 +47,10 @@ pub async fn debug(mut flags: DebugFlags) -> anyhow::Result<()> {
         let nodes = cluster.fetch::<Workflow>(flags.workflow.clone()).await?.nodes()?;
         flags.run.node = Some(choose(&failed_steps(&nodes), &mut console).await?.name.clone());
     }
-    let run = rerun::start(&cluster, None, flags.run.into_spec(&flags.workflow)).await?;
+    let run = run::start(&cluster, None, flags.run.into_spec(&flags.workflow)).await?;
     let name = format!("debugrun/{} -n {}", run.name_any(), cluster.namespace);
     say(&format!("started {name}"));
-    let result = unless_signalled(attend(&cluster, &run, flags.then, &mut console)).await;
+    let result = attend(&cluster, &run, flags.then, &mut console).await;
     if result.as_ref().is_err_and(|error| !error.is::<Ended>()) || result.as_ref().is_ok_and(|is_kept| *is_kept) {
         say(&format!(
             "the run stays until its lifetime is over. To end it: stepshell release {name}, or kubectl delete {name}"
@@ -88,11 +91,18 @@ async fn attend(cluster: &Cluster, run: &DebugRun, then: Option<Next>, console: 
     let mut released = Vec::new();
     loop {
         let is_new = |pause: &PausedContainer| !released.contains(&release::of_pause(pause));
-        let latest = rerun::follow(cluster, run, is_new).await?;
+        let telling = OptionFuture::from(released.is_empty().then(|| run::tell_stages(cluster, run)));
+        let latest = tokio::select! {
+            latest = unless_signalled(run::follow(cluster, run, is_new)) => latest?,
+            never = telling.then(|_| std::future::pending()) => never,
+        };
         let status = latest.status.clone().unwrap_or_default();
         let Some(pause) = status.paused.into_iter().find(is_new) else {
+            if released.is_empty() && status.phase == DebugRunPhase::Succeeded {
+                say("the step passed, so it did not stop. To look inside anyway, add --when after");
+            }
             let has_ended = status.progress.finished_at.is_some();
-            return rerun::require_no_failure(&latest)
+            return run::require_no_failure(&latest)
                 .map(|()| false)
                 .map_err(|error| if has_ended { Ended(error.to_string()).into() } else { error });
         };
@@ -107,21 +117,14 @@ async fn attend(cluster: &Cluster, run: &DebugRun, then: Option<Next>, console: 
         };
         let next = match then {
             Some(next) => next,
-            None if Console::is_interactive() => {
-                console
-                    .ask(
-                        "[r]elease the step, [k]eep it paused, or [s]top the run without its exit handlers?",
-                        understand,
-                    )
-                    .await?
-            }
+            None if Console::is_interactive() => unless_signalled(console.ask(WHAT_NEXT, understand)).await?,
             None => Next::Keep,
         };
         match next {
             Next::Keep => return Ok(true),
             Next::Stop => return Ok(cluster.delete(run).await.map(|()| say("stopped")).map(|()| false)?),
             Next::Release => {
-                release::submit(cluster, release::of_pause(&pause)).await?;
+                unless_signalled(release::submit(cluster, release::of_pause(&pause))).await?;
                 released.push(release::of_pause(&pause));
             }
         }
@@ -139,10 +142,8 @@ async fn open_shell(cluster: &Cluster, pause: &PausedContainer, console: &mut Co
         };
         match shell::enter(cluster, spec, console).await? {
             Outcome::NoSuchProgram(_) => say("the image has no shell"),
-            Outcome::Exited(_) => break,
-            Outcome::Failed(words) => bail!("{words}"),
-            Outcome::Lost => bail!("the connection to the pod broke"),
+            outcome => return shell::exit_code(outcome).map(drop),
         }
     }
-    Ok(())
+    bail!("the debug image has none either; an administrator can set --debug.image to one that has")
 }

@@ -7,7 +7,7 @@ use anyhow::bail;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{ListParams, PostParams};
 use serde_json::Value;
-use stepshell_access::{ApiError, Right, random_token, within_deadline};
+use stepshell_access::{ApiError, Right, needs, random_token, within_deadline};
 use stepshell_argo::{labels, pod};
 use stepshell_crds::{ConditionType, ObjectReference, Requester, StepRelease, StepReleaseSpec};
 
@@ -16,23 +16,6 @@ use super::{Exit, as_text};
 
 const OPERATOR_DEADLINE: Duration = Duration::from_secs(10);
 const PROBE_TTL_SECONDS: i32 = 60;
-const RIGHTS: [Right; 15] = [
-    Right("create", "debugruns.stepshell.io"),
-    Right("watch", "debugruns.stepshell.io"),
-    Right("delete", "debugruns.stepshell.io"),
-    Right("create", "shellsessions.stepshell.io"),
-    Right("watch", "shellsessions.stepshell.io"),
-    Right("create", "stepreleases.stepshell.io"),
-    Right("watch", "stepreleases.stepshell.io"),
-    Right("get", "pods"),
-    Right("watch", "pods"),
-    Right("get", "pods/log"),
-    Right("create", "pods/exec"),
-    Right("update", "pods/ephemeralcontainers"),
-    Right("get", "workflows.argoproj.io"),
-    Right("watch", "workflows.argoproj.io"),
-    Right("create", "workflows.argoproj.io"),
-];
 
 enum Finding {
     Fine(String),
@@ -214,7 +197,7 @@ async fn argo(cluster: &Cluster) -> Finding {
 
 async fn rights(cluster: &Cluster) -> Finding {
     let (user, namespace) = (cluster.user.identity().user(), &cluster.namespace);
-    match cluster.user.lacking(namespace, &RIGHTS).await {
+    match cluster.user.lacking(namespace, &[&needs::ALL_ACTIONS.concat(), needs::TO_FOLLOW].concat()).await {
         Ok(lacking) if lacking.is_empty() => Finding::Fine(format!("{user} can debug in {namespace}")),
         Ok(lacking) => fault(
             format!(

@@ -2,10 +2,9 @@
 
 use anyhow::bail;
 use clap::{Args, ValueEnum};
-use stepshell_access::{random_token, within_deadline};
+use stepshell_access::{fresh_name, within_deadline};
 use stepshell_crds::{
     DebugRun, ObjectReference, PausedContainer, RECORD_TTL_SECONDS, RunAs, Stage, StepRelease, StepReleaseSpec,
-    name_after,
 };
 
 use super::cluster::{Cluster, ClusterFlags};
@@ -15,7 +14,7 @@ use super::output::{self, Format};
 pub struct ReleaseFlags {
     /// A pod's name, or debugrun/NAME for all of that run's pauses
     target: String,
-    /// The default is every container that is paused
+    /// The default is every container that is paused or, with --stage, the pod's default one
     #[arg(short, long)]
     container: Option<String>,
     /// Release this pause of a pod, whether or not it has begun
@@ -93,5 +92,5 @@ pub(super) async fn submit(cluster: &Cluster, spec: StepReleaseSpec) -> anyhow::
         ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
         ..spec
     };
-    cluster.submit(&StepRelease::new(&name_after(&spec.pod_ref.name, &random_token(8)), spec)).await
+    cluster.submit(&StepRelease::new(&fresh_name(&spec.pod_ref.name), spec)).await
 }

@@ -2,19 +2,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use clap::Args;
 use jiff::Timestamp;
 use serde_json::Value;
-use stepshell_access::random_token;
 use stepshell_argo::rewrite::{self, Objects, PrepareError, Settings};
 use stepshell_argo::{ArgoKind, ArgoObject, debug_workflow_name};
-use stepshell_crds::{ConditionType, DebugRun, DebugRunPhase, DebugRunSpec, Reason, RequestStatus, name_after};
+use stepshell_crds::DebugRunSpec;
 
 use super::cluster::{Cluster, ClusterFlags};
 use super::output::{self, Format};
 use super::run_flags::RunFlags;
-use super::{Refusal, files, say};
+use super::{Refusal, objects, run, say};
 use crate::flags::{DEFAULT_AGENT_IMAGE, DEFAULT_DEBUG_TTL_SECONDS};
 
 #[derive(Args)]
@@ -60,8 +59,8 @@ pub(super) fn source(text: &str) -> Result<ArgoObject, &'static str> {
 
 pub async fn rerun(flags: RerunFlags) -> anyhow::Result<()> {
     if !flags.files.is_empty() {
-        let read = flags.files.iter().map(|file| files::read(file)).collect::<anyhow::Result<Vec<Objects>>>()?;
-        let source = files::choose_source(&read[0], flags.source.as_ref().map(|source| source.name.as_str()))?;
+        let read = flags.files.iter().map(|file| objects::read(file)).collect::<anyhow::Result<Vec<Objects>>>()?;
+        let source = objects::choose_source(&read[0], flags.source.as_ref().map(|source| source.name.as_str()))?;
         let fetch = |object: ArgoObject| {
             let missing =
                 || Refusal(format!("the workflow refers to {object}; add the file that holds it, with -f")).into();
@@ -80,12 +79,12 @@ pub async fn rerun(flags: RerunFlags) -> anyhow::Result<()> {
         )
         .await;
     }
-    let mut run = start(cluster, flags.name, spec).await?;
+    let mut run = run::start(cluster, flags.name, spec).await?;
     if flags.wait {
-        run = follow(cluster, &run, |_| true).await?;
+        run = run::follow(cluster, &run, |_| true).await?;
     }
     output::print(&run, flags.output, "created")?;
-    require_no_failure(&run)
+    run::require_no_failure(&run)
 }
 
 async fn dry_run<Fetching: Future<Output = anyhow::Result<Value>>>(
@@ -108,47 +107,4 @@ async fn dry_run<Fetching: Future<Output = anyhow::Result<Value>>>(
     })?;
     prepared.warnings.iter().for_each(|warning| say(&format!("warning: {}", warning.message)));
     output::print(&prepared.workflow, format.or(Some(Format::Yaml)), "")
-}
-
-/// Returns once the workflow is submitted.
-pub(super) async fn start(cluster: &Cluster, name: Option<String>, mut spec: DebugRunSpec) -> anyhow::Result<DebugRun> {
-    spec.requester = Some(cluster.user.identity().to_requester());
-    let name = name.unwrap_or(name_after(&rewrite::source_of(&spec)?.name, &random_token(8)));
-    let run = cluster.submit(&DebugRun::new(&name, spec)).await?;
-    run.status
-        .iter()
-        .flat_map(|status| &status.warnings)
-        .for_each(|warning| say(&format!("warning: {}", warning.message)));
-    Ok(run)
-}
-
-/// Tells of its progress, until it ends, is stuck, or comes to a pause that is `wanted`.
-pub(super) async fn follow(
-    cluster: &Cluster,
-    run: &DebugRun,
-    wanted: impl Fn(&stepshell_crds::PausedContainer) -> bool,
-) -> anyhow::Result<DebugRun> {
-    let mut told = run.status.as_ref().and_then(|status| status.progress.message.clone());
-    let settled = |latest: &DebugRun| {
-        let status = latest.status.as_ref()?;
-        let has_stopped = status.is_final() || status.progress.holds(ConditionType::Stalled);
-        if told != status.progress.message && (!has_stopped || status.phase == DebugRunPhase::Succeeded) {
-            told.clone_from(&status.progress.message);
-            say(told.as_deref()?);
-        }
-        (has_stopped || status.paused.iter().any(&wanted)).then(|| latest.clone())
-    };
-    cluster.until(run, settled).await
-}
-
-pub(super) fn require_no_failure(run: &DebugRun) -> anyhow::Result<()> {
-    let status = run.status.clone().unwrap_or_default();
-    let is_stuck = status
-        .progress
-        .condition(ConditionType::Stalled)
-        .is_some_and(|stalled| stalled.reason != Reason::CannotStart.as_ref() || status.paused.is_empty());
-    if is_stuck || matches!(status.phase, DebugRunPhase::Failed | DebugRunPhase::Expired) {
-        bail!("{}", status.progress.message.unwrap_or_default());
-    }
-    Ok(())
 }

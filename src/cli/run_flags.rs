@@ -2,6 +2,7 @@
 
 use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
+use k8s_openapi::api::core::v1::{EnvVarSource, SecretKeySelector};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use stepshell_argo::{ArgoKind, ArgoObject};
 use stepshell_crds::{
@@ -18,7 +19,7 @@ pub struct RunFlags {
     #[arg(long, value_delimiter = ',', default_value = "on-failure")]
     when: Vec<WhenFlag>,
     /// Stop only in these templates, as NAME, OWNER/NAME or cluster/OWNER/NAME
-    #[arg(long = "template", value_name = "NAME", num_args = 1.., value_parser = template)]
+    #[arg(long = "template", value_name = "NAME", value_delimiter = ',', value_parser = template)]
     templates: Vec<TemplateSelector>,
     /// Stop only in these containers of a containerSet
     #[arg(long = "container", value_name = "NAME")]
@@ -35,6 +36,9 @@ pub struct RunFlags {
     /// Set a variable in the one step
     #[arg(short, long, value_name = "NAME=VALUE", value_parser = assignment)]
     env: Vec<Parameter>,
+    /// Set a variable in the one step, from a Secret
+    #[arg(long, value_name = "NAME=SECRET/KEY", value_parser = secret_variable)]
+    secret_env: Vec<Variable>,
     /// Give an input parameter of the one step another value
     #[arg(long = "input", value_name = "NAME=VALUE", value_parser = assignment)]
     inputs: Vec<Parameter>,
@@ -44,14 +48,14 @@ pub struct RunFlags {
     /// Change the one step's limits, such as memory=4Gi
     #[arg(long, value_name = "NAME=AMOUNT", value_delimiter = ',', value_parser = assignment)]
     limits: Vec<Parameter>,
-    /// The container of a containerSet that those five change
+    /// The container of a containerSet that those change
     #[arg(long, value_name = "NAME")]
     override_container: Option<String>,
     /// Use WorkflowTemplates as they ran, or as they are today [default: stored]
     #[arg(long, ignore_case = true)]
     template_source: Option<TemplateSourceFlag>,
     /// With false, use Argo's own pause and no init container [default: true]
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     agent: Option<bool>,
     /// Where fixed artifact keys go [default: isolated]
     #[arg(long, ignore_case = true)]
@@ -105,6 +109,7 @@ impl RunFlags {
             parameters,
             image,
             env,
+            secret_env,
             inputs,
             requests,
             limits,
@@ -128,6 +133,7 @@ impl RunFlags {
             env: env
                 .into_iter()
                 .map(|Parameter { name, value }| Variable { name, value: Some(value), value_from: None })
+                .chain(secret_env)
                 .collect(),
             inputs,
         };
@@ -190,4 +196,15 @@ fn assignment(text: &str) -> Result<Parameter, &'static str> {
     text.split_once('=')
         .map(|(name, value)| Parameter { name: name.to_owned(), value: value.to_owned() })
         .ok_or("give NAME=VALUE")
+}
+
+fn secret_variable(text: &str) -> Result<Variable, &'static str> {
+    let parts = text.split_once('=').and_then(|(name, source)| Some((name, source.split_once('/')?)));
+    let (name, (secret, key)) = parts.ok_or("give NAME=SECRET/KEY")?;
+    let secret_key_ref = Some(SecretKeySelector { name: secret.to_owned(), key: key.to_owned(), optional: None });
+    Ok(Variable {
+        name: name.to_owned(),
+        value: None,
+        value_from: Some(EnvVarSource { secret_key_ref, ..Default::default() }),
+    })
 }

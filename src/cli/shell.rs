@@ -47,9 +47,15 @@ pub async fn shell(flags: ShellFlags) -> anyhow::Result<()> {
         debug,
         ..Default::default()
     };
-    match enter(&Cluster::connect(flags.cluster).await?, spec, &mut Console::default()).await? {
-        Outcome::Exited(0) => Ok(()),
-        Outcome::Exited(code) => bail!(Exit(code.try_into().unwrap_or(1))),
+    match exit_code(enter(&Cluster::connect(flags.cluster).await?, spec, &mut Console::default()).await?)? {
+        0 => Ok(()),
+        code => bail!(Exit(code.try_into().unwrap_or(1))),
+    }
+}
+
+pub(super) fn exit_code(outcome: Outcome) -> anyhow::Result<i32> {
+    match outcome {
+        Outcome::Exited(code) => Ok(code),
         Outcome::NoSuchProgram(words) => {
             bail!("the image lacks that program; add --debug to get a shell beside it ({words})")
         }

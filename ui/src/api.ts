@@ -18,6 +18,11 @@ export class ApiError extends Error {
   ) {
     super(message);
   }
+
+  /** Whether the same call may work in a moment. */
+  get isPassing(): boolean {
+    return this.code === 0 || this.code === 429 || this.code >= 500;
+  }
 }
 
 /** Fired on the window when the server no longer knows the user. */

@@ -1,7 +1,7 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { type ApiError, get, type Lacking, route } from "./api";
 
-const RETRY_MS = 2000;
+export const RETRY_MS = 2000;
 // A large answer is asked for less often, so that the page and the server mostly rest.
 const REST_PER_LOAD = 3;
 
@@ -10,9 +10,11 @@ export interface Loaded<T> {
   error?: ApiError;
 }
 
-export interface Refresh<T> {
+interface Refresh<T> {
   /** Milliseconds until the next load; none for no more. */
   after?(data: T): number | undefined;
+  /** The same, for what is not there and may come back. */
+  afterNotFound?: number;
   /** An event stream that tells of changes. */
   events?: string;
 }
@@ -20,6 +22,8 @@ export interface Refresh<T> {
 /** Loads an address, and keeps it fresh while the tab is visible. The last good answer outlasts a passing fault. */
 export function useRoute<T>(address: string | undefined, refresh: Refresh<T> = {}): Loaded<T> {
   const [state, setState] = useState<Loaded<T> & { address?: string }>({});
+  const latest = useRef(refresh);
+  latest.current = refresh;
   useEffect(() => {
     if (!address) return;
     let [isCurrent, isLoading, isStale, restUntil] = [true, false, false, 0];
@@ -43,12 +47,20 @@ export function useRoute<T>(address: string | undefined, refresh: Refresh<T> = {
         (error) => ({ error }),
       );
       if (!isCurrent) return;
-      const isPassing = error && (error.code === 0 || error.code >= 500);
+      const isPassing = error?.isPassing;
       const keepsOld = isPassing || error?.code === 401;
       setState((old) => ({ address, error, data: keepsOld && old.address === address ? old.data : data }));
       isLoading = false;
       restUntil = performance.now() + Math.min(REST_PER_LOAD * (performance.now() - started), 10_000);
-      const next = isStale ? 0 : isPassing ? RETRY_MS : data && refresh.after?.(data);
+      const next = isStale
+        ? 0
+        : isPassing
+          ? RETRY_MS
+          : data
+            ? latest.current.after?.(data)
+            : error?.code === 404
+              ? latest.current.afterNotFound
+              : undefined;
       if (next !== undefined) loadIn(next);
     }
     // A browser has few connections for each site, so a hidden tab gives its stream up.
@@ -76,7 +88,7 @@ export function useLacking(namespace: string): Partial<Lacking> {
   return useRoute<Lacking>(route(namespace, "access")).data ?? {};
 }
 
-export interface Action {
+interface Action {
   isBusy: boolean;
   isDone: boolean;
   error?: ApiError;

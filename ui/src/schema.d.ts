@@ -1280,6 +1280,8 @@ export interface components {
             expiresAt: string | null;
             message: string;
             name: string;
+            /** @description The source's name, if it is a Workflow. */
+            original: string | null;
             phase: components["schemas"]["DebugRunPhase"];
             requester: string;
             /** @description Such as `Workflow nightly-report`. */

@@ -3,8 +3,8 @@ import type { Pause } from "./api";
 
 /** Shows the characters that would be invisible, or would reorder what is around them. */
 export function asText(text: string): string {
-  return text.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, (character) => {
-    const code = character.charCodeAt(0).toString(16).padStart(2, "0");
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (character) => {
+    const code = (character.codePointAt(0) ?? 0).toString(16).padStart(2, "0");
     return code.length === 2 ? `\\x${code}` : `\\u{${code}}`;
   });
 }

@@ -64,8 +64,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn a_status_that_is_cut_short_is_never_an_exit(code: i32, length in 0usize..60) {
             let causes = json!([{"reason": "ExitCode", "message": code.to_string()}]);

@@ -172,8 +172,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn frames_come_back_however_the_wire_is_split(sent in prop::collection::vec((any::<bool>(), 0u32..12, any::<u8>(), any::<Vec<u8>>()), 0..8), size in 1usize..64) {
             let mut wire = BytesMut::new();

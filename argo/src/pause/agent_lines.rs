@@ -89,8 +89,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn an_exit_code_is_read_whatever_the_step_printed(noise in r"(time=|seq=9|state=done|exit=1|pod=uid| |\PC){0,12}", code: u8) {
             let mut lines = AgentLines::new("uid", "main");

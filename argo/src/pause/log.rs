@@ -139,8 +139,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn the_exit_is_found_among_any_output_however_it_is_split(
             before in prop::collection::vec(any::<u8>(), 0..3000),

@@ -72,8 +72,6 @@ fn differences(old: &Value, new: &Value, path: &str) -> Vec<String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
     #[test]
     fn rewriting_twice_changes_nothing_more(workflow in any_workflow(), when in select(&["Before", "After", "OnFailure"][..]), chosen in subsequence(&NAMES[..], 0..2)) {
         let run = json!({"breakpoints": [{"when": when, "templates": Vec::from_iter(chosen.iter().map(|name| json!({"name": name})))}]}).to_string();

@@ -64,7 +64,7 @@ test("killed before and after each write of each reconciler, it makes one workfl
     argo(
       "Workflow",
       "w",
-      `{entrypoint: a, suspend: true, templates: [{name: a, container: {image: "${DISTROLESS}", command: ["false"]}}]}`,
+      `{entrypoint: a, suspend: true, templates: [{name: a, container: {image: "${DISTROLESS}", command: ["false"]}}], securityContext: {runAsUser: 65532, runAsGroup: 65532}}`,
     ),
   );
   const run = await Run.start(space, { agent: false, breakpoints: [{ when: "Before" }, { when: "After" }] });

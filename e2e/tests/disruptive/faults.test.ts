@@ -75,6 +75,10 @@ test("both halves are rolled, then killed", async ({ space }) => {
   await Promise.all([kill("operator"), kill("frontend-server")]);
   await jobEnds(space, work.pod);
   await goesOnOnce(space, work);
+  // Nobody renews it now. Making it older saves the test a minute.
+  await call("PATCH", `${space.path("ShellSession", session)}/status`, {
+    status: { connection: { heartbeatAt: "2020-01-01T00:00:00Z" } },
+  });
   expect((await endOf(space, session)).reason).toBe("HeartbeatLost");
 });
 

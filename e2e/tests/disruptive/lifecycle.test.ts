@@ -31,6 +31,7 @@ test("install, log in, upgrade with a login and a pause intact, uninstall", asyn
   const values = {
     baseURL: SITE,
     image: demo.image,
+    agent: demo.agent,
     service: demo.service,
     oidc: {
       issuer: idp.issuer,

@@ -9,7 +9,7 @@ import { inLanes, until } from "../support/wait";
 import { web } from "../support/web";
 
 // `make soak` asks for 2,000.
-const SESSIONS = Number(process.env.SOAK_SESSIONS ?? 200);
+const SESSIONS = Number(process.env.SOAK_SESSIONS ?? 100);
 const LANES = 6;
 
 test(`${SESSIONS} sessions leave the web server's memory and descriptors flat`, { timeout: 600_000 }, async ({

@@ -13,6 +13,7 @@ export function inPty(onTestFinished, words) {
   const pty = {
     text: "",
     exited: once(child, "close").then(([code]) => code),
+    hangUp: () => child.kill("SIGKILL"),
     type: (text) => child.stdin.write(text),
     async shows(text) {
       const signal = AbortSignal.timeout(90_000);

@@ -3,14 +3,11 @@
 use actix_web::web;
 use schemars::JsonSchema;
 use serde::Serialize;
-use stepshell_access::Right;
+use stepshell_access::{Right, needs};
 
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::Name;
-
-const EXEC: Right = Right("create", "pods/exec");
-const SESSION: Right = Right("create", "shellsessions.stepshell.io");
 
 /// For each action, the rights that the caller lacks in the namespace, such as `create pods/exec`.
 #[derive(JsonSchema, Serialize)]
@@ -25,17 +22,14 @@ pub(super) struct Lacking {
 }
 
 pub(super) async fn get(caller: Caller, namespace: web::Path<Name>) -> Result<web::Json<Lacking>, HttpError> {
-    let user = caller.browsing();
-    let lacking = async |rights: &[Right]| {
-        user.lacking(&namespace, rights).await.map(|rights| rights.iter().map(Right::to_string).collect())
-    };
-    let (rerun, shell, debug_container, release, stop, end_session) = tokio::try_join!(
-        lacking(&[Right("create", "debugruns.stepshell.io"), Right("create", "workflows.argoproj.io")]),
-        lacking(&[SESSION, EXEC]),
-        lacking(&[SESSION, Right("update", "pods/ephemeralcontainers")]),
-        lacking(&[Right("create", "stepreleases.stepshell.io"), EXEC]),
-        lacking(&[Right("delete", "debugruns.stepshell.io")]),
-        lacking(&[Right("delete", "shellsessions.stepshell.io")]),
-    )?;
-    Ok(web::Json(Lacking { rerun, shell, debug_container, release, stop, end_session }))
+    let lacking = caller.browsing().lacking(&namespace, &needs::ALL_ACTIONS.concat()).await?;
+    let of = |action: &[Right]| action.iter().filter(|right| lacking.contains(right)).map(Right::to_string).collect();
+    Ok(web::Json(Lacking {
+        rerun: of(needs::RERUN),
+        shell: of(needs::SHELL),
+        debug_container: of(needs::DEBUG_CONTAINER),
+        release: of(needs::RELEASE),
+        stop: of(needs::STOP),
+        end_session: of(needs::END_SESSION),
+    }))
 }

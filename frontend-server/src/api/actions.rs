@@ -4,6 +4,7 @@ use actix_web::web;
 use kube::ResourceExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use stepshell_access::fresh_name;
 use stepshell_crds::{
     DebugContainer, RECORD_TTL_SECONDS, ReleaseRoute, ReleaseTarget, ShellSession, ShellSessionSpec, Stage,
     StepRelease, StepReleaseSpec,
@@ -14,7 +15,6 @@ use crate::app::App;
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::{self, Name};
-use crate::requests::name_after;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -46,7 +46,7 @@ pub(super) async fn attach_debug_container(
         ..Default::default()
     };
     let session =
-        app.sessions.submit(&caller, &path.namespace, ShellSession::new(&name_after(&path.name), spec)).await?;
+        app.sessions.submit(&caller, &path.namespace, ShellSession::new(&fresh_name(&path.name), spec)).await?;
     let status = session.latest().status.unwrap_or_default();
     Ok(web::Json(Attached { container: status.container, message: status.progress.message }))
 }
@@ -96,7 +96,7 @@ pub(super) async fn release(
         ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
     };
     let release =
-        app.releases.submit(&caller, &path.namespace, StepRelease::new(&name_after(&path.name), spec)).await?.latest();
+        app.releases.submit(&caller, &path.namespace, StepRelease::new(&fresh_name(&path.name), spec)).await?.latest();
     let step_release = release.name_any();
     let targets = release.status.unwrap_or_default().targets;
     Ok(web::Json(Released { step_release, via: targets.iter().find_map(|target| target.via), targets }))

@@ -12,7 +12,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use stepshell_access::Outcome;
 use stepshell_access::transfer::{self, ITEM, Stream, Transfer};
-use stepshell_crds::{DebugContainer, ShellSessionSpec};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::ObjectPath;
@@ -137,17 +136,7 @@ async fn begin(
     if query.path.is_empty() || query.path.contains('\0') {
         return Err(HttpError::new(400, "path must name a file or a folder in the container"));
     }
-    for debug in [None, Some(DebugContainer::default())] {
-        let command = transfer.command(debug.is_some());
-        let container = query.container.as_deref().map(str::to_owned);
-        let spec = ShellSessionSpec {
-            pod_ref: pod.reference(),
-            container,
-            command: transfer.description(),
-            tty: Some(false),
-            debug,
-            ..Default::default()
-        };
+    for (spec, command) in transfer.attempts(&pod.name, query.container.as_deref()) {
         let mut session = Session::create(caller, &pod.namespace, spec).await?;
         let begun = transfer.begin(session.exec(&command).await?).await;
         match session.or_end(begun)? {

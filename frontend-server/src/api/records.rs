@@ -26,6 +26,8 @@ pub(super) struct RunView {
     requester: String,
     /// Such as `Workflow nightly-report`.
     source: String,
+    /// The source's name, if it is a Workflow.
+    original: Option<String>,
     /// The copy.
     workflow: Option<String>,
     phase: DebugRunPhase,
@@ -59,6 +61,7 @@ impl From<DebugRun> for RunView {
             name,
             created_at,
             source,
+            original: run.spec.workflow_ref.map(|original| original.name),
             requester: run.spec.requester.map(|requester| requester.user).unwrap_or_default(),
             workflow: status.workflow.map(|workflow| workflow.name),
             phase: status.phase,

@@ -6,6 +6,7 @@ use kube::ResourceExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use stepshell_access::fresh_name;
 use stepshell_argo::rewrite::{self, PrepareError, Settings};
 use stepshell_argo::{ArgoObject, debug_workflow_name};
 use stepshell_crds::{
@@ -17,7 +18,6 @@ use super::{ObjectPath, require_argo};
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::Name;
-use crate::requests::name_after;
 
 /// The short form of a DebugRun's spec, for one workflow and one set of templates.
 #[derive(Deserialize, JsonSchema)]
@@ -139,7 +139,7 @@ pub(super) async fn create(
     spec.requester = Some(caller.identity.to_requester());
     spec.ttl_seconds_after_finished.get_or_insert(caller.app.settings.debug_ttl_seconds);
     let run =
-        caller.app.runs.submit(&caller, &namespace, DebugRun::new(&name_after(&source.name), spec)).await?.latest();
+        caller.app.runs.submit(&caller, &namespace, DebugRun::new(&fresh_name(&source.name), spec)).await?.latest();
     let debug_run = run.name_any();
     let status = run.status.unwrap_or_default();
     let name = status.workflow.map(|workflow| workflow.name);

@@ -133,7 +133,11 @@ pub(super) async fn get(
     });
     let failed = failed_steps(&nodes).into_iter().map(|node| node.id.clone()).collect();
     let run = match run_of(&workflow.metadata) {
-        Some(name) => within_deadline(user.api::<DebugRun>(&path.namespace).get(name)).await.ok().map(RunView::from),
+        Some(name) => within_deadline(user.api::<DebugRun>(&path.namespace).get(name))
+            .await
+            .inspect_err(|error| warnings.push(format!("this workflow's debug run could not be read: {error}")))
+            .ok()
+            .map(RunView::from),
         None => None,
     };
     let nodes = nodes.into_iter().map(|node| {

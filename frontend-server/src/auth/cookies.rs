@@ -217,7 +217,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(ProptestConfig::with_cases(24))]
 
         #[test]
         fn a_login_of_any_size_is_found_among_any_other_cookies(groups in 0usize..300, others in "[ -~]{0,60}") {

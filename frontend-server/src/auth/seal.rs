@@ -63,8 +63,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn only_the_same_key_purpose_and_bytes_open_it(value: String, position: prop::sample::Index, bit in 0u8..8) {
             let key = SessionKey::random();

@@ -144,7 +144,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 32, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(ProptestConfig::with_cases(32))]
 
         #[test]
         fn a_client_that_comes_back_gets_each_byte_once(steps in prop::collection::vec((0usize..90_000, 1000u64..50_000, 0usize..100_000), 1..12)) {

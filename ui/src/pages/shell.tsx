@@ -17,6 +17,8 @@ const REFRESH_MS = 1500;
 export function ShellPage({ me, namespace, name }: { me: Me; namespace: string; name: string }): VNode {
   const { data, error } = useRoute<Pod>(route(namespace, "pods", name), {
     after: ({ phase }) => (phase === "Pending" || phase === "Running" ? REFRESH_MS : undefined),
+    // A StatefulSet's pod comes back under its name.
+    afterNotFound: 4 * REFRESH_MS,
   });
   // Once there are terminals, they outlast the pod, so that their text stays readable.
   const entered = useRef<Pod | undefined>(undefined);

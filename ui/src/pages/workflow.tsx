@@ -7,7 +7,7 @@ import { Phase, Title } from "../widgets/facts";
 import { Empty, Loading, Notice, Problem, Refused, Warnings } from "../widgets/states";
 import { Graph } from "./workflow/graph";
 import { isFinal, phaseOfWorkflow } from "./workflow/nodes";
-import { NEW_PLAN, type Plan } from "./workflow/plan";
+import { NEW_PLAN, type Plan, planToDebug } from "./workflow/plan";
 import { RerunPanel } from "./workflow/rerun";
 import { RunPanel } from "./workflow/run";
 import { StepCard } from "./workflow/step-card";
@@ -28,7 +28,7 @@ export function WorkflowPage({ me, namespace, name }: { me: Me; namespace: strin
   return (
     <>
       <Title namespace={namespace} name={name} phase={workflow && phaseOfWorkflow(workflow)}>
-        {workflow?.debugOf && (!workflow.run || workflow.run.source.startsWith("Workflow ")) && (
+        {workflow?.debugOf && (!workflow.run || workflow.run.original) && (
           <a href={workflowLink(namespace, workflow.debugOf)}>Copy of {workflow.debugOf}</a>
         )}
         {me.argoUiUrl && <a href={`${me.argoUiUrl}/${argoPath}`}>Open in Argo</a>}
@@ -67,7 +67,7 @@ function Details({ workflow }: { workflow: Workflow }): VNode {
             <button
               type="button"
               onClick={() => {
-                setPlan({ ...plan, node });
+                setPlan({ ...planToDebug(node), parameters: plan.parameters, options: plan.options });
                 document.getElementById("rerun")?.focus();
               }}
             >
@@ -93,7 +93,7 @@ function Details({ workflow }: { workflow: Workflow }): VNode {
 
 function Copies({ workflow: { namespace, name } }: { workflow: Workflow }): VNode | null {
   const runs = useRoute<Schema["RunViewList"]>(route(namespace, "debugruns")).data?.items ?? [];
-  const copies = runs.filter((run) => run.source === `Workflow ${name}` && run.workflow).slice(0, MAX_LINKED_RUNS);
+  const copies = runs.filter((run) => run.original === name && run.workflow).slice(0, MAX_LINKED_RUNS);
   if (copies.length === 0) return null;
   return (
     <nav class="bar" aria-label="Debug runs of this workflow">

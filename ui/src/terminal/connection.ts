@@ -46,6 +46,7 @@ const MAX_EARLY_INPUT = 64 * 1024;
 const RETRY_DELAYS_MS = [200, 1000, 2000, 4000];
 // The server holds a terminal for a grace period that we do not know, and says so when that is over.
 const GIVE_UP_AFTER_MS = 30 * 60_000;
+const SERVER_ERROR = 4500;
 const FIRST_SILENCE_MS = 90_000;
 const MISSED_SIGNS_OF_LIFE = 2.5;
 
@@ -119,7 +120,9 @@ export class Connection {
     };
     socket.onclose = ({ code }) => {
       this.release();
-      if (exit) this.listener.end({ ...exit, closeCode: code });
+      // A return can fail for a passing fault of the cluster, with the terminal still held.
+      const isWorthRetrying = code === SERVER_ERROR && this.retries > 0 && this.retries <= RETRY_DELAYS_MS.length;
+      if (exit && !isWorthRetrying) this.listener.end({ ...exit, closeCode: code });
       else this.retry();
     };
   }

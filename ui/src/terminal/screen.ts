@@ -6,7 +6,7 @@ import { WebLinksAddon } from "@xterm/addon-web-links";
 import { Terminal } from "@xterm/xterm";
 import { Connection, type Listener, type Target } from "./connection";
 
-export interface ScreenListener extends Omit<Listener, "output"> {
+interface ScreenListener extends Omit<Listener, "output"> {
   wantsSearch(): void;
   /** Tab belongs to the shell, so the keyboard needs another way out. */
   wantsToLeave(): void;

@@ -32,3 +32,14 @@ export function Title(props: { namespace: string; name: string; phase?: string; 
     </div>
   );
 }
+
+/** One entry of a description list. */
+export function Fact({ name, children }: { name: string; children: ComponentChildren }): VNode | null {
+  if (!children) return null;
+  return (
+    <>
+      <dt>{name}</dt>
+      <dd>{children}</dd>
+    </>
+  );
+}

@@ -56,7 +56,7 @@ pub(super) fn address<'a>(nodes: &'a [Node], mut node: &'a Node) -> Result<Addre
         let caller = caller.ok_or_else(|| {
             Stop::Refused(format!("node {} names no template; re-run the whole workflow", node.display_name))
         })?;
-        inline_path.insert(0, (caller.clone(), bare_name(node).to_owned()));
+        inline_path.insert(0, (caller.clone(), node.bare_name().to_owned()));
         node = caller;
     }
     let owner = match &node.template_ref {
@@ -70,7 +70,7 @@ pub(super) fn address<'a>(nodes: &'a [Node], mut node: &'a Node) -> Result<Addre
 pub(super) fn step_name<'a>(node: &'a Node, nodes: &[Node]) -> &'a str {
     let is_root = retry_of(node, nodes).unwrap_or(node).boundary_id.is_empty();
     let is_valid = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    [bare_name(node), node.template()].into_iter().skip(usize::from(is_root)).find(is_valid).unwrap_or("step")
+    [node.bare_name(), node.template()].into_iter().skip(usize::from(is_root)).find(is_valid).unwrap_or("step")
 }
 
 /// Which attempt it was, from 0. A Retry node stands for its last.
@@ -83,9 +83,4 @@ pub(super) fn attempt(node: &Node, nodes: &[Node]) -> usize {
 
 fn retry_of<'a>(node: &Node, nodes: &'a [Node]) -> Option<&'a Node> {
     nodes.iter().find(|parent| parent.type_ == "Retry" && parent.children.contains(&node.id))
-}
-
-/// Without the loop's item or the attempt's number.
-fn bare_name(node: &Node) -> &str {
-    node.display_name.split('(').next().unwrap_or_default()
 }

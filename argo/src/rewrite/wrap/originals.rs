@@ -42,11 +42,7 @@ impl<'a> Originals<'a> {
         let nodes = self.nodes.get_or_init(|| self.source.workflow.nodes().unwrap_or_default());
         let is_this_template = |node: &&Node| {
             node.type_ == "Pod"
-                && if node.template().is_empty() {
-                    node.display_name.split('(').next() == Some(&site.name)
-                } else {
-                    node.template() == site.name
-                }
+                && if node.template().is_empty() { node.bare_name() == site.name } else { node.template() == site.name }
         };
         let is_chosen = |node: &&Node| {
             self.only_node.is_some_and(|only| {

@@ -11,7 +11,7 @@ export function Log({ pod, container }: { pod: Pod; container: string }): VNode 
   const { data, error } = useRoute<Schema["Log"]>(
     withQuery(route(pod.namespace, "pods", pod.name, "log"), { container }),
     {
-      after: () => (pod.phase === "Running" ? REFRESH_MS : undefined),
+      after: () => (pod.phase === "Running" || pod.phase === "Pending" ? REFRESH_MS : undefined),
     },
   );
   if (!data) return error ? <Problem error={error} /> : <Loading />;

@@ -1,14 +1,13 @@
 // What stands beside the terminal.
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { download, type Lacking, type Pod, type Schema } from "../../api";
-import { useAction } from "../../hooks";
-import { asText, commandLine, describePause } from "../../text";
-import { Age, TimeLeft } from "../../widgets/facts";
-import { pauseKey, ReleaseButton } from "../../widgets/run-buttons";
-import { Problem, Refused, Warnings } from "../../widgets/states";
-import { Files, fileAddress } from "./files";
+import type { Lacking, Pod } from "../../api";
+import { asText } from "../../text";
+import { Age, Fact } from "../../widgets/facts";
+import { Refused, Warnings } from "../../widgets/states";
+import { Files } from "./files";
 import { Log } from "./log";
+import { Pauses, StepFacts } from "./step";
 import type { TerminalTabs } from "./tabs";
 
 interface PanelProps {
@@ -36,7 +35,11 @@ export function SidePanel(props: PanelProps): VNode {
         <PodFacts {...props} target={container} />
       </Section>
       <Section title="Files" startsOpen={!step}>
-        <Files pod={pod} container={container} />
+        {props.lacking.shell?.length ? (
+          <Refused what="open shells or copy files" lacking={props.lacking.shell} />
+        ) : (
+          <Files pod={pod} container={container} />
+        )}
       </Section>
       <Section title="Log">
         <Log pod={pod} container={container} />
@@ -61,78 +64,6 @@ function Section(props: { title: string; startsOpen?: boolean; children: Compone
       <summary>{props.title}</summary>
       {isOpen && <div class="stack">{props.children}</div>}
     </details>
-  );
-}
-
-function Fact({ name, children }: { name: string; children: ComponentChildren }): VNode | null {
-  if (!children) return null;
-  return (
-    <>
-      <dt>{name}</dt>
-      <dd>{children}</dd>
-    </>
-  );
-}
-
-function Pauses({ pod, step, tabs, lacking }: PanelProps & { step: Schema["Step"] | undefined }): VNode {
-  const canRunAgain = ({ container, stage }: Schema["PauseView"]): boolean =>
-    stage === "After" && pod.steps.some((step) => step.container === container && step.hasAgent);
-  const runAgain = (container: string): void => {
-    const cmd = "stepshell again";
-    tabs.open({ container, cmd }, tabs.all.find((tab) => tab.cmd === cmd && tab.hasEnded)?.id);
-  };
-  return (
-    <div class="stack paused" data-phase="Paused">
-      {pod.pauses.map((pause) => (
-        <div key={pauseKey(pause)} class="stack">
-          <h2>Paused: {describePause(pause)}</h2>
-          <div class="bar">
-            {canRunAgain(pause) && (
-              <button type="button" class="primary" disabled={tabs.isFull} onClick={() => runAgain(pause.container)}>
-                Run again
-              </button>
-            )}
-            <ReleaseButton
-              label="Release pause"
-              namespace={pod.namespace}
-              pod={pod.name}
-              pause={pause}
-              lacking={lacking.release}
-            />
-            <span class="quiet">{step?.deadline && <TimeLeft until={step.deadline} />}</span>
-          </div>
-        </div>
-      ))}
-      <Refused what="release steps" lacking={lacking.release} />
-    </div>
-  );
-}
-
-function StepFacts({ pod, step }: { pod: Pod; step: Schema["Step"] }): VNode {
-  const saving = useAction();
-  const file = ({ name, path }: Schema["StepFile"]): VNode => (
-    <div key={name}>
-      {asText(name)}{" "}
-      <button
-        type="button"
-        class="link code"
-        title="Download"
-        onClick={() => saving.run(() => download(fileAddress({ pod, container: step.container }, path)))}
-      >
-        {asText(path)}
-      </button>
-    </div>
-  );
-  const inputs = [...step.parameters.map((line) => <div key={line}>{asText(line)}</div>), ...step.inputs.map(file)];
-  return (
-    <>
-      {step.command.length > 0 && <pre>{asText(commandLine(step.command))}</pre>}
-      <dl>
-        <Fact name="Inputs">{inputs.length > 0 && inputs}</Fact>
-        <Fact name="Outputs">{step.outputs.length > 0 && step.outputs.map(file)}</Fact>
-      </dl>
-      <Problem error={saving.error} />
-    </>
   );
 }
 

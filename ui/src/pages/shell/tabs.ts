@@ -6,7 +6,7 @@ import { shellLink } from "../../links";
 /** Each holds two connections to the cluster and a scrollback. */
 export const MAX_TABS = 8;
 
-export interface Wish {
+interface Wish {
   container: string;
   cmd?: string;
   /** Through a debug container beside `container`. */
@@ -38,20 +38,23 @@ export function useTerminalTabs({ namespace, name }: Pod, first: Wish | undefine
     const title = cmd ?? (debug ? `${container} (debug)` : container);
     return { container, cmd, debug, session, title, id: ++lastId.current };
   };
+  const isFirst = ({ container, session, cmd }: Wish): boolean =>
+    first?.session ? session === first.session : container === first?.container && !cmd;
   const [all, setAll] = useState(() => {
     const stored: Wish[] = JSON.parse(sessionStorage.getItem(storageKey) ?? "[]");
-    return (stored.some(({ session }) => session === first?.session) ? stored : first ? [first] : []).map(make);
+    return (!first || stored.some(isFirst) ? stored : [...stored, first]).slice(-MAX_TABS).map(make);
   });
-  const [selected, select] = useState(all.find(({ session }) => session === first?.session)?.id);
+  const [selected, select] = useState(all.find(isFirst)?.id);
   const active = all.find(({ id }) => id === selected) ?? all.at(-1);
 
   useEffect(() => {
     // Only what has a session is stored, so that coming back never runs a command again.
     sessionStorage.setItem(storageKey, JSON.stringify(all.filter(({ session, hasEnded }) => session && !hasEnded)));
-    if (!active) return;
+    // A link's command stays in the address until the user has answered it.
+    if (!active || !first) return;
     const session = active.hasEnded ? undefined : active.session;
     history.replaceState(null, "", shellLink(namespace, name, { container: active.container, session }));
-  }, [all, active]);
+  }, [all, active, !first]);
 
   return {
     all,

@@ -16,7 +16,7 @@ export interface Box {
   parents: Box[];
 }
 
-export interface Layout {
+interface Layout {
   boxes: Box[];
   firstRow: number;
   /** Of the whole workflow. */

@@ -33,8 +33,7 @@ export function RunPanel(props: { workflow: Workflow; run: Run; lacking: Partial
     for (const { pod, pause } of pauses) await release(namespace, pod, pause).catch((error) => failures.push(error));
     if (failures.length > 0) throw failures[0];
   }
-  const [, original] = /^Workflow (.+)/.exec(run.source) ?? [];
-  const leave = (): void => location.assign(original ? workflowLink(namespace, original) : homeLink(namespace));
+  const leave = (): void => location.assign(run.original ? workflowLink(namespace, run.original) : homeLink(namespace));
 
   return (
     <section class="card panel toned" data-phase={phaseOfWorkflow(workflow)} aria-label="Debug run">

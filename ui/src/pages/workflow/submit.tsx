@@ -1,8 +1,8 @@
 // Starting a DebugRun. Its button works only once the preview of that very spec, with its warnings, is on the page.
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { post, type RunSpec, route, type Schema } from "../../api";
-import type { Loaded } from "../../hooks";
+import { type ApiError, post, type RunSpec, route, type Schema } from "../../api";
+import { type Loaded, RETRY_MS } from "../../hooks";
 import { workflowLink } from "../../links";
 import { ActionButton } from "../../widgets/buttons";
 import { Problem, Refused, Warnings } from "../../widgets/states";
@@ -52,9 +52,13 @@ function usePreview(namespace: string, spec: RunSpec): Loaded<Schema["Preview"]>
     const ask = (): Promise<unknown> =>
       post<Schema["Preview"]>(route(namespace, "preview"), spec).then(
         (data) => isCurrent && setAnswer({ asked, data }),
-        (error) => isCurrent && setAnswer({ asked, error }),
+        (error: ApiError) => {
+          if (!isCurrent) return;
+          setAnswer({ asked, error });
+          if (error.isPassing) timer = setTimeout(ask, RETRY_MS);
+        },
       );
-    const timer = setTimeout(ask, delay.current);
+    let timer = setTimeout(ask, delay.current);
     delay.current = TYPING_PAUSE_MS;
     return () => {
       isCurrent = false;

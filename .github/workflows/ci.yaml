@@ -1,0 +1,36 @@
+name: ci
+on:
+  pull_request:
+  push:
+    branches: [main]
+permissions:
+  contents: read
+jobs:
+  make:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [test, dist-test]
+    env:
+      STEPSHELL_CACHE: /opt/stepshell-cache
+    steps:
+      - uses: actions/checkout@v4
+        with: { persist-credentials: false }
+      - uses: actions/setup-go@v5
+        with: { go-version-file: e2e/tools/argo/go.mod, cache: false }
+      - uses: actions/setup-node@v4
+        with: { node-version: 20 }
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ${{ env.STEPSHELL_CACHE }}/bin
+            ${{ env.STEPSHELL_CACHE }}/stamps/*
+            !${{ env.STEPSHELL_CACHE }}/stamps/chromium
+          key: tools-${{ hashFiles('e2e/install', 'e2e/tools/**') }}
+      # The local cluster needs root, and root needs this user's toolchains.
+      - run: sudo --preserve-env env "PATH=$PATH" make ${{ matrix.target }}
+      - uses: actions/upload-artifact@v4
+        if: matrix.target == 'dist-test'
+        with: { name: dist, path: target/dist }

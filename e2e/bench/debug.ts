@@ -1,0 +1,60 @@
+// From a failed step to a prompt in it, beside two ways to do it by hand.
+import { kubectl, output } from "../tests/support/programs";
+import { inPty } from "../tests/support/pty";
+import { nothingRuns } from "../tests/support/runs";
+import { BINARY } from "../tests/support/settings";
+import { shellTemplate, test, workflowOf } from "../tests/support/space";
+import { inTurns, quantiles, record } from "./figures";
+import { PROMPT } from "./peers";
+import { watchFor } from "./watch";
+
+test("debug", async ({ space, onTestFinished }) => {
+  const step = shellTemplate("step", "exit 3");
+  await space.runWorkflow(workflowOf("w", [step]), "Failed");
+  const start = (...words) => inPty(onTestFinished, [words[0], "-n", space.name, ...words.slice(1)]);
+  const contenders = {
+    ours: () => start(BINARY, "--as=alice", "debug", "w", "--then=release"),
+    "ours with --agent=false": () => start(BINARY, "--as=alice", "debug", "w", "--then=release", "--agent=false"),
+    // An expert with the manifest ready, who runs kubectl exec in the instant that the container runs.
+    async "by hand"(name) {
+      const container = { ...step.container, env: [{ name: "ARGO_DEBUG_PAUSE_AFTER", value: "true" }] };
+      const isUp = ({ metadata, status }) =>
+        metadata.name === name && status.containerStatuses?.some((one) => one.name === "main" && one.state.running);
+      const pod = await watchFor(space.path("Pod"), isUp);
+      await output(space.kubectl("alice", ["create", "-f-"], workflowOf(name, [{ ...step, container }])));
+      await pod.found;
+      return start("kubectl", "--as=alice", "exec", "-it", name, "--", "sh");
+    },
+    async "kubectl debug --copy-to"(name) {
+      const pty = start(
+        "kubectl",
+        "debug",
+        "w",
+        `--copy-to=${name}-copy`,
+        "--profile=general",
+        "-c",
+        "main",
+        "-it",
+        "--",
+        "sh",
+      );
+      await pty.shows("try pressing enter");
+      pty.type("\r");
+      return pty;
+    },
+  };
+  const samples = await inTurns(7, contenders, async (contender, round) => {
+    const [name, started] = [`hand-${round}`, performance.now()];
+    const pty = await contender(name);
+    await pty.shows(PROMPT);
+    const seconds = (performance.now() - started) / 1000;
+    pty.type("touch /var/run/argo/ctr/main/after; exit\r");
+    await pty.exited;
+    await output(
+      kubectl(["-n", space.name, "delete", "pod", `${name}-copy`, "--ignore-not-found", "--grace-period=1"]),
+    );
+    await nothingRuns(space);
+    return seconds;
+  });
+  record("Failed step to a prompt in it, p50", "s", quantiles(samples), ["≤", 1.25, "by hand"]);
+});

@@ -1,0 +1,108 @@
+// The terminal, beside ttyd and the floor.
+import { readFileSync } from "node:fs";
+import { podsOf } from "../tests/support/install";
+import { heldStreams, usageOf } from "../tests/support/node";
+import { startProxy } from "../tests/support/proxy";
+import { inPod } from "../tests/support/runs";
+import { test } from "../tests/support/space";
+import { inLanes, until } from "../tests/support/wait";
+import { inTurns, quantiles, record, timed } from "./figures";
+import { PROMPT, startPeers } from "./peers";
+
+const IDLE_SESSIONS = 500;
+// Each is a kubectl process, and 500 would take 9 GiB.
+const IDLE_TTYD_SESSIONS = 100;
+
+const streamsAre = (count) => until(`${count} execs`, async () => (await heldStreams()) === count, 180);
+
+test("connect", async ({ space, onTestFinished }) => {
+  const samples = await inTurns(40, await startPeers(onTestFinished, space), async (peer) => {
+    const started = performance.now();
+    const shell = await peer.open();
+    const elapsed = performance.now() - started;
+    // The end of one must not fall into the next one's time.
+    await shell.close();
+    await streamsAre(0);
+    return elapsed;
+  });
+  record("Connect to first prompt, p50", "ms", quantiles(samples), ["≤", 0.75, "ttyd"]);
+});
+
+async function measureEcho(peers, circumstances) {
+  const shells = {};
+  for (const [name, peer] of Object.entries(peers)) {
+    shells[name] = await peer.open();
+    await shells[name].until("go\r\n", "echo g''o; exec cat >/dev/null\n");
+  }
+  const samples = await inTurns(5000, shells, (shell, round) => {
+    const key = round % 64 ? "abcdefgh"[round % 8] : "\n";
+    return timed(() => shell.until(key, key));
+  });
+  record(`Keystroke echo${circumstances}, p50`, "ms", quantiles(samples), ["≤", 1.3, "floor"]);
+  record(`Keystroke echo${circumstances}, p99`, "ms", quantiles(samples, 0.99), ["≤", 1.3, "floor"]);
+  for (const shell of Object.values(shells)) await shell.close();
+}
+
+test("echo", async ({ space, onTestFinished }) => measureEcho(await startPeers(onTestFinished, space), ""));
+
+test("throughput", async ({ space, onTestFinished }) => {
+  const peers = await startPeers(onTestFinished, space);
+  await inPod(space, "app", "head -c 37000000 /dev/urandom | base64 >/tmp/text");
+  const samples = await inTurns(5, peers, async (peer) => {
+    const shell = await peer.open();
+    const elapsed = await timed(() => shell.until("the-end", "cat /tmp/text; echo the-''end\n"));
+    await shell.close();
+    return shell.received / 1000 / elapsed;
+  });
+  record("Output throughput", "MB/s", quantiles(samples), ["≥", 1.25, "ttyd"], ["≥", 0.85, "floor"]);
+});
+
+test("ctrl-c", async ({ space, onTestFinished }) => {
+  const samples = await inTurns(3, await startPeers(onTestFinished, space), async (peer) => {
+    const shell = await peer.open((await startProxy(onTestFinished, peer.port, { bytesPerSecond: 1e6 })).port);
+    shell.type(`yes ${"x".repeat(79)}\n`);
+    await until("the queues to fill", () => shell.received > 3e6);
+    const elapsed = await timed(() => shell.until(PROMPT, "\x03"));
+    await shell.close();
+    return elapsed / 1000;
+  });
+  record("Ctrl-C to prompt, reader at 1 MB/s, p50", "s", quantiles(samples), ["≤", 0.03, "ttyd"]);
+});
+
+/** Of a process and its children, with shared pages divided among those who share them. */
+function mebibytesOf(pid) {
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
+  const own = /^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))[1] / 1024;
+  return children.reduce((sum, child) => sum + mebibytesOf(child), own);
+}
+
+test("idle sessions", async ({ space, onTestFinished }) => {
+  const { ours, ttyd, floor } = await startPeers(onTestFinished, space);
+  const [operator] = await podsOf("operator");
+  async function crowd(peer, count, execsEach, memory) {
+    await streamsAre(0);
+    const before = await memory();
+    const shells = await inLanes(count, 4, () => peer.open());
+    await streamsAre(count * execsEach);
+    return {
+      each: ((await memory()) - before) / count,
+      close: () => inLanes(count, 4, (index) => shells[index].close()),
+    };
+  }
+  const theirs = await crowd(ttyd, IDLE_TTYD_SESSIONS, 1, () => mebibytesOf(ttyd.pid));
+  await theirs.close();
+  const mine = await crowd(
+    ours,
+    IDLE_SESSIONS,
+    2,
+    async () => mebibytesOf(ours.pid) + (await usageOf(operator)).mebibytes,
+  );
+  await measureEcho({ ours, floor }, ` beside ${IDLE_SESSIONS} idle sessions`);
+  record(`Memory per idle session, at ${IDLE_SESSIONS}`, "MiB", { ours: mine.each, ttyd: theirs.each }, [
+    "≤",
+    0.03,
+    "ttyd",
+  ]);
+  await mine.close();
+  await streamsAre(0);
+});
