@@ -57,7 +57,7 @@ cluster-bench:
 
 dist: override PROFILE := release
 dist: ## Build the archive, both images and the chart, into target/dist
-	@e2e/install dist
+	@e2e/install images chart
 	@$(MAKE) build PROFILE=$(PROFILE)
 	packaging/dist $(BINARY) target/dist
 
