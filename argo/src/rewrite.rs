@@ -12,6 +12,7 @@ mod metadata;
 mod only_node;
 mod overrides;
 mod parameters;
+mod readable;
 mod select;
 mod side_effects;
 mod source;
@@ -129,6 +130,7 @@ pub fn rewrite(run: &DebugRunSpec, settings: &Settings, objects: &Objects) -> Re
     side_effects::warn(&spec, &mut warnings);
     deadlines::lift(&mut spec, &plan, settings, &mut warnings);
     let metadata = metadata::for_copy(&source, &mut spec, settings);
+    readable::require(&spec)?;
     let workflow =
         json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": metadata, "spec": spec});
     let differences = differences::list(run, &source, only_node.as_ref(), objects);
