@@ -81,7 +81,7 @@ check: own-target ## Format, lint, type and unit checks; needs no cluster
 	$(API_TYPES) --check
 	tsc --project ui
 	vitest run --root ui --globals
-	git ls-files -co --exclude-standard | xargs grep -lIsE '^(#!/bin/(ba)?sh|# shellcheck)' | xargs shellcheck --external-sources
+	git grep --untracked -lIE '^(#!/bin/(ba)?sh|# shellcheck)' | xargs shellcheck --external-sources
 	helm lint --strict --quiet helm/stepshell --values e2e/demo/values.yaml --set baseURL=http://localhost
 	cargo test --locked --workspace
 

@@ -46,7 +46,7 @@ pub fn web(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddre
         replica_ip,
         auth,
     } = flags;
-    let site = shared.base_url.clone().context("--base-url is required: the address at which users open the page")?;
+    let site = shared.base_url.clone().context("--base-url is required: the address at which users open the page. For the commands that need no server, see --help")?;
     let mut allowed_hosts = without_blanks(&allowed_hosts);
     if auth.mode == AuthMode::None && !auth.allow_insecure_none {
         const ADVICE: &str = "--auth.mode none gives every visitor one user's rights, so it serves this machine only, \

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::pin::pin;
 use std::time::Duration;
 
-use futures::AsyncBufReadExt;
+use futures::{AsyncBufReadExt, AsyncReadExt};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::LogParams;
 
@@ -13,8 +13,28 @@ use crate::{ApiError, ContainerAddress, UserClient, within_deadline};
 /// A step's stdout can reach the log after the executor's last line, by up to a pipe's worth (64 KiB).
 const TAIL_LINES: i64 = 40_000;
 const BACKLOG_DEADLINE: Duration = Duration::from_secs(30);
+const MAX_TEXT_BYTES: i64 = 1 << 20;
 
 impl UserClient {
+    /// For showing to a person. A log need not be UTF-8.
+    pub async fn log_text(&self, target: ContainerAddress<'_>, lines: i64) -> Result<String, ApiError> {
+        let params = LogParams {
+            container: Some(target.container.to_owned()),
+            tail_lines: Some(lines),
+            limit_bytes: Some(MAX_TEXT_BYTES),
+            ..Default::default()
+        };
+        let (pods, mut bytes) = (self.api::<Pod>(target.namespace), Vec::new());
+        within_deadline(async {
+            pin!(pods.log_stream(target.pod, &params).await?)
+                .read_to_end(&mut bytes)
+                .await
+                .map_err(kube::Error::ReadEvents)
+        })
+        .await?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     /// Passes the log's last lines to `reader`, in chunks.
     pub async fn read_log(
         &self,

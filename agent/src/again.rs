@@ -15,7 +15,7 @@ pub fn ask() -> anyhow::Result<u8> {
             (frames::STDOUT, _) => std::io::stdout().write_all(&payload).and_then(|()| std::io::stdout().flush())?,
             (frames::STDERR, _) => std::io::stderr().write_all(&payload)?,
             (frames::EXITED, &[code]) => {
-                let verdict = if code == 0 { "pass, and the debug run goes on with these outputs" } else { "fail" };
+                let verdict = if code == 0 { "pass, with these outputs" } else { "fail" };
                 eprintln!(
                     "stepshell: exit code {code}. On release this step will {verdict}. The original workflow stays as it was."
                 );

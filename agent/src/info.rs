@@ -59,9 +59,11 @@ fn banner(state: &State, template: &Value, variables: &[(String, String)], now: 
         add("time left", &format!("{:#}", SignedDuration::from_mins(deadline.duration_since(now).as_mins())));
     }
     if state.phase == Phase::After {
-        lines.push(
-            "Try a fix, then run 'stepshell again'. This is a copy: the original workflow stays as it was.".to_owned(),
-        );
+        let next = match state.exit_code {
+            Some(0) => "Copy out what you need, then release the step from outside this shell.",
+            _ => "Try a fix, then run 'stepshell again'.",
+        };
+        lines.push(format!("{next} This is a copy: the original workflow stays as it was."));
     }
     lines.iter().map(|line| as_text(line) + "\n").collect()
 }

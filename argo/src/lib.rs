@@ -7,6 +7,7 @@ mod json;
 pub mod labels;
 mod names;
 mod object;
+pub mod output;
 pub mod pause;
 pub mod pod;
 pub mod rewrite;

@@ -197,8 +197,12 @@ impl Node {
         parameters(&self.inputs)
     }
 
+    pub fn has_failed(&self) -> bool {
+        matches!(self.phase.as_str(), "Failed" | "Error")
+    }
+
     pub fn has_failed_pod(&self) -> bool {
-        self.type_ == "Pod" && matches!(self.phase.as_str(), "Failed" | "Error")
+        self.type_ == "Pod" && self.has_failed()
     }
 
     /// Empty for an inline template.

@@ -5,7 +5,7 @@ import { expect, inject } from "vitest";
 import { HTML, hostileWorkflow } from "./support/hostile";
 import { output, run } from "./support/programs";
 import { inPty } from "./support/pty";
-import { argo, inPod } from "./support/runs";
+import { argo } from "./support/runs";
 import { BINARY, DISTROLESS } from "./support/settings";
 import { parked, sample, test } from "./support/space";
 import { until } from "./support/wait";
@@ -20,6 +20,7 @@ test("debug leads from a failed workflow to a prompt in its step, and releases t
   await space.runWorkflow(sample("nightly-report"), "Failed");
   const pty = start(onTestFinished, space, "debug", "nightly-report");
   await pty.shows("pulling images");
+  await pty.shows("| some rows have no price");
   await pty.shows("transform is paused, with exit code 3");
   await pty.shows("# ");
   pty.type("stty size; echo teapot,12 >/data/orders.csv; stepshell again; exit\r");
@@ -28,6 +29,8 @@ test("debug leads from a failed workflow to a prompt in its step, and releases t
   await pty.shows("[r]elease");
   pty.type("r\r");
   expect(await pty.exited, pty.text).toBe(0);
+  expect(pty.text).toContain("the step passed. It ran alone");
+  expect(pty.text.match(/paused after transform \(exit code 3\)|stepshell-agent\/1/g)).toHaveLength(1);
   expect((await space.list("DebugRun")).map(({ status }) => status.phase)).toEqual(["Succeeded"]);
   expect(await space.list("ShellSession")).toEqual([]);
 });
@@ -83,8 +86,10 @@ test("a hang-up in debug's shell ends its session and keeps the run, and a step 
   pty.hangUp();
   await until("the session to go", async () => (await space.list("ShellSession")).length === 0);
   expect((await space.list("DebugRun"))[0].status.phase).toBe("Paused");
-  const passed = await space.stepshell(["debug", "nightly-report", "--node", "extract"]);
+  const passed = await space.stepshell(["debug", "nightly-report", "--node", "extract", "--when=on-failure"]);
   expect(passed).toMatchObject({ code: 0, stderr: expect.stringContaining("add --when after") });
+  const stopped = await space.stepshell(["debug", "nightly-report", "--node", "extract", "--ttl=1h"]);
+  expect(stopped).toMatchObject({ code: 0, stderr: expect.stringContaining("paused after extract (exit code 0)") });
 });
 
 test("rerun and release work from a script", async ({ space }) => {
@@ -110,20 +115,24 @@ test("rerun and release work from a script", async ({ space }) => {
   ];
   const { status } = JSON.parse(await output(space.stepshell(["rerun", "workflowtemplate/t", ...flags])));
   expect(await space.log(status.paused[0].pod)).toContain("new");
-  expect(await inPod(space, status.paused[0].pod, "echo $KEY")).toBe("demo");
+  expect(await output(space.stepshell(["shell", "debugrun/look", "--", "sh", "-c", "echo $KEY"]))).toBe("demo");
   expect(await output(space.stepshell(["release", "debugrun/look"]))).toMatch(
     /^steprelease.stepshell.io\/\S+ released/,
   );
   await space.reaches("DebugRun", "look", "Succeeded");
 
   for (const [args, user, code, words] of [
-    [["release", "debugrun/look"], "alice", 1, "nothing to release"],
+    [["release", "debugrun/look"], "alice", 1, "has no such pause now"],
     [["rerun", "workflowtemplate/t", "-p", "wrod=x"], "alice", 2, "word"],
+    [["rerun", "workflowtemplate/t", "--limits", "memory=4GB"], "alice", 2, '"4GB" is not an amount'],
+    [["debug", "missing"], "alice", 1, `not found in namespace ${space.name}`],
     [["rerun", "missing"], "alice", 1, '"missing" not found'],
     [["rerun", "workflowtemplate/t"], "mallory", 1, 'User "mallory" cannot create resource "debugruns"'],
   ]) {
     expect(await space.stepshell(args, user)).toEqual({ code, stdout: "", stderr: expect.stringContaining(words) });
   }
+  expect((await space.list("DebugRun")).map(({ metadata }) => metadata.name)).toEqual(["look"]);
+  expect(await space.list("Workflow")).toHaveLength(1);
 });
 
 test("shell passes streams and exit codes, names --debug where it is needed, and is a kubectl plugin", async ({
@@ -166,6 +175,10 @@ test("doctor passes a sound installation, and gives the fix for a missing right"
   expect(sound.split("\n").map((line) => line.split(":")[0])).toEqual(
     ["CRDs", "policy", "webhook", "operator", "Argo", "your rights"].map((part) => `ok    ${part}`),
   );
+  expect(await run(BINARY, ["doctor", "-n", "mistyped"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("there is no namespace mistyped"),
+  });
   await space.deny("alice", "pods/exec");
   const { code, stdout } = await space.stepshell(["doctor"]);
   expect([code, stdout]).toEqual([

@@ -193,3 +193,30 @@ test("a preview that fails for a moment is asked for again", async ({ page, spac
   await page.unrouteAll();
   await until("the preview", () => button(page, "Debug this step").isEnabled());
 });
+
+test("a failed step shows its own output, a mistyped amount is refused, and a run that cannot start says so", async ({
+  page,
+  space,
+}) => {
+  await space.runWorkflow(sample("nightly-report"), "Failed");
+  await page.goto(`${SITE}/wf/${space.name}/nightly-report`);
+  const log = page.getByRole("region", { name: "Last lines" });
+  await log.getByText("some rows have no price").waitFor();
+  expect(await log.textContent()).not.toContain("level=INFO");
+  await button(page, "Change it first").click();
+  await page.getByLabel("Memory limit").fill("4GB");
+  await page.getByText('"4GB" is not an amount').waitFor();
+  expect(await button(page, "Re-run").isDisabled()).toBe(true);
+  await page.getByLabel("Memory limit").fill("1G");
+  await page.getByLabel("Image").fill("Not an image");
+  await button(page, "Re-run").click();
+  await heading(page, "Stalled").waitFor();
+  expect(await page.getByRole("region", { name: "Debug run" }).getByText("cannot be pulled").count()).toBe(1);
+  await review(page, "stalled run");
+  await page.goto(`${SITE}/?ns=${space.name}`);
+  await page.getByRole("tab", { name: "Debug runs" }).click();
+  await row(page, "nightly-report").filter({ hasText: "Stalled" }).getByText("cannot be pulled").waitFor();
+  await review(page, "stalled run in the list");
+  expect((await page.goto(`${SITE}/mistyped`)).status()).toBe(404);
+  await page.getByText("There is no such page").waitFor();
+});

@@ -13,15 +13,21 @@ pub(crate) async fn serve(request: HttpRequest, app: web::Data<App>) -> Result<H
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
         return Err(not_found());
     }
-    if path.is_empty() || path.starts_with("wf/") || path.starts_with("shell/") {
+    let accepts = |name, wanted: &str| {
+        request.headers().get(name).and_then(|value| value.to_str().ok()).is_some_and(|list| list.contains(wanted))
+    };
+    let takes_gzip = accepts(header::ACCEPT_ENCODING, "gzip");
+    let asset = stepshell_ui::asset(path, takes_gzip);
+    let is_page = path.is_empty() || path.starts_with("wf/") || path.starts_with("shell/");
+    let is_mistyped_page = asset.is_none() && !path.starts_with("api/") && accepts(header::ACCEPT, "text/html");
+    if is_page || is_mistyped_page {
         if app.auth.identify(&request).is_err() {
             return Ok(crate::auth::redirect_to_login(&app, &request));
         }
-        return Ok(HttpResponse::Ok().content_type("text/html; charset=utf-8").body(stepshell_ui::page(prefix)));
+        let mut response = if is_page { HttpResponse::Ok() } else { HttpResponse::NotFound() };
+        return Ok(response.content_type("text/html; charset=utf-8").body(stepshell_ui::page(prefix)));
     }
-    let accepted = request.headers().get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
-    let takes_gzip = accepted.is_some_and(|encodings| encodings.contains("gzip"));
-    let asset = stepshell_ui::asset(path, takes_gzip).ok_or_else(not_found)?;
+    let asset = asset.ok_or_else(not_found)?;
     let mut response = HttpResponse::Ok();
     // Each file's name holds a hash of its content.
     response

@@ -90,7 +90,7 @@ async fn choose_targets(spec: &StepReleaseSpec, pod: &Pod, turn: &Turn) -> Resul
     }
     if targets.is_empty() {
         let problem = format!(
-            "nothing in pod {name} is paused now; wait for the pause, or give container and stage to release it in advance"
+            "nothing in pod {name} is paused now: its pause is over, or is yet to come. To release one in advance, give container and stage"
         );
         return Err(Fault::Terminal(Reason::NotPaused, problem));
     }

@@ -13,7 +13,7 @@ use kube::api::{DeleteParams, PostParams};
 use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{self, Event};
 use stepshell_access::{ApiError, ContainerAddress, Exec, OwnCredentials, UserClient, fresh_name, within_deadline};
-use stepshell_argo::{ArgoObject, entry};
+use stepshell_argo::{ArgoKind, ArgoObject, entry};
 use stepshell_crds::{
     Condition, RECORD_TTL_SECONDS, Reason, Request, RequestStatus, SessionClient, ShellSession, ShellSessionSpec,
 };
@@ -80,17 +80,20 @@ impl Cluster {
     }
 
     /// Returns the object once the operator says that it is Ready, and the operator's words if it never will be.
+    /// A mistyped one is deleted, so that its name is free for the next try.
     pub async fn submit<K: Request>(&self, object: &K) -> anyhow::Result<K> {
         let created = self.create(object).await?;
-        let refused = |why: &Condition| {
-            if why.reason == Reason::Invalid.as_ref() {
-                Refusal(why.message.clone()).into()
-            } else {
-                anyhow::anyhow!("{}", why.message)
-            }
+        let answer =
+            |object: &K| Some(object.status()?.progress().answer()?.map(|()| object.clone()).map_err(Condition::clone));
+        let why = match self.until(&created, answer).await? {
+            Ok(ready) => return Ok(ready),
+            Err(why) => why,
         };
-        let answer = |object: &K| Some(object.status()?.progress().answer()?.map(|()| object.clone()).map_err(refused));
-        self.until(&created, answer).await?
+        let reason = why.reason.parse().ok();
+        if matches!(reason, Some(Reason::Invalid | Reason::NotFound)) {
+            self.delete(&created).await.ok();
+        }
+        Err(if reason == Some(Reason::Invalid) { Refusal(why.message).into() } else { anyhow::anyhow!(why.message) })
     }
 
     /// The first thing that `found` finds in the object as it changes. The operator bounds how long any stays pending.
@@ -185,6 +188,12 @@ impl Cluster {
     }
 
     pub async fn fetch<T: serde::de::DeserializeOwned>(&self, object: ArgoObject) -> Result<T, ApiError> {
-        self.user.get(&object.kind.collection(&self.namespace), &object.name).await
+        self.user.get(&object.kind.collection(&self.namespace), &object.name).await.map_err(|error| {
+            if error.is_not_found() && object.kind != ArgoKind::ClusterWorkflowTemplate {
+                ApiError::new(error.code, format!("{error} in namespace {}", self.namespace))
+            } else {
+                error
+            }
+        })
     }
 }

@@ -5,9 +5,11 @@ use clap::{Args, ValueEnum};
 use futures::FutureExt;
 use futures::future::OptionFuture;
 use kube::ResourceExt;
-use stepshell_access::Outcome;
-use stepshell_argo::{ArgoKind, ArgoObject, Node, Workflow, failed_steps};
-use stepshell_crds::{DebugContainer, DebugRun, DebugRunPhase, ObjectReference, PausedContainer, ShellSessionSpec};
+use stepshell_access::{ContainerAddress, Outcome};
+use stepshell_argo::{ArgoKind, ArgoObject, Node, Workflow, failed_steps, output};
+use stepshell_crds::{
+    DebugContainer, DebugRun, DebugRunPhase, ObjectReference, PausedContainer, ShellSessionSpec, When,
+};
 
 use super::cluster::{Cluster, ClusterFlags};
 use super::console::Console;
@@ -15,6 +17,8 @@ use super::run_flags::RunFlags;
 use super::{Refusal, release, rerun, run, say, shell, unless_signalled};
 
 const MAX_CHOICES: usize = 30;
+const LOG_LINES: i64 = 15;
+const MAX_LOG_LINE_CHARS: usize = 500;
 const WHAT_NEXT: &str = "[r]elease the step, [k]eep it paused, or [s]top the run without its exit handlers?";
 
 #[derive(Args)]
@@ -43,18 +47,27 @@ pub async fn debug(mut flags: DebugFlags) -> anyhow::Result<()> {
         bail!(Refusal("only a Workflow has failed steps; use 'stepshell rerun' for a template".to_owned()));
     }
     let (cluster, mut console) = (Cluster::connect(flags.cluster).await?, Console::default());
-    if flags.run.node.is_none() {
-        let nodes = cluster.fetch::<Workflow>(flags.workflow.clone()).await?.nodes()?;
-        flags.run.node = Some(choose(&failed_steps(&nodes), &mut console).await?.name.clone());
-    }
-    let run = run::start(&cluster, None, flags.run.into_spec(&flags.workflow)).await?;
+    let nodes = cluster.fetch::<Workflow>(flags.workflow.clone()).await?.nodes()?;
+    let wanted = match flags.run.node.take() {
+        Some(wanted) => wanted,
+        None => choose(&failed_steps(&nodes), &mut console).await?.name.clone(),
+    };
+    // A step that did not fail would never stop on failure.
+    let has_failed =
+        nodes.iter().any(|node| node.has_failed() && [&node.id, &node.name, &node.display_name].contains(&&wanted));
+    let when = if has_failed { When::OnFailure } else { When::After };
+    flags.run.node = Some(wanted);
+    let run = run::start(&cluster, None, flags.run.into_spec(&flags.workflow, when)).await?;
     let name = format!("debugrun/{} -n {}", run.name_any(), cluster.namespace);
     say(&format!("started {name}"));
     let result = attend(&cluster, &run, flags.then, &mut console).await;
-    if result.as_ref().is_err_and(|error| !error.is::<Ended>()) || result.as_ref().is_ok_and(|is_kept| *is_kept) {
-        say(&format!(
-            "the run stays until its lifetime is over. To end it: stepshell release {name}, or kubectl delete {name}"
-        ));
+    let stays = format!("the run stays until its lifetime is over. To end it now: kubectl delete {name}");
+    match &result {
+        Ok(true) => {
+            say(&format!("to go back in: stepshell shell {name}\nto let it go on: stepshell release {name}\n{stays}"))
+        }
+        Err(error) if !error.is::<Ended>() => say(&stays),
+        _ => {}
     }
     result.map(drop)
 }
@@ -71,7 +84,7 @@ async fn choose<'a>(failed: &[&'a Node], console: &mut Console) -> anyhow::Resul
         .map(|(index, node)| format!("  {}) {}  {}\n", index + 1, node.name, node.message.replace('\n', " ")));
     match failed {
         [] => {
-            bail!(Refusal("no step of this workflow has failed; choose one with --node, and --when after".to_owned()))
+            bail!(Refusal("no step of this workflow has failed; choose one with --node".to_owned()))
         }
         [only] => Ok(only),
         _ if !Console::is_interactive() => bail!(Refusal(format!(
@@ -88,24 +101,25 @@ async fn choose<'a>(failed: &[&'a Node], console: &mut Console) -> anyhow::Resul
 
 /// Goes from pause to pause. Returns whether the run was left paused.
 async fn attend(cluster: &Cluster, run: &DebugRun, then: Option<Next>, console: &mut Console) -> anyhow::Result<bool> {
-    let mut released = Vec::new();
+    let (mut released, mut run) = (Vec::new(), run.clone());
     loop {
         let is_new = |pause: &PausedContainer| !released.contains(&release::of_pause(pause));
-        let telling = OptionFuture::from(released.is_empty().then(|| run::tell_stages(cluster, run)));
-        let latest = tokio::select! {
-            latest = unless_signalled(run::follow(cluster, run, is_new)) => latest?,
+        let telling = OptionFuture::from(released.is_empty().then(|| run::tell_stages(cluster, &run)));
+        run = tokio::select! {
+            latest = unless_signalled(run::follow(cluster, &run, is_new)) => latest?,
             never = telling.then(|_| std::future::pending()) => never,
         };
-        let status = latest.status.clone().unwrap_or_default();
+        let status = run.status.clone().unwrap_or_default();
         let Some(pause) = status.paused.into_iter().find(is_new) else {
             if released.is_empty() && status.phase == DebugRunPhase::Succeeded {
                 say("the step passed, so it did not stop. To look inside anyway, add --when after");
             }
             let has_ended = status.progress.finished_at.is_some();
-            return run::require_no_failure(&latest)
+            return run::require_no_failure(&run)
                 .map(|()| false)
                 .map_err(|error| if has_ended { Ended(error.to_string()).into() } else { error });
         };
+        tell_last_output(cluster, &pause).await;
         open_shell(cluster, &pause, console).await?;
         let understand = |answer: &str| {
             Next::value_variants().iter().copied().find(|next| {
@@ -122,12 +136,21 @@ async fn attend(cluster: &Cluster, run: &DebugRun, then: Option<Next>, console: 
         };
         match next {
             Next::Keep => return Ok(true),
-            Next::Stop => return Ok(cluster.delete(run).await.map(|()| say("stopped")).map(|()| false)?),
+            Next::Stop => return Ok(cluster.delete(&run).await.map(|()| say("stopped")).map(|()| false)?),
             Next::Release => {
                 unless_signalled(release::submit(cluster, release::of_pause(&pause))).await?;
                 released.push(release::of_pause(&pause));
             }
         }
+    }
+}
+
+/// A courtesy, so a log that cannot be read does not keep anyone from the shell.
+async fn tell_last_output(cluster: &Cluster, pause: &PausedContainer) {
+    let target = ContainerAddress { namespace: &cluster.namespace, pod: &pause.pod, container: &pause.container };
+    let log = cluster.user.log_text(target, LOG_LINES).await.unwrap_or_default();
+    for line in output::own_lines(&log) {
+        say(&format!("  | {}", String::from_iter(line.replace('\t', " ").chars().take(MAX_LOG_LINE_CHARS))));
     }
 }
 

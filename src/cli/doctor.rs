@@ -197,6 +197,13 @@ async fn argo(cluster: &Cluster) -> Finding {
 
 async fn rights(cluster: &Cluster) -> Finding {
     let (user, namespace) = (cluster.user.identity().user(), &cluster.namespace);
+    // A right can be held in a namespace that does not exist.
+    if try_creating(cluster, None)
+        .await
+        .is_err_and(|error| error.is_not_found() && error.message.starts_with("namespaces"))
+    {
+        return fault(format!("there is no namespace {namespace}"), "name another, with -n");
+    }
     match cluster.user.lacking(namespace, &[&needs::ALL_ACTIONS.concat(), needs::TO_FOLLOW].concat()).await {
         Ok(lacking) if lacking.is_empty() => Finding::Fine(format!("{user} can debug in {namespace}")),
         Ok(lacking) => fault(

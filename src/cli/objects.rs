@@ -40,8 +40,12 @@ fn parse(bytes: &[u8]) -> Result<Objects, String> {
     let text = decode(bytes).ok_or("it is neither UTF-8 nor UTF-16")?;
     let text = text.trim_start_matches('\u{feff}');
     let as_json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
-    // Kubernetes reads YAML 1.1, in which 0755 is octal.
-    let options = serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false };
+    // Kubernetes reads YAML 1.1, in which 0755 is octal, and takes the last of a repeated key.
+    let options = serde_saphyr::options! {
+        legacy_octal_numbers: true,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        with_snippet: false,
+    };
     let mut pending = as_json
         .or_else(|_| serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string()))?;
     let mut objects = Objects::new();
@@ -112,6 +116,7 @@ mod tests {
         let utf16: Vec<u8> = format!("\u{feff}{YAML}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let texts = [
             YAML.to_owned(),
+            format!("kind: ConfigMap\n{YAML}"),
             format!("\u{feff}{}", YAML.replace('\n', "\r\n")),
             format!("# note\n---\n---\nkind: ConfigMap\n---\nplain text\n---\n{YAML}---\n"),
             format!("\u{feff}{JSON}\n{JSON}"),

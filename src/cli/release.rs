@@ -1,14 +1,14 @@
 //! `stepshell release`.
 
-use anyhow::bail;
 use clap::{Args, ValueEnum};
-use stepshell_access::{fresh_name, within_deadline};
+use stepshell_access::fresh_name;
 use stepshell_crds::{
-    DebugRun, ObjectReference, PausedContainer, RECORD_TTL_SECONDS, RunAs, Stage, StepRelease, StepReleaseSpec,
+    ObjectReference, PausedContainer, RECORD_TTL_SECONDS, RunAs, Stage, StepRelease, StepReleaseSpec,
 };
 
 use super::cluster::{Cluster, ClusterFlags};
 use super::output::{self, Format};
+use super::run;
 
 #[derive(Args)]
 pub struct ReleaseFlags {
@@ -42,23 +42,15 @@ pub async fn release(flags: ReleaseFlags) -> anyhow::Result<()> {
         StageFlag::Before => Stage::Before,
         StageFlag::After => Stage::After,
     });
-    let specs = match flags.target.split_once('/') {
-        Some((kind, name)) if kind.to_lowercase().starts_with("debugrun") => {
-            let status = within_deadline(cluster.user.api::<DebugRun>(&cluster.namespace).get(name))
-                .await?
-                .status
-                .unwrap_or_default();
-            let is_meant = |pause: &&PausedContainer| {
+    let specs = match run::name_in(&flags.target) {
+        Some(name) => {
+            let is_meant = |pause: &PausedContainer| {
                 flags.container.as_ref().is_none_or(|name| pause.container == *name)
                     && stage.is_none_or(|stage| pause.stage == stage)
             };
-            let specs = Vec::from_iter(status.paused.iter().filter(is_meant).map(of_pause));
-            if specs.is_empty() {
-                bail!("nothing to release in debugrun/{name}: {}", status.progress.message.unwrap_or_default());
-            }
-            specs
+            Vec::from_iter(run::pauses(&cluster, name, is_meant).await?.iter().map(of_pause))
         }
-        _ => vec![StepReleaseSpec {
+        None => vec![StepReleaseSpec {
             pod_ref: ObjectReference::named(super::shell::pod_name(&flags.target)),
             container: flags.container,
             stage,

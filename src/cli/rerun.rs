@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use stepshell_argo::rewrite::{self, Objects, PrepareError, Settings};
 use stepshell_argo::{ArgoKind, ArgoObject, debug_workflow_name};
-use stepshell_crds::DebugRunSpec;
+use stepshell_crds::{DebugRunSpec, When};
 
 use super::cluster::{Cluster, ClusterFlags};
 use super::output::{self, Format};
@@ -66,10 +66,12 @@ pub async fn rerun(flags: RerunFlags) -> anyhow::Result<()> {
                 || Refusal(format!("the workflow refers to {object}; add the file that holds it, with -f")).into();
             std::future::ready(read.iter().find_map(|file| file.get(&object).cloned()).ok_or_else(missing))
         };
-        return dry_run(&flags.run.into_spec(&source), flags.agent_image, flags.output, fetch).await;
+        return dry_run(&flags.run.into_spec(&source, When::OnFailure), flags.agent_image, flags.output, fetch).await;
     }
-    let (cluster, spec) =
-        (&Cluster::connect(flags.cluster).await?, flags.run.into_spec(&flags.source.context("name a workflow")?));
+    let (cluster, spec) = (
+        &Cluster::connect(flags.cluster).await?,
+        flags.run.into_spec(&flags.source.context("name a workflow")?, When::OnFailure),
+    );
     if flags.dry_run {
         return dry_run(
             &spec,

@@ -7,7 +7,7 @@ use futures::StreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{Config, watcher};
-use stepshell_access::fresh_name;
+use stepshell_access::{fresh_name, within_deadline};
 use stepshell_argo::step::{self, PodStage};
 use stepshell_argo::{labels, rewrite};
 use stepshell_crds::{ConditionType, DebugRun, DebugRunPhase, DebugRunSpec, PausedContainer, Reason, RequestStatus};
@@ -24,6 +24,26 @@ pub(super) async fn start(cluster: &Cluster, name: Option<String>, mut spec: Deb
         say(&format!("warning: {}", warning.message));
     }
     Ok(run)
+}
+
+/// The run's name, if the target is `debugrun/NAME`.
+pub(super) fn name_in(target: &str) -> Option<&str> {
+    target.split_once('/').filter(|(kind, _)| kind.to_lowercase().starts_with("debugrun")).map(|(_, name)| name)
+}
+
+/// At least one of the run's pauses.
+pub(super) async fn pauses(
+    cluster: &Cluster,
+    name: &str,
+    wanted: impl Fn(&PausedContainer) -> bool,
+) -> anyhow::Result<Vec<PausedContainer>> {
+    let run = within_deadline(cluster.user.api::<DebugRun>(&cluster.namespace).get(name)).await?;
+    let status = run.status.unwrap_or_default();
+    let pauses = Vec::from_iter(status.paused.into_iter().filter(wanted));
+    if pauses.is_empty() {
+        bail!("debugrun/{name} has no such pause now; its status is: {}", status.progress.message.unwrap_or_default());
+    }
+    Ok(pauses)
 }
 
 /// Tells of its progress, until it ends, is stuck, or comes to a pause that is `wanted`.

@@ -15,8 +15,8 @@ use crate::flags::duration;
 #[derive(Args)]
 #[command(next_help_heading = "The run")]
 pub struct RunFlags {
-    /// Where to stop; may be repeated
-    #[arg(long, value_delimiter = ',', default_value = "on-failure")]
+    /// Where to stop; may be repeated [default: on-failure, or after when debugging a step that did not fail]
+    #[arg(long, value_delimiter = ',')]
     when: Vec<WhenFlag>,
     /// Stop only in these templates, as NAME, OWNER/NAME or cluster/OWNER/NAME
     #[arg(long = "template", value_name = "NAME", value_delimiter = ',', value_parser = template)]
@@ -66,8 +66,8 @@ pub struct RunFlags {
     /// Act as this ServiceAccount of the namespace
     #[arg(long, value_name = "NAME")]
     run_as: Option<String>,
-    /// Delete the DebugRun this many seconds after it finishes
-    #[arg(long, value_name = "SECONDS", default_value_t = RECORD_TTL_SECONDS)]
+    /// Delete the DebugRun this long after it finishes, in seconds or such as 1h
+    #[arg(long, value_name = "DURATION", value_parser = seconds, default_value_t = RECORD_TTL_SECONDS)]
     ttl: i32,
     /// How long until the run is ended, paused or not [default: 4h]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
@@ -100,7 +100,7 @@ enum ExitHandlersFlag {
 }
 
 impl RunFlags {
-    pub fn into_spec(self, source: &ArgoObject) -> DebugRunSpec {
+    pub fn into_spec(self, source: &ArgoObject, default_when: When) -> DebugRunSpec {
         let Self {
             when,
             templates,
@@ -137,16 +137,15 @@ impl RunFlags {
                 .collect(),
             inputs,
         };
-        let breakpoint = |when| {
-            let when = match when {
-                WhenFlag::Before => When::Before,
-                WhenFlag::After => When::After,
-                WhenFlag::OnFailure => When::OnFailure,
-            };
-            Breakpoint { when, templates: templates.clone(), containers: containers.clone() }
-        };
+        let fallback = when.is_empty().then_some(default_when);
+        let when = when.into_iter().map(|when| match when {
+            WhenFlag::Before => When::Before,
+            WhenFlag::After => When::After,
+            WhenFlag::OnFailure => When::OnFailure,
+        });
+        let breakpoint = |when| Breakpoint { when, templates: templates.clone(), containers: containers.clone() };
         let mut spec = DebugRunSpec {
-            breakpoints: when.into_iter().map(breakpoint).collect(),
+            breakpoints: when.chain(fallback).map(breakpoint).collect(),
             only_node: node,
             run_as: run_as.map(|service_account_name| RunAs { service_account_name }),
             ttl_seconds_after_finished: Some(ttl),
@@ -190,6 +189,10 @@ fn template(text: &str) -> Result<TemplateSelector, &'static str> {
         _ => return Err("give NAME, OWNER/NAME or cluster/OWNER/NAME"),
     };
     Ok(TemplateSelector { name: name.to_owned(), template_ref })
+}
+
+fn seconds(text: &str) -> Result<i32, &'static str> {
+    text.parse().or_else(|_| duration(text)?.as_secs().try_into().map_err(|_| "that is too long"))
 }
 
 fn assignment(text: &str) -> Result<Parameter, &'static str> {

@@ -7,19 +7,20 @@ use clap::Args;
 use futures::future::OptionFuture;
 use stepshell_access::{Exec, ExecEvent, ExecInput, Launch, Outcome, Terminal, Watchdog};
 use stepshell_argo::entry;
-use stepshell_crds::{DebugContainer, ObjectReference, ShellSessionSpec};
+use stepshell_crds::{DebugContainer, ObjectReference, PausedContainer, ShellSessionSpec};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::cluster::{Cluster, ClusterFlags, DirectSession};
 use super::console::{Console, RawMode};
-use super::{Exit, say};
+use super::{Exit, run, say};
 use crate::flags::DEFAULT_COMMAND;
 
 const PING_INTERVAL: Duration = Duration::from_secs(25);
 
 #[derive(Args)]
 pub struct ShellFlags {
+    /// A pod's name, or debugrun/NAME for that run's first pause
     pod: String,
     /// The default is the pod's default container
     #[arg(short, long)]
@@ -40,14 +41,24 @@ pub(super) fn pod_name(target: &str) -> &str {
 
 pub async fn shell(flags: ShellFlags) -> anyhow::Result<()> {
     let debug = flags.debug.map(|image| DebugContainer { image: Some(image).filter(|image| !image.is_empty()) });
+    let cluster = Cluster::connect(flags.cluster).await?;
+    let (pod, container) = match run::name_in(&flags.pod) {
+        Some(name) => {
+            let is_meant =
+                |pause: &PausedContainer| flags.container.as_ref().is_none_or(|name| pause.container == *name);
+            let pause = run::pauses(&cluster, name, is_meant).await?.swap_remove(0);
+            (pause.pod, Some(pause.container))
+        }
+        None => (pod_name(&flags.pod).to_owned(), flags.container),
+    };
     let spec = ShellSessionSpec {
-        pod_ref: ObjectReference::named(pod_name(&flags.pod)),
-        container: flags.container,
+        pod_ref: ObjectReference::named(&pod),
+        container,
         command: flags.command,
         debug,
         ..Default::default()
     };
-    match exit_code(enter(&Cluster::connect(flags.cluster).await?, spec, &mut Console::default()).await?)? {
+    match exit_code(enter(&cluster, spec, &mut Console::default()).await?)? {
         0 => Ok(()),
         code => bail!(Exit(code.try_into().unwrap_or(1))),
     }

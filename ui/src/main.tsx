@@ -22,7 +22,11 @@ function Page({ me }: { me: Me }): VNode {
     if (page === "wf") return <WorkflowPage me={me} namespace={namespace} name={name} />;
     if (page === "shell") return <ShellPage me={me} namespace={namespace} name={name} />;
   }
-  return <Empty title="There is no such page">This address needs a namespace and a name.</Empty>;
+  return (
+    <Empty title="There is no such page">
+      Check the address, or go to the <a href="./">list of workflows and pods</a>.
+    </Empty>
+  );
 }
 
 function App(): VNode {

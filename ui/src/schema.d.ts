@@ -558,6 +558,7 @@ export interface paths {
             parameters: {
                 query: {
                     container: components["schemas"]["Name"];
+                    own?: boolean;
                 };
                 header?: never;
                 path: {
@@ -1278,6 +1279,8 @@ export interface components {
             differences: components["schemas"]["Warning"][];
             /** Format: date-time */
             expiresAt: string | null;
+            /** @description It has not ended, and will not go on unless someone acts. The message says why. */
+            isStalled: boolean;
             message: string;
             name: string;
             /** @description The source's name, if it is a Workflow. */

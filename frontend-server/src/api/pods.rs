@@ -4,23 +4,24 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use actix_web::web;
-use futures::AsyncReadExt;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
-use kube::api::{ListParams, LogParams};
+use kube::api::ListParams;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use stepshell_access::{ApiError, ContainerAddress, UserClient, within_deadline};
+use stepshell_access::{ApiError, ContainerAddress, UserClient};
 use stepshell_argo::pause::{self, LogScanner};
 use stepshell_argo::step::{self, Step};
-use stepshell_argo::{labels, pod};
+use stepshell_argo::{labels, output, pod};
 use stepshell_crds::Stage;
 
 use super::{List, ObjectPath, list_all};
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::Name;
+
+const LOG_LINES: i64 = 1000;
 
 #[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -118,6 +119,9 @@ pub(super) async fn get(caller: Caller, path: web::Path<ObjectPath>) -> Result<w
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct LogQuery {
     container: Name,
+    /// Leave out the routine lines of Argo's executor and of stepshell's agent.
+    #[serde(default)]
+    own: bool,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -131,22 +135,9 @@ pub(super) async fn log(
     path: web::Path<ObjectPath>,
     query: web::Query<LogQuery>,
 ) -> Result<web::Json<Log>, HttpError> {
-    let params = LogParams {
-        container: Some(query.container.to_string()),
-        tail_lines: Some(1000),
-        limit_bytes: Some(1 << 20),
-        ..Default::default()
-    };
-    let (pods, mut bytes) = (caller.browsing().api::<Pod>(&path.namespace), Vec::new());
-    // A log need not be UTF-8.
-    within_deadline(async {
-        std::pin::pin!(pods.log_stream(&path.name, &params).await?)
-            .read_to_end(&mut bytes)
-            .await
-            .map_err(kube::Error::ReadEvents)
-    })
-    .await?;
-    Ok(web::Json(Log { text: String::from_utf8_lossy(&bytes).into_owned() }))
+    let target = ContainerAddress { namespace: &path.namespace, pod: &path.name, container: &query.container };
+    let text = caller.browsing().log_text(target, LOG_LINES).await?;
+    Ok(web::Json(Log { text: if query.own { Vec::from_iter(output::own_lines(&text)).join("\n") } else { text } }))
 }
 
 fn summarize(pod: &Pod) -> PodSummary {

@@ -10,8 +10,10 @@ use kube::{Resource, ResourceExt};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stepshell_access::within_deadline;
-use stepshell_argo::rewrite;
-use stepshell_crds::{DebugRun, DebugRunPhase, Request, ShellSession, ShellSessionPhase, Warning};
+use stepshell_argo::{rewrite, trouble};
+use stepshell_crds::{
+    ConditionType, DebugRun, DebugRunPhase, Request, RequestStatus, ShellSession, ShellSessionPhase, Warning,
+};
 
 use super::{List, ObjectPath, list_all};
 use crate::caller::Caller;
@@ -31,6 +33,8 @@ pub(super) struct RunView {
     /// The copy.
     workflow: Option<String>,
     phase: DebugRunPhase,
+    /// It has not ended, and will not go on unless someone acts. The message says why.
+    is_stalled: bool,
     message: String,
     expires_at: Option<Timestamp>,
     warnings: Vec<Warning>,
@@ -53,10 +57,13 @@ pub(super) struct SessionView {
 impl From<DebugRun> for RunView {
     fn from(run: DebugRun) -> Self {
         let (name, created_at) = (run.name_any(), run.creation_timestamp().map(|time| time.0));
-        let (source, status) = (
+        let (source, mut status) = (
             rewrite::source_of(&run.spec).map(|source| source.to_string()).unwrap_or_default(),
             run.status.unwrap_or_default(),
         );
+        let is_stalled = !status.is_final() && status.progress.holds(ConditionType::Stalled);
+        // The message is that trouble's latest wording.
+        status.warnings.retain(|warning| !(is_stalled && trouble::is_lasting(warning)));
         Self {
             name,
             created_at,
@@ -65,6 +72,7 @@ impl From<DebugRun> for RunView {
             requester: run.spec.requester.map(|requester| requester.user).unwrap_or_default(),
             workflow: status.workflow.map(|workflow| workflow.name),
             phase: status.phase,
+            is_stalled,
             message: status.progress.message.unwrap_or_default(),
             expires_at: status.expires_at.map(|time| time.0),
             warnings: status.warnings,

@@ -58,8 +58,8 @@ pub(super) fn progress(
         let is_out_of_time = status.expires_at.as_ref().is_some_and(|expiry| now + DEADLINE_SLACK >= expiry.0);
         let ending = match workflow.phase.as_str() {
             "Failed" | "Error" if is_out_of_time => Some((DebugRunPhase::Expired, Reason::Expired, EXPIRED.to_owned())),
-            "Succeeded" => Some((DebugRunPhase::Succeeded, Reason::Succeeded, "the workflow succeeded".to_owned())),
-            "Failed" | "Error" => Some((DebugRunPhase::Failed, Reason::WorkflowFailed, failure(&cause))),
+            "Succeeded" => Some((DebugRunPhase::Succeeded, Reason::Succeeded, success(spec).to_owned())),
+            "Failed" | "Error" => Some((DebugRunPhase::Failed, Reason::WorkflowFailed, failure(spec, &cause))),
             _ => None,
         };
         if let Some((phase, reason, message)) = ending {
@@ -89,7 +89,18 @@ pub(super) fn progress(
     Ok(())
 }
 
-fn failure(detail: &str) -> String {
+fn success(spec: &DebugRunSpec) -> &'static str {
+    match spec.only_node {
+        Some(_) => "the step passed. It ran alone: to run the steps after it, re-run the whole workflow",
+        None => "the workflow succeeded",
+    }
+}
+
+fn failure(spec: &DebugRunSpec, detail: &str) -> String {
+    // That child is the step, by an id that nobody knows.
+    if spec.only_node.is_some() && detail.starts_with(": child '") {
+        return "the step failed".to_owned();
+    }
     if detail.contains("workflowTemplateRef") && detail.contains("reference mode") {
         return format!("Argo's templateReferencing policy forbids the copy, whose templates are inline{detail}");
     }

@@ -63,7 +63,7 @@ function Details({ workflow }: { workflow: Workflow }): VNode {
       {cards
         .filter(({ type }) => type === "Pod")
         .map((node) => (
-          <StepCard key={node.id} workflow={workflow} node={node} lacking={lacking.rerun}>
+          <StepCard key={node.id} workflow={workflow} node={node} lacking={lacking.rerun} showsOutput>
             <button
               type="button"
               onClick={() => {

@@ -1,6 +1,6 @@
 // The actions on a debug run that several pages offer.
 import type { VNode } from "preact";
-import { type Pause, release, remove, route } from "../api";
+import { type Pause, type Run, release, remove, route } from "../api";
 import { ActionButton } from "./buttons";
 
 interface Place {
@@ -26,15 +26,17 @@ export function ReleaseButton(props: Place & { pod: string; pause: Pause; label:
   );
 }
 
-export function StopButton({ namespace, run, lacking, stopped }: Place & { run: string; stopped?(): void }): VNode {
+export function StopButton({ namespace, run, lacking, stopped }: Place & { run: Run; stopped?(): void }): VNode {
+  const isLive = ["Pending", "Running", "Paused"].includes(run.phase);
+  const handlers = isLive ? " Exit handlers will not run." : "";
   return (
     <ActionButton
-      label="Stop"
-      busyLabel="Stopping…"
-      doneLabel="Stopped"
-      confirmation={`This deletes the debug run ${run}, its workflow and its pods. Exit handlers will not run. The original workflow stays as it is.`}
+      label={isLive ? "Stop" : "Delete"}
+      busyLabel={isLive ? "Stopping…" : "Deleting…"}
+      doneLabel={isLive ? "Stopped" : "Deleted"}
+      confirmation={`This deletes the debug run ${run.name}, its workflow and its pods.${handlers} The original workflow stays as it is.`}
       lacking={lacking}
-      act={() => remove(route(namespace, "debugruns", run)).then(stopped)}
+      act={() => remove(route(namespace, "debugruns", run.name)).then(stopped)}
     />
   );
 }

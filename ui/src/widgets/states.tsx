@@ -34,7 +34,7 @@ export function Problem({ error }: { error: Pick<ApiError, "code" | "message"> |
       <div>
         <strong>The cluster refused this</strong>
         <p>{asText(error.message)}</p>
-        <p>Ask an administrator for a role with this rule:</p>
+        <p>Check the namespace, or ask an administrator for a role with this rule:</p>
         <pre>{rule}</pre>
       </div>
     </Notice>

@@ -46,7 +46,7 @@ function rowOf({ name, phase, createdAt, link, details, action }: Entry): Row {
         <Age since={createdAt} />
       </td>
       {details.map((detail, index) => (
-        <td key={index} class="quiet">
+        <td key={index} class={index < details.length - 1 ? "quiet words" : "quiet"}>
           {asText(detail ?? "")}
         </td>
       ))}
@@ -79,9 +79,15 @@ function Listing<T>({ noun, namespace, list: { data, error }, headings, whenEmpt
   );
 }
 
+function phaseOfRun({ phase, isStalled }: Schema["RunView"]): string {
+  return isStalled && phase !== "Paused" ? "Stalled" : phase;
+}
+
 export function Workflows({ namespace }: Place): VNode {
   const runs = useList<Schema["RunView"]>(namespace, "debugruns").data?.items ?? [];
-  const paused = new Map(runs.filter(({ phase }) => phase === "Paused").map((run) => [run.workflow, run.message]));
+  const waiting = new Map(
+    runs.filter((run) => run.phase === "Paused" || run.isStalled).map((run) => [run.workflow, run]),
+  );
   return (
     <Listing
       noun="workflows"
@@ -89,13 +95,16 @@ export function Workflows({ namespace }: Place): VNode {
       list={useList<Schema["WorkflowRow"]>(namespace, "workflows")}
       headings={["Progress", "Message"]}
       whenEmpty="One that is submitted here will show by itself."
-      entry={({ name, phase, createdAt, progress, message }) => ({
-        name,
-        phase: paused.has(name) ? "Paused" : phase || "Pending",
-        createdAt,
-        link: workflowLink(namespace, name),
-        details: [progress, paused.get(name) ?? message],
-      })}
+      entry={({ name, phase, createdAt, progress, message }) => {
+        const run = waiting.get(name);
+        return {
+          name,
+          phase: run ? phaseOfRun(run) : phase || "Pending",
+          createdAt,
+          link: workflowLink(namespace, name),
+          details: [progress, run?.message ?? message],
+        };
+      }}
     />
   );
 }
@@ -133,9 +142,10 @@ export function Runs({ namespace }: Place): VNode {
         whenEmpty="Open a failed workflow, and choose Debug this step."
         entry={(run) => ({
           ...run,
+          phase: phaseOfRun(run),
           link: run.workflow ? workflowLink(namespace, run.workflow) : undefined,
           details: [run.source, run.requester, run.message],
-          action: <StopButton namespace={namespace} run={run.name} lacking={lacking} />,
+          action: <StopButton namespace={namespace} run={run} lacking={lacking} />,
         })}
       />
     </>

@@ -3,9 +3,9 @@ import type { VNode } from "preact";
 import { type Me, type Pod, route, type Schema, type Workflow } from "../../api";
 import { useLacking, useRoute } from "../../hooks";
 import { shellLink } from "../../links";
+import { Log } from "../../widgets/log";
 import { Empty } from "../../widgets/states";
 import { StepCard } from "../workflow/step-card";
-import { Log } from "./log";
 
 interface ClosedProps {
   me: Me;

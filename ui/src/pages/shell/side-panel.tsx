@@ -4,9 +4,10 @@ import { useState } from "preact/hooks";
 import type { Lacking, Pod } from "../../api";
 import { asText } from "../../text";
 import { Age, Fact } from "../../widgets/facts";
+import { Log } from "../../widgets/log";
 import { Refused, Warnings } from "../../widgets/states";
+import { isFinal } from "../workflow/nodes";
 import { Files } from "./files";
-import { Log } from "./log";
 import { Pauses, StepFacts } from "./step";
 import type { TerminalTabs } from "./tabs";
 
@@ -31,18 +32,20 @@ export function SidePanel(props: PanelProps): VNode {
           <StepFacts pod={pod} step={step} />
         </Section>
       )}
+      <Section title="Log" startsOpen={pod.pauses.some(({ exitCode }) => exitCode)}>
+        <Log pod={pod} container={container} />
+      </Section>
       <Section title="Pod" startsOpen>
         <PodFacts {...props} target={container} />
       </Section>
       <Section title="Files" startsOpen={!step}>
         {props.lacking.shell?.length ? (
           <Refused what="open shells or copy files" lacking={props.lacking.shell} />
+        ) : isFinal(pod.phase) ? (
+          <p class="quiet">The pod has ended, and its files have gone with it.</p>
         ) : (
           <Files pod={pod} container={container} />
         )}
-      </Section>
-      <Section title="Log">
-        <Log pod={pod} container={container} />
       </Section>
       <Section title="Keys">
         <dl>

@@ -14,8 +14,10 @@ export function phaseOf(node: WorkflowNode): string {
   return node.paused ? "Paused" : node.phase || "Pending";
 }
 
-export function phaseOfWorkflow({ phase, nodes }: Workflow): string {
-  return !isFinal(phase) && nodes.some(({ paused }) => paused) ? "Paused" : phase || "Pending";
+export function phaseOfWorkflow({ phase, nodes, run }: Workflow): string {
+  if (isFinal(phase)) return phase;
+  if (nodes.some(({ paused }) => paused)) return "Paused";
+  return run?.isStalled ? "Stalled" : phase || "Pending";
 }
 
 /** Lower for the nodes that a person has come to see. */

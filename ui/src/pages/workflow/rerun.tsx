@@ -11,6 +11,8 @@ import { Submit } from "./submit";
 export function RerunPanel(props: Planning & { workflow: Workflow; lacking: string[] | undefined }): VNode {
   const { workflow, plan, setPlan, lacking } = props;
   const spec = specOf(workflow, plan);
+  // A copy may hold just one step of its original.
+  const whole = workflow.debugOf ? "this copy" : "the whole workflow";
   const chosen = new Set(plan.stops.flatMap(({ template }) => (template ? templateLabel(template) : [])));
   const [copy, setCopy] = useState<{ spec: string; yaml: string; isInClipboard: boolean }>();
 
@@ -24,15 +26,15 @@ export function RerunPanel(props: Planning & { workflow: Workflow; lacking: stri
   return (
     <section id="rerun" class="card panel" aria-label="Re-run" tabIndex={-1}>
       <div class="bar">
-        <h2>{plan.node ? `Re-run ${asText(plan.node.displayName)} alone` : "Re-run the whole workflow"}</h2>
+        <h2>{plan.node ? `Re-run ${asText(plan.node.displayName)} alone` : `Re-run ${whole}`}</h2>
         {plan.node && (
           <button type="button" class="link" onClick={() => setPlan({ ...plan, node: undefined })}>
-            Re-run the whole workflow instead
+            Re-run {whole} instead
           </button>
         )}
       </div>
       <div class="form">
-        <span>Stop every step</span>
+        <span>{plan.node ? "Stop it" : "Stop every step"}</span>
         <Breakpoints of="every step" templates={[]} plan={plan} setPlan={setPlan} />
         <Values
           label="Parameter"

@@ -39,7 +39,7 @@ export function RunPanel(props: { workflow: Workflow; run: Run; lacking: Partial
     <section class="card panel toned" data-phase={phaseOfWorkflow(workflow)} aria-label="Debug run">
       <div class="bar">
         <div class="fill">
-          <h2>{asText(run.message)}</h2>
+          <h2>{run.isStalled ? "The run needs help" : asText(run.message)}</h2>
           <span class="quiet">
             Debug run {run.name} of {run.source}, by {asText(run.requester)}
             {isLive && run.expiresAt && " · "}
@@ -49,9 +49,10 @@ export function RunPanel(props: { workflow: Workflow; run: Run; lacking: Partial
         {pauses.length > 1 && (
           <ActionButton label="Release all" busyLabel="Releasing…" lacking={lacking.release} act={releaseAll} />
         )}
-        <StopButton namespace={namespace} run={run.name} lacking={lacking.stop} stopped={leave} />
+        <StopButton namespace={namespace} run={run} lacking={lacking.stop} stopped={leave} />
       </div>
-      {opensShell && isLive && <Progress workflow={workflow} />}
+      <Notice kind="error">{run.isStalled && run.message}</Notice>
+      {opensShell && isLive && !run.isStalled && <Progress workflow={workflow} />}
       <Notice kind="info">
         {opensShell &&
           workflow.phase === "Succeeded" &&
