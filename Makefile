@@ -94,7 +94,7 @@ generate: own-target ## Rewrite the files that are generated from the Rust sourc
 	$(API_TYPES)
 
 build: own-target
-	@echo "==> building stepshell (about 5 minutes the first time)" >&2
+	@echo "==> building stepshell (about $(if $(filter release,$(PROFILE)),15,5) minutes the first time)" >&2
 	@cargo build --locked --workspace --profile $(PROFILE)
 
 preflight:
