@@ -4,7 +4,10 @@ import { argo, inPod, Run, storedObject } from "./support/runs";
 import { test } from "./support/space";
 import { until } from "./support/wait";
 
-/** Runs the original, then a copy that is paused with rubbish in its output. */
+/**
+ * Runs the original, then a copy that is paused with rubbish in its output.
+ * That is on a volume: any other file is staged as the step ends, which in a deleted pod races with the upload.
+ */
 async function spoilCopy(space, spec = {}) {
   const key = `${space.name}/report.txt`;
   await space.runWorkflow(
@@ -17,7 +20,8 @@ async function spoilCopy(space, spec = {}) {
     templates:
       - {name: main, steps: [[{name: write, template: write}], [{name: read, template: read}]]}
       - name: write
-        container: {image: IMAGE, command: [sh, -c, "echo good >/tmp/out"]}
+        volumes: [{name: out, emptyDir: {}}]
+        container: {image: IMAGE, command: [sh, -c, "echo good >/tmp/out"], volumeMounts: [{name: out, mountPath: /tmp}]}
         outputs: {artifacts: [{name: out, path: /tmp/out, archive: {none: {}}, s3: {key: ${key}}}]}
       - name: read
         inputs: {artifacts: [{name: in, path: /tmp/in, s3: {key: ${key}}}]}
