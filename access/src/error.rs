@@ -23,6 +23,11 @@ impl ApiError {
         self.code == 404
     }
 
+    /// Of a call that creates something, where 404 can also mean that the kind is not installed.
+    pub fn is_missing_namespace(&self) -> bool {
+        self.is_not_found() && self.message.starts_with("namespaces")
+    }
+
     pub fn is_conflict(&self) -> bool {
         self.code == 409
     }

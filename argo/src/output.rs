@@ -1,5 +1,10 @@
 //! What a step itself has printed, as Argo's executor and our agent write into the same log.
 
+/// How each of the agent's lines starts.
+pub(crate) const AGENT_MARK: &str = "stepshell-agent/1 pod=";
+/// In each of the executor's lines, when it logs as text.
+pub(crate) const EXECUTOR_MARK: &str = " argo=true";
+
 /// Their lines can be glued to a last line of the step's that has no line break. The executor's warnings stay.
 pub fn own_lines(log: &str) -> impl Iterator<Item = &str> {
     log.lines().filter_map(|line| match foreign_part(line) {
@@ -12,9 +17,9 @@ pub fn own_lines(log: &str) -> impl Iterator<Item = &str> {
 fn foreign_part(line: &str) -> Option<usize> {
     let of_executor = |start: &usize| {
         let rest = line.get(*start..).unwrap_or_default();
-        rest.contains(" argo=true") && (rest.contains(" level=INFO ") || rest.contains(" level=info "))
+        rest.contains(EXECUTOR_MARK) && (rest.contains(" level=INFO ") || rest.contains(" level=info "))
     };
-    line.find("stepshell-agent/1 pod=").or_else(|| line.rfind("time=").filter(of_executor))
+    line.find(AGENT_MARK).or_else(|| line.rfind("time=").filter(of_executor))
 }
 
 #[cfg(test)]

@@ -30,7 +30,9 @@ test("debug leads from a failed workflow to a prompt in its step, and releases t
   pty.type("r\r");
   expect(await pty.exited, pty.text).toBe(0);
   expect(pty.text).toContain("the step passed. It ran alone");
-  expect(pty.text.match(/paused after transform \(exit code 3\)|stepshell-agent\/1/g)).toHaveLength(1);
+  expect(pty.text.match(/paused after transform \(exit code 3\)|stepshell-agent\/1/g)).toEqual([
+    "paused after transform (exit code 3)",
+  ]);
   expect((await space.list("DebugRun")).map(({ status }) => status.phase)).toEqual(["Succeeded"]);
   expect(await space.list("ShellSession")).toEqual([]);
 });

@@ -71,7 +71,7 @@ impl Cluster {
     pub async fn create<K: Request>(&self, object: &K) -> anyhow::Result<K> {
         within_deadline(self.user.api(&self.namespace).create(&PostParams::default(), object)).await.map_err(|error| {
             match error {
-                ApiError { code: 404, message } if !message.starts_with("namespaces") => {
+                error if error.is_not_found() && !error.is_missing_namespace() => {
                     anyhow::anyhow!("stepshell is not installed in this cluster: it has no {}s", K::kind(&()))
                 }
                 other => other.into(),

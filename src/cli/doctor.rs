@@ -34,14 +34,12 @@ fn unchecked(error: impl std::fmt::Display) -> Finding {
 
 pub async fn doctor(flags: ClusterFlags) -> anyhow::Result<()> {
     let cluster = Cluster::connect(flags).await?;
-    let (definitions, policy, webhook, operator, argo, rights) = tokio::join!(
-        definitions(&cluster),
-        policy(&cluster),
-        webhook(&cluster),
-        operator(&cluster),
-        argo(&cluster),
-        rights(&cluster)
-    );
+    let webhook_and_rights = async {
+        let without_requester = try_creating(&cluster, None).await;
+        (webhook(&without_requester), rights(&cluster, &without_requester).await)
+    };
+    let (definitions, policy, operator, argo, (webhook, rights)) =
+        tokio::join!(definitions(&cluster), policy(&cluster), operator(&cluster), argo(&cluster), webhook_and_rights);
     let findings = [
         ("CRDs", definitions),
         ("policy", policy),
@@ -131,8 +129,8 @@ async fn policy(cluster: &Cluster) -> Finding {
     }
 }
 
-async fn webhook(cluster: &Cluster) -> Finding {
-    match try_creating(cluster, None).await {
+fn webhook(without_requester: &Result<StepRelease, ApiError>) -> Finding {
+    match without_requester {
         Ok(created) if created.spec.requester.is_some() => Finding::Fine("a missing requester is filled in".to_owned()),
         Err(error) if !error.message.contains("requester is missing") => unchecked(error),
         _ => Finding::Doubt(
@@ -195,13 +193,10 @@ async fn argo(cluster: &Cluster) -> Finding {
     }
 }
 
-async fn rights(cluster: &Cluster) -> Finding {
+async fn rights(cluster: &Cluster, attempt: &Result<StepRelease, ApiError>) -> Finding {
     let (user, namespace) = (cluster.user.identity().user(), &cluster.namespace);
     // A right can be held in a namespace that does not exist.
-    if try_creating(cluster, None)
-        .await
-        .is_err_and(|error| error.is_not_found() && error.message.starts_with("namespaces"))
-    {
+    if attempt.as_ref().is_err_and(ApiError::is_missing_namespace) {
         return fault(format!("there is no namespace {namespace}"), "name another, with -n");
     }
     match cluster.user.lacking(namespace, &[&needs::ALL_ACTIONS.concat(), needs::TO_FOLLOW].concat()).await {

@@ -44,11 +44,7 @@ pub async fn release(flags: ReleaseFlags) -> anyhow::Result<()> {
     });
     let specs = match run::name_in(&flags.target) {
         Some(name) => {
-            let is_meant = |pause: &PausedContainer| {
-                flags.container.as_ref().is_none_or(|name| pause.container == *name)
-                    && stage.is_none_or(|stage| pause.stage == stage)
-            };
-            Vec::from_iter(run::pauses(&cluster, name, is_meant).await?.iter().map(of_pause))
+            Vec::from_iter(run::pauses(&cluster, name, flags.container.as_deref(), stage).await?.iter().map(of_pause))
         }
         None => vec![StepReleaseSpec {
             pod_ref: ObjectReference::named(super::shell::pod_name(&flags.target)),

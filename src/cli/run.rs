@@ -10,7 +10,9 @@ use kube_runtime::watcher::{Config, watcher};
 use stepshell_access::{fresh_name, within_deadline};
 use stepshell_argo::step::{self, PodStage};
 use stepshell_argo::{labels, rewrite};
-use stepshell_crds::{ConditionType, DebugRun, DebugRunPhase, DebugRunSpec, PausedContainer, Reason, RequestStatus};
+use stepshell_crds::{
+    ConditionType, DebugRun, DebugRunPhase, DebugRunSpec, PausedContainer, Reason, RequestStatus, Stage,
+};
 
 use super::cluster::Cluster;
 use super::say;
@@ -31,12 +33,16 @@ pub(super) fn name_in(target: &str) -> Option<&str> {
     target.split_once('/').filter(|(kind, _)| kind.to_lowercase().starts_with("debugrun")).map(|(_, name)| name)
 }
 
-/// At least one of the run's pauses.
+/// The run's pauses in that container and at that stage, where those are given. There is at least one.
 pub(super) async fn pauses(
     cluster: &Cluster,
     name: &str,
-    wanted: impl Fn(&PausedContainer) -> bool,
+    container: Option<&str>,
+    stage: Option<Stage>,
 ) -> anyhow::Result<Vec<PausedContainer>> {
+    let wanted = |pause: &PausedContainer| {
+        container.is_none_or(|container| pause.container == container) && stage.is_none_or(|stage| pause.stage == stage)
+    };
     let run = within_deadline(cluster.user.api::<DebugRun>(&cluster.namespace).get(name)).await?;
     let status = run.status.unwrap_or_default();
     let pauses = Vec::from_iter(status.paused.into_iter().filter(wanted));

@@ -7,7 +7,7 @@ use clap::Args;
 use futures::future::OptionFuture;
 use stepshell_access::{Exec, ExecEvent, ExecInput, Launch, Outcome, Terminal, Watchdog};
 use stepshell_argo::entry;
-use stepshell_crds::{DebugContainer, ObjectReference, PausedContainer, ShellSessionSpec};
+use stepshell_crds::{DebugContainer, ObjectReference, ShellSessionSpec};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -44,9 +44,7 @@ pub async fn shell(flags: ShellFlags) -> anyhow::Result<()> {
     let cluster = Cluster::connect(flags.cluster).await?;
     let (pod, container) = match run::name_in(&flags.pod) {
         Some(name) => {
-            let is_meant =
-                |pause: &PausedContainer| flags.container.as_ref().is_none_or(|name| pause.container == *name);
-            let pause = run::pauses(&cluster, name, is_meant).await?.swap_remove(0);
+            let pause = run::pauses(&cluster, name, flags.container.as_deref(), None).await?.swap_remove(0);
             (pause.pod, Some(pause.container))
         }
         None => (pod_name(&flags.pod).to_owned(), flags.container),

@@ -5,6 +5,7 @@
 use jiff::Timestamp;
 
 use super::log::{self, Evidence};
+use crate::output::AGENT_MARK;
 
 const KILLED: i32 = 137;
 
@@ -17,7 +18,7 @@ pub(super) struct AgentLines {
 
 impl AgentLines {
     pub fn new(pod_uid: &str, container: &str) -> Self {
-        Self { prefix: format!("stepshell-agent/1 pod={pod_uid} container={container} "), sequence: 0, time: 0 }
+        Self { prefix: format!("{AGENT_MARK}{pod_uid} container={container} "), sequence: 0, time: 0 }
     }
 
     pub fn after_line(&mut self, before: Evidence, line: &str) -> Evidence {

@@ -6,6 +6,7 @@ use k8s_openapi::api::core::v1::Pod;
 
 use super::agent_lines::AgentLines;
 use crate::agent;
+use crate::output::EXECUTOR_MARK;
 
 /// The executor's lines are short, but can be glued to the end of a long line of the step's.
 const KEPT_LINE_END: usize = 1024;
@@ -66,7 +67,7 @@ impl LogScanner {
 
 pub(super) fn after_line(before: Evidence, line: &str) -> Evidence {
     let has = |text: &str, json: &str| line.contains(text) || line.contains(json);
-    let from_executor = has(" argo=true", r#""argo":true"#);
+    let from_executor = has(EXECUTOR_MARK, r#""argo":true"#);
     if from_executor && has(r#"msg="sub-process exited""#, r#""msg":"sub-process exited""#) {
         // Before 4.0 the executor wrote its level in lower case, and "no error" whatever had happened.
         let tells_result = has("level=INFO", r#""level":"INFO""#);
