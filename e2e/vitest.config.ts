@@ -4,7 +4,14 @@ const MINUTE = 60_000;
 
 function project(name, include, fields = {}) {
   return {
-    test: { name, include: [include], testTimeout: 3 * MINUTE, hookTimeout: 3 * MINUTE, maxWorkers: 1, ...fields },
+    test: {
+      name,
+      include: [include],
+      testTimeout: 3 * MINUTE,
+      hookTimeout: 3 * MINUTE,
+      maxWorkers: 1,
+      ...fields,
+    },
   };
 }
 

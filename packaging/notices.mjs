@@ -3,10 +3,18 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-const cargo = (...args) => execFileSync("cargo", [...args, "--locked"], { encoding: "utf8", maxBuffer: 64 << 20 });
+const cargo = (...args) =>
+  execFileSync("cargo", [...args, "--locked"], { encoding: "utf8", maxBuffer: 64 << 20 });
 const json = (file) => JSON.parse(readFileSync(file, "utf8"));
 
-const linked = cargo("tree", "--workspace", "--edges", "normal,no-proc-macro", "--prefix", "none").split("\n");
+const linked = cargo(
+  "tree",
+  "--workspace",
+  "--edges",
+  "normal,no-proc-macro",
+  "--prefix",
+  "none",
+).split("\n");
 const crates = JSON.parse(cargo("metadata", "--format-version", "1"))
   .packages.filter(({ source, name, version }) => source && linked.includes(`${name} v${version}`))
   .map((crate) => ({ ...crate, folder: dirname(crate.manifest_path) }));
@@ -25,4 +33,5 @@ for (const { name, version, license, folder } of [...crates, ...bundled]) {
     users.set(text, [...(users.get(text) ?? []), `${name} ${version}`]);
   }
 }
-for (const [text, names] of users) console.log(`${"=".repeat(80)}\n${names.join(", ")}\n\n${text}\n`);
+for (const [text, names] of users)
+  console.log(`${"=".repeat(80)}\n${names.join(", ")}\n\n${text}\n`);

@@ -17,12 +17,16 @@ use crate::manifests::Part;
 
 pub const DEFAULT_AGENT_IMAGE: &str = concat!("stepshell-agent:", env!("CARGO_PKG_VERSION"));
 pub const DEFAULT_DEBUG_TTL_SECONDS: i32 = 3600;
-pub const DEFAULT_COMMAND: &str =
-    "/bin/sh -c 'export TERM=xterm-256color; command -v bash >/dev/null 2>&1 && exec bash || exec sh'";
+pub const DEFAULT_COMMAND: &str = "/bin/sh -c 'export TERM=xterm-256color; command -v bash >/dev/null 2>&1 && exec bash || exec sh'";
 
 /// A debugger for Argo Workflows. With no subcommand, runs the web server and the operator together.
 #[derive(Parser)]
-#[command(name = "stepshell", version, next_line_help = true, args_conflicts_with_subcommands = true)]
+#[command(
+    name = "stepshell",
+    version,
+    next_line_help = true,
+    args_conflicts_with_subcommands = true
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -35,7 +39,10 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "there is one, for the life of the process")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "there is one, for the life of the process"
+)]
 pub enum Command {
     /// Run the web server alone
     FrontendServer {
@@ -126,10 +133,18 @@ pub struct WebFlags {
     #[arg(long = "terminal.ping-interval", value_name = "DURATION", default_value = "25s", value_parser = duration)]
     pub ping_interval: SignedDuration,
     /// The most sessions that one user may have open on one replica
-    #[arg(long = "terminal.max-per-user", value_name = "COUNT", default_value_t = 64)]
+    #[arg(
+        long = "terminal.max-per-user",
+        value_name = "COUNT",
+        default_value_t = 64
+    )]
     pub max_per_user: usize,
     /// The most sessions that one user may open in a minute on one replica
-    #[arg(long = "terminal.max-per-minute", value_name = "COUNT", default_value_t = 240)]
+    #[arg(
+        long = "terminal.max-per-minute",
+        value_name = "COUNT",
+        default_value_t = 240
+    )]
     pub max_per_minute: u32,
     /// The address at which other replicas reach this one. The default is that of --listen
     #[arg(long = "replica-ip", value_name = "IP")]
@@ -167,7 +182,11 @@ pub struct AuthFlags {
     #[arg(long = "oidc.client-id", value_name = "ID")]
     pub client_id: Option<String>,
     /// The client's secret; none for a public client. Prefer the variable, as arguments are public
-    #[arg(long = "oidc.client-secret", value_name = "SECRET", allow_hyphen_values = true)]
+    #[arg(
+        long = "oidc.client-secret",
+        value_name = "SECRET",
+        allow_hyphen_values = true
+    )]
     pub client_secret: Option<String>,
     /// The scopes to ask for
     #[arg(
@@ -178,10 +197,18 @@ pub struct AuthFlags {
     )]
     pub scopes: Vec<String>,
     /// The claim with the user's name. Dots reach into nested claims
-    #[arg(long = "oidc.username-claim", value_name = "CLAIM", default_value = "email")]
+    #[arg(
+        long = "oidc.username-claim",
+        value_name = "CLAIM",
+        default_value = "email"
+    )]
     pub username_claim: String,
     /// The claim with the user's groups; empty for none
-    #[arg(long = "oidc.groups-claim", value_name = "CLAIM", default_value = "groups")]
+    #[arg(
+        long = "oidc.groups-claim",
+        value_name = "CLAIM",
+        default_value = "groups"
+    )]
     pub groups_claim: String,
     /// The authorities to trust for the provider, in PEM, in place of the system's
     #[arg(long = "oidc.ca-file", value_name = "FILE")]
@@ -196,7 +223,12 @@ pub struct AuthFlags {
     #[arg(long = "session.key", value_name = "KEY", allow_hyphen_values = true)]
     pub session_key: Option<String>,
     /// Other keys whose cookies are still accepted, for rotation
-    #[arg(long = "session.old-keys", value_name = "KEYS", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(
+        long = "session.old-keys",
+        value_name = "KEYS",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
     pub old_session_keys: Vec<String>,
     /// How long a login lasts, such as 8h or 90m
     #[arg(long = "session.ttl", value_name = "DURATION", default_value = "8h", value_parser = duration)]
@@ -213,10 +245,18 @@ pub enum AuthMode {
 #[command(next_help_heading = "Operator")]
 pub struct OperatorFlags {
     /// The default image of debug containers. It needs sh and tail
-    #[arg(long = "debug.image", value_name = "IMAGE", default_value = "nicolaka/netshoot:latest")]
+    #[arg(
+        long = "debug.image",
+        value_name = "IMAGE",
+        default_value = "nicolaka/netshoot:latest"
+    )]
     pub debug_image: String,
     /// The only other images that debug containers may have; a final * matches any ending. The default is all
-    #[arg(long = "debug.allowed-images", value_name = "IMAGES", value_delimiter = ',')]
+    #[arg(
+        long = "debug.allowed-images",
+        value_name = "IMAGES",
+        value_delimiter = ','
+    )]
     pub allowed_debug_images: Vec<String>,
     /// Act only while holding this Lease. Without it, run one operator only
     #[arg(long = "operator.lease", value_name = "NAMESPACE/NAME")]
@@ -228,14 +268,20 @@ pub struct OperatorFlags {
     #[arg(long = "webhook.service", value_name = "NAMESPACE/NAME")]
     pub webhook_service: Option<NamespacedName>,
     /// The webhook's address
-    #[arg(long = "webhook.listen", value_name = "ADDRESS", default_value = ":9443")]
+    #[arg(
+        long = "webhook.listen",
+        value_name = "ADDRESS",
+        default_value = ":9443"
+    )]
     pub webhook_listen: ListenAddress,
 }
 
 impl Cli {
     pub fn from_process() -> Self {
-        Self::from_arg_matches(&Self::definition().get_matches_from(subcommand_first(std::env::args_os().collect())))
-            .unwrap_or_else(|error| error.exit())
+        Self::from_arg_matches(
+            &Self::definition().get_matches_from(subcommand_first(std::env::args_os().collect())),
+        )
+        .unwrap_or_else(|error| error.exit())
     }
 
     pub fn definition() -> clap::Command {
@@ -243,9 +289,13 @@ impl Cli {
             .next()
             .is_some_and(|program| std::path::Path::new(&program).ends_with("kubectl-stepshell"));
         let server = |command: clap::Command| command.mut_args(server_flag);
-        server(Self::command().bin_name(if is_plugin { "kubectl stepshell" } else { "stepshell" }))
-            .mut_subcommand("frontend-server", server)
-            .mut_subcommand("operator", server)
+        server(Self::command().bin_name(if is_plugin {
+            "kubectl stepshell"
+        } else {
+            "stepshell"
+        }))
+        .mut_subcommand("frontend-server", server)
+        .mut_subcommand("operator", server)
     }
 }
 
@@ -257,8 +307,15 @@ fn subcommand_first(mut words: Vec<OsString>) -> Vec<OsString> {
             words[1..=next].rotate_right(1);
             break;
         }
-        if !["-n", "--namespace", "--context", "--kubeconfig", "--as", "--as-group"]
-            .contains(&word.split('=').next().unwrap_or_default())
+        if ![
+            "-n",
+            "--namespace",
+            "--context",
+            "--kubeconfig",
+            "--as",
+            "--as-group",
+        ]
+        .contains(&word.split('=').next().unwrap_or_default())
         {
             break;
         }
@@ -269,10 +326,21 @@ fn subcommand_first(mut words: Vec<OsString>) -> Vec<OsString> {
 
 /// Gives a flag its variable, and lets a switch be written `--name`, `--name=true` or `--name=false`.
 fn server_flag(flag: clap::Arg) -> clap::Arg {
-    let variable = format!("STEPSHELL_{}", flag.get_long().unwrap_or_default().replace(['.', '-'], "_").to_uppercase());
+    let variable = format!(
+        "STEPSHELL_{}",
+        flag.get_long()
+            .unwrap_or_default()
+            .replace(['.', '-'], "_")
+            .to_uppercase()
+    );
     // Help would otherwise print the variables' values, secrets among them. An empty one mostly means "not set".
-    let is_blank = std::env::var_os(&variable).is_some_and(|value| value.is_empty()) && flag.get_id() != "groups_claim";
-    let flag = if is_blank { flag } else { flag.env(variable).hide_env_values(true) };
+    let is_blank = std::env::var_os(&variable).is_some_and(|value| value.is_empty())
+        && flag.get_id() != "groups_claim";
+    let flag = if is_blank {
+        flag
+    } else {
+        flag.env(variable).hide_env_values(true)
+    };
     if matches!(flag.get_action(), ArgAction::SetTrue) {
         flag.action(ArgAction::Set)
             .num_args(0..=1)
@@ -287,7 +355,9 @@ fn server_flag(flag: clap::Arg) -> clap::Arg {
 
 fn address_range(text: &str) -> Result<IpNet, &'static str> {
     let single = || text.parse::<std::net::IpAddr>().map(IpNet::from);
-    text.parse().or_else(|_| single()).map_err(|_| "give an address or a range, such as 10.0.0.0/8")
+    text.parse()
+        .or_else(|_| single())
+        .map_err(|_| "give an address or a range, such as 10.0.0.0/8")
 }
 
 pub fn duration(text: &str) -> Result<SignedDuration, &'static str> {

@@ -16,14 +16,23 @@ impl FromStr for ListenAddress {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const EXPECTED: &str = "give a port with or without an IP address, such as :8080 or 127.0.0.1:8080";
+        const EXPECTED: &str =
+            "give a port with or without an IP address, such as :8080 or 127.0.0.1:8080";
         let (host, port) = text.rsplit_once(':').ok_or(EXPECTED)?;
         let host = match host {
             "" => None,
             "localhost" => Some(Ipv4Addr::LOCALHOST.into()),
-            address => Some(address.trim_matches(['[', ']']).parse().map_err(|_| EXPECTED)?),
+            address => Some(
+                address
+                    .trim_matches(['[', ']'])
+                    .parse()
+                    .map_err(|_| EXPECTED)?,
+            ),
         };
-        Ok(Self { host, port: port.parse().map_err(|_| EXPECTED)? })
+        Ok(Self {
+            host,
+            port: port.parse().map_err(|_| EXPECTED)?,
+        })
     }
 }
 
@@ -31,11 +40,17 @@ impl ListenAddress {
     pub fn loopback_only(self) -> anyhow::Result<Self> {
         let host = self.host.unwrap_or(Ipv4Addr::LOCALHOST.into());
         ensure!(host.is_loopback(), "{host} is not a loopback address");
-        Ok(Self { host: Some(host), ..self })
+        Ok(Self {
+            host: Some(host),
+            ..self
+        })
     }
 
     pub fn as_seen_at(self, ip: Option<IpAddr>) -> SocketAddr {
-        SocketAddr::new(ip.or(self.host).unwrap_or(Ipv4Addr::LOCALHOST.into()), self.port)
+        SocketAddr::new(
+            ip.or(self.host).unwrap_or(Ipv4Addr::LOCALHOST.into()),
+            self.port,
+        )
     }
 
     pub fn bind(self) -> anyhow::Result<TcpListener> {

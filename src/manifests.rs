@@ -14,10 +14,18 @@ pub enum Part {
 }
 
 pub fn print(only: Option<Part>) -> anyhow::Result<()> {
-    let definitions = stepshell_crds::definitions().map(|definition| (Part::Crds, json!(definition)));
-    let policy = [(Part::Policy, json!(guard::policy())), (Part::Policy, json!(guard::binding()))];
+    let definitions =
+        stepshell_crds::definitions().map(|definition| (Part::Crds, json!(definition)));
+    let policy = [
+        (Part::Policy, json!(guard::policy())),
+        (Part::Policy, json!(guard::binding())),
+    ];
     let mut output = std::io::stdout().lock();
-    for (_, object) in definitions.into_iter().chain(policy).filter(|(part, _)| only.is_none_or(|only| only == *part)) {
+    for (_, object) in definitions
+        .into_iter()
+        .chain(policy)
+        .filter(|(part, _)| only.is_none_or(|only| only == *part))
+    {
         write!(output, "---\n{}", serde_saphyr::to_string(&object)?)?;
     }
     Ok(())

@@ -39,9 +39,9 @@ pub async fn serve(
 async fn metrics(registry: web::Data<Registry>) -> HttpResponse {
     let mut text = String::new();
     match prometheus_client::encoding::text::encode(&mut text, &registry) {
-        Ok(()) => {
-            HttpResponse::Ok().content_type("application/openmetrics-text; version=1.0.0; charset=utf-8").body(text)
-        }
+        Ok(()) => HttpResponse::Ok()
+            .content_type("application/openmetrics-text; version=1.0.0; charset=utf-8")
+            .body(text),
         Err(error) => HttpResponse::InternalServerError().body(error.to_string()),
     }
 }

@@ -3,19 +3,32 @@
 use anyhow::{Context, ensure};
 use stepshell_access::Identity;
 use stepshell_frontend_server::{
-    self as frontend, AuthSettings, ClaimMapping, ProviderSettings, SessionKey, Site, TerminalSettings, is_local_host,
+    self as frontend, AuthSettings, ClaimMapping, ProviderSettings, SessionKey, Site,
+    TerminalSettings, is_local_host,
 };
 
 use crate::flags::{AuthFlags, AuthMode, Groups, OperatorFlags, SharedFlags, WebFlags};
 use crate::listen::ListenAddress;
 
 /// Also returns the webhook's address, if there is a webhook.
-pub fn operator(shared: &SharedFlags, flags: OperatorFlags) -> (Option<ListenAddress>, stepshell_operator::Settings) {
-    let OperatorFlags { debug_image, allowed_debug_images, lease, replica_name, webhook_service, webhook_listen } =
-        flags;
+pub fn operator(
+    shared: &SharedFlags,
+    flags: OperatorFlags,
+) -> (Option<ListenAddress>, stepshell_operator::Settings) {
+    let OperatorFlags {
+        debug_image,
+        allowed_debug_images,
+        lease,
+        replica_name,
+        webhook_service,
+        webhook_listen,
+    } = flags;
     let address = webhook_service.as_ref().map(|_| webhook_listen);
     let settings = stepshell_operator::Settings {
-        base_url: shared.base_url.as_ref().map(|site| site.base_url().to_owned()),
+        base_url: shared
+            .base_url
+            .as_ref()
+            .map(|site| site.base_url().to_owned()),
         debug_image,
         allowed_debug_images: without_blanks(&allowed_debug_images),
         debug_ttl_seconds: shared.debug_ttl,
@@ -28,7 +41,10 @@ pub fn operator(shared: &SharedFlags, flags: OperatorFlags) -> (Option<ListenAdd
     (address, settings)
 }
 
-pub fn web(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddress, frontend::Settings, AuthSettings)> {
+pub fn web(
+    shared: &SharedFlags,
+    flags: WebFlags,
+) -> anyhow::Result<(ListenAddress, frontend::Settings, AuthSettings)> {
     let WebFlags {
         mut listen,
         trusted_proxies,
@@ -51,14 +67,19 @@ pub fn web(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddre
     if auth.mode == AuthMode::None && !auth.allow_insecure_none {
         const ADVICE: &str = "--auth.mode none gives every visitor one user's rights, so it serves this machine only, \
                               unless --auth.allow-insecure-none is set";
-        ensure!(is_local_host(site.host()), "--base-url is not a localhost URL: {ADVICE}");
+        ensure!(
+            is_local_host(site.host()),
+            "--base-url is not a localhost URL: {ADVICE}"
+        );
         ensure!(
             allowed_hosts.iter().all(|host| is_local_host(host)),
             "--allowed-hosts names another machine: {ADVICE}"
         );
         listen = listen.loopback_only().context(ADVICE)?;
         if allowed_hosts.is_empty() {
-            allowed_hosts = ["localhost", "127.0.0.1", "[::1]", site.host()].map(str::to_owned).into();
+            allowed_hosts = ["localhost", "127.0.0.1", "[::1]", site.host()]
+                .map(str::to_owned)
+                .into();
         }
     }
     let auth = match auth.mode {
@@ -72,7 +93,8 @@ pub fn web(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddre
         allowed_hosts,
         namespaces: without_blanks(&namespaces),
         discovers_namespaces: discover_namespaces,
-        default_command: default_command.context("--exec.default-command is empty, or has an unclosed quote")?,
+        default_command: default_command
+            .context("--exec.default-command is empty, or has an unclosed quote")?,
         terminal: TerminalSettings {
             grace: grace.unsigned_abs(),
             idle_timeout: idle_timeout.unsigned_abs(),
@@ -91,19 +113,30 @@ pub fn web(shared: &SharedFlags, flags: WebFlags) -> anyhow::Result<(ListenAddre
 }
 
 fn no_login(flags: AuthFlags) -> anyhow::Result<AuthSettings> {
-    let user = given(flags.dev_user).context("--auth.mode none needs --dev.user: the user to act as")?;
+    let user =
+        given(flags.dev_user).context("--auth.mode none needs --dev.user: the user to act as")?;
     tracing::warn!(user, "there is no login: every visitor acts as this user");
-    Ok(AuthSettings::None(Identity::new(&user, groups(&flags.dev_groups))?))
+    Ok(AuthSettings::None(Identity::new(
+        &user,
+        groups(&flags.dev_groups),
+    )?))
 }
 
 fn oidc(flags: AuthFlags, site: &Site) -> anyhow::Result<AuthSettings> {
     let issuer = given(flags.issuer)
         .context("--oidc.issuer is required; to try stepshell with no login, use --auth.mode none --dev.user NAME")?;
-    if !site.is_secure_context() || issuer.parse::<Site>().is_ok_and(|issuer| !issuer.is_secure_context()) {
-        tracing::warn!("--base-url or --oidc.issuer is plain http, so anyone on the network can take over a login");
+    if !site.is_secure_context()
+        || issuer
+            .parse::<Site>()
+            .is_ok_and(|issuer| !issuer.is_secure_context())
+    {
+        tracing::warn!(
+            "--base-url or --oidc.issuer is plain http, so anyone on the network can take over a login"
+        );
     }
     let read = |file: std::path::PathBuf| {
-        std::fs::read(&file).with_context(|| format!("cannot read --oidc.ca-file {}", file.display()))
+        std::fs::read(&file)
+            .with_context(|| format!("cannot read --oidc.ca-file {}", file.display()))
     };
     let provider = ProviderSettings {
         issuer,
@@ -119,8 +152,9 @@ fn oidc(flags: AuthFlags, site: &Site) -> anyhow::Result<AuthSettings> {
         group_prefix: flags.group_prefix.unwrap_or_default(),
     };
     let parse = |flag: &str, text: &str| {
-        SessionKey::from_base64(text)
-            .with_context(|| format!("{flag} takes 32 bytes in base64; make a key with: openssl rand -base64 32"))
+        SessionKey::from_base64(text).with_context(|| {
+            format!("{flag} takes 32 bytes in base64; make a key with: openssl rand -base64 32")
+        })
     };
     let key = given(flags.session_key).map(|key| parse("--session.key", &key)).transpose()?.unwrap_or_else(|| {
         tracing::warn!("--session.key is not set: a restart logs everyone out, and replicas do not share logins");
@@ -130,18 +164,32 @@ fn oidc(flags: AuthFlags, site: &Site) -> anyhow::Result<AuthSettings> {
         .iter()
         .map(|key| parse("--session.old-keys", key))
         .collect::<Result<_, _>>()?;
-    Ok(AuthSettings::Oidc { provider, mapping, key, old_keys, ttl: flags.session_ttl })
+    Ok(AuthSettings::Oidc {
+        provider,
+        mapping,
+        key,
+        old_keys,
+        ttl: flags.session_ttl,
+    })
 }
 
 /// An empty variable is not set, and a Secret made from a file often ends in a newline.
 fn given(value: Option<String>) -> Option<String> {
-    value.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    value
+        .map(|text| text.trim().to_owned())
+        .filter(|text| !text.is_empty())
 }
 
 pub fn groups(lists: &[Groups]) -> Vec<String> {
-    lists.iter().flat_map(|list| without_blanks(&list.0)).collect()
+    lists
+        .iter()
+        .flat_map(|list| without_blanks(&list.0))
+        .collect()
 }
 
 fn without_blanks(items: &[String]) -> Vec<String> {
-    items.iter().filter_map(|item| given(Some(item.clone()))).collect()
+    items
+        .iter()
+        .filter_map(|item| given(Some(item.clone())))
+        .collect()
 }

@@ -15,15 +15,32 @@ fn main() -> Result<(), Box<dyn Error>> {
         for file in ["package.json", "package-lock.json"] {
             fs::copy(file, work.join(file))?;
         }
-        run(&work, "npm", &["ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"])?;
+        run(
+            &work,
+            "npm",
+            &[
+                "ci",
+                "--omit=dev",
+                "--ignore-scripts",
+                "--no-audit",
+                "--no-fund",
+            ],
+        )?;
         fs::write(work.join("installed"), lock)?;
     }
     fs::copy("bundle.mjs", work.join("bundle.mjs"))?;
-    run(&work, "node", &["bundle.mjs", &env::var("CARGO_MANIFEST_DIR")?])
+    run(
+        &work,
+        "node",
+        &["bundle.mjs", &env::var("CARGO_MANIFEST_DIR")?],
+    )
 }
 
 fn run(folder: &Path, program: &str, arguments: &[&str]) -> Result<(), Box<dyn Error>> {
-    let status = Command::new(program).args(arguments).current_dir(folder).status();
+    let status = Command::new(program)
+        .args(arguments)
+        .current_dir(folder)
+        .status();
     let status = status.map_err(|error| {
         format!("building the page needs Node.js 20 or later, and {program} did not start: {error}")
     })?;

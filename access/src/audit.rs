@@ -58,11 +58,16 @@ pub struct AuditEntry {
 
 impl AuditEntry {
     pub fn by(identity: &Identity) -> Self {
-        Self { user: identity.user().to_owned(), groups: identity.groups().to_vec(), ..Default::default() }
+        Self {
+            user: identity.user().to_owned(),
+            groups: identity.groups().to_vec(),
+            ..Default::default()
+        }
     }
 
     pub fn with(mut self, field: &str, value: impl Serialize) -> Self {
-        self.details.insert(field.to_owned(), serde_json::json!(value));
+        self.details
+            .insert(field.to_owned(), serde_json::json!(value));
         self
     }
 }
@@ -76,7 +81,10 @@ pub struct Auditor {
 
 impl Auditor {
     pub fn new(connection: &Connection, writes_events: bool) -> Self {
-        Self { event_writer: writes_events.then(|| connection.own_account()), pending: TaskTracker::new() }
+        Self {
+            event_writer: writes_events.then(|| connection.own_account()),
+            pending: TaskTracker::new(),
+        }
     }
 
     /// No log level silences it.
@@ -89,20 +97,42 @@ impl Auditor {
             #[serde(flatten)]
             entry: &'a AuditEntry,
         }
-        let line = serde_json::to_string(&Line { time: Timestamp::now(), level: "INFO", msg: action, entry });
-        if let Err(error) = line.map_err(Into::into).and_then(|line| writeln!(std::io::stdout().lock(), "{line}")) {
+        let line = serde_json::to_string(&Line {
+            time: Timestamp::now(),
+            level: "INFO",
+            msg: action,
+            entry,
+        });
+        if let Err(error) = line
+            .map_err(Into::into)
+            .and_then(|line| writeln!(std::io::stdout().lock(), "{line}"))
+        {
             tracing::error!(%error, "cannot write an audit line");
         }
     }
 
     /// Also tells `kubectl describe`. `deed` follows the user's name; more people read Events than may read commands.
-    pub fn record_on(&self, subject: ObjectReference, action: Action, entry: &AuditEntry, deed: &str) {
+    pub fn record_on(
+        &self,
+        subject: ObjectReference,
+        action: Action,
+        entry: &AuditEntry,
+        deed: &str,
+    ) {
         self.record(action, entry);
-        let Some(client) = self.event_writer.clone() else { return };
+        let Some(client) = self.event_writer.clone() else {
+            return;
+        };
         if self.pending.len() >= MAX_PENDING_EVENTS {
-            return tracing::warn!(session = entry.session, "dropping an Event: too many are on their way");
+            return tracing::warn!(
+                session = entry.session,
+                "dropping an Event: too many are on their way"
+            );
         }
-        let (events, event) = (Api::<Event>::namespaced(client, &entry.namespace), event(subject, action, entry, deed));
+        let (events, event) = (
+            Api::<Event>::namespaced(client, &entry.namespace),
+            event(subject, action, entry, deed),
+        );
         self.pending.spawn(async move {
             if let Err(error) = within_deadline(events.create(&PostParams::default(), &event)).await
                 && !error.is_conflict()
@@ -129,16 +159,25 @@ fn event(subject: ObjectReference, action: Action, entry: &AuditEntry, deed: &st
     };
     let mut message = format!("{} {deed} ({})", entry.user, entry.session);
     // The name comes from the content, so that a retried action gives one Event.
-    let name = format!("stepshell.{}", short_hash(format!("{:?} {message}", subject.uid).as_bytes(), 20));
+    let name = format!(
+        "stepshell.{}",
+        short_hash(format!("{:?} {message}", subject.uid).as_bytes(), 20)
+    );
     message.truncate(message.floor_char_boundary(MAX_EVENT_MESSAGE_BYTES));
     let now = whole_seconds(Timestamp::now());
     Event {
-        metadata: ObjectMeta { name: Some(name), ..Default::default() },
+        metadata: ObjectMeta {
+            name: Some(name),
+            ..Default::default()
+        },
         involved_object: subject,
         type_: Some("Normal".to_owned()),
         reason: Some(reason.to_owned()),
         message: Some(message),
-        source: Some(EventSource { component: Some("stepshell".to_owned()), host: None }),
+        source: Some(EventSource {
+            component: Some("stepshell".to_owned()),
+            host: None,
+        }),
         count: Some(1),
         first_timestamp: Some(now.clone()),
         last_timestamp: Some(now),

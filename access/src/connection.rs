@@ -44,17 +44,27 @@ pub enum ConnectError {
 
 impl Connection {
     /// Without a kubeconfig, uses the pod's ServiceAccount. With `pinned_groups`, no other group is ever impersonated.
-    pub async fn open(kubeconfig: Option<&Path>, pinned_groups: Vec<String>) -> Result<Self, ConnectError> {
+    pub async fn open(
+        kubeconfig: Option<&Path>,
+        pinned_groups: Vec<String>,
+    ) -> Result<Self, ConnectError> {
         let config = match kubeconfig {
             Some(path) => {
-                Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?
+                Config::from_custom_kubeconfig(
+                    Kubeconfig::read_from(path)?,
+                    &KubeConfigOptions::default(),
+                )
+                .await?
             }
             None => Config::incluster()?,
         };
         if config.auth_info.impersonate.is_some() || config.auth_info.impersonate_groups.is_some() {
             return Err(ConnectError::AlreadyImpersonating);
         }
-        Ok(Self { client: build_client(&config)?, pinned_groups: pinned_groups.into() })
+        Ok(Self {
+            client: build_client(&config)?,
+            pinned_groups: pinned_groups.into(),
+        })
     }
 
     pub fn impersonator(&self) -> Impersonator {

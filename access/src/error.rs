@@ -16,7 +16,10 @@ pub struct ApiError {
 
 impl ApiError {
     pub fn new(code: u16, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self {
+            code,
+            message: message.into(),
+        }
     }
 
     pub fn is_not_found(&self) -> bool {
@@ -44,18 +47,27 @@ impl From<kube::Error> for ApiError {
             kube::Error::Api(status) => Self::new(status.code, status.message),
             kube::Error::BuildRequest(error) => Self::new(400, error.to_string()),
             other => {
-                let root_cause = std::iter::successors(other.source(), |cause| (*cause).source()).last();
+                let root_cause =
+                    std::iter::successors(other.source(), |cause| (*cause).source()).last();
                 let cause = root_cause.map_or_else(|| other.to_string(), ToString::to_string);
-                Self::new(502, format!("the call to the Kubernetes API server failed: {cause}"))
+                Self::new(
+                    502,
+                    format!("the call to the Kubernetes API server failed: {cause}"),
+                )
             }
         }
     }
 }
 
 /// The client has no read timeout, as that would cut idle terminals. Every other call goes through here.
-pub async fn within_deadline<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {
+pub async fn within_deadline<T>(
+    call: impl Future<Output = kube::Result<T>>,
+) -> Result<T, ApiError> {
     match tokio::time::timeout(CALL_DEADLINE, call).await {
         Ok(result) => Ok(result?),
-        Err(_) => Err(ApiError::new(504, format!("the Kubernetes API server did not answer within {CALL_DEADLINE:?}"))),
+        Err(_) => Err(ApiError::new(
+            504,
+            format!("the Kubernetes API server did not answer within {CALL_DEADLINE:?}"),
+        )),
     }
 }

@@ -73,17 +73,30 @@ pub enum ExecEvent {
 }
 
 impl UserClient {
-    pub async fn open(&self, target: ContainerAddress<'_>, command: &[String], tty: bool) -> Result<Exec, ApiError> {
+    pub async fn open(
+        &self,
+        target: ContainerAddress<'_>,
+        command: &[String],
+        tty: bool,
+    ) -> Result<Exec, ApiError> {
         self.exec(
             target,
             command,
-            if tty { AttachParams::interactive_tty() } else { AttachParams::default().stdin(true) },
+            if tty {
+                AttachParams::interactive_tty()
+            } else {
+                AttachParams::default().stdin(true)
+            },
         )
         .await
     }
 
     /// Runs a short command to its end, and returns the start of what it printed.
-    pub async fn run(&self, target: ContainerAddress<'_>, command: &[String]) -> Result<(Outcome, String), ApiError> {
+    pub async fn run(
+        &self,
+        target: ContainerAddress<'_>,
+        command: &[String],
+    ) -> Result<(Outcome, String), ApiError> {
         let mut exec = self.exec(target, command, AttachParams::default()).await?;
         let mut printed = Vec::new();
         let until_end = async {
@@ -96,9 +109,18 @@ impl UserClient {
                 }
             }
         };
-        let too_slow =
-            |_| ApiError::new(504, format!("a command in pod {} did not end within {COMMAND_DEADLINE:?}", target.pod));
-        let outcome = tokio::time::timeout(COMMAND_DEADLINE, until_end).await.map_err(too_slow)?;
+        let too_slow = |_| {
+            ApiError::new(
+                504,
+                format!(
+                    "a command in pod {} did not end within {COMMAND_DEADLINE:?}",
+                    target.pod
+                ),
+            )
+        };
+        let outcome = tokio::time::timeout(COMMAND_DEADLINE, until_end)
+            .await
+            .map_err(too_slow)?;
         Ok((outcome, String::from_utf8_lossy(&printed).into_owned()))
     }
 
@@ -109,11 +131,19 @@ impl UserClient {
         command: &[String],
         params: AttachParams,
     ) -> Result<Exec, ApiError> {
-        self.require_exec_right(target.namespace, target.pod).await?;
+        self.require_exec_right(target.namespace, target.pod)
+            .await?;
         let params = params.container(target.container);
         let pods = kube::core::Request::new(self.api::<Pod>(target.namespace).resource_url());
-        let (address, _) = pods.exec(target.pod, command, &params).map_err(kube::Error::BuildRequest)?.into_parts();
-        let request = || http::Request::builder().uri(address.uri.clone()).header(http::header::CONNECTION, "Upgrade");
+        let (address, _) = pods
+            .exec(target.pod, command, &params)
+            .map_err(kube::Error::BuildRequest)?
+            .into_parts();
+        let request = || {
+            http::Request::builder()
+                .uri(address.uri.clone())
+                .header(http::header::CONNECTION, "Upgrade")
+        };
         match self.upgrade(websocket::handshake(request())).await {
             Ok(connection) => Ok(websocket::open(connection).await),
             Err(refusal) if matches!(refusal.code, 404 | 504) => Err(refusal),
@@ -121,19 +151,37 @@ impl UserClient {
         }
     }
 
-    async fn upgrade(&self, request: http::request::Builder) -> Result<TokioIo<Upgraded>, ApiError> {
+    async fn upgrade(
+        &self,
+        request: http::request::Builder,
+    ) -> Result<TokioIo<Upgraded>, ApiError> {
         within_deadline(async {
-            let response =
-                self.client.send(request.body(kube::client::Body::empty()).map_err(kube::Error::HttpError)?).await?;
+            let response = self
+                .client
+                .send(
+                    request
+                        .body(kube::client::Body::empty())
+                        .map_err(kube::Error::HttpError)?,
+                )
+                .await?;
             let code = response.status();
             if code == http::StatusCode::SWITCHING_PROTOCOLS {
-                return hyper::upgrade::on(response).await.map(TokioIo::new).map_err(kube::Error::HyperError);
+                return hyper::upgrade::on(response)
+                    .await
+                    .map(TokioIo::new)
+                    .map_err(kube::Error::HyperError);
             }
             let body = response.into_body().collect_bytes().await?;
-            let message = serde_json::from_slice::<Status>(&body)
-                .map_or_else(|_| format!("the exec was answered with {code}"), |status| status.message);
+            let message = serde_json::from_slice::<Status>(&body).map_or_else(
+                |_| format!("the exec was answered with {code}"),
+                |status| status.message,
+            );
             Err(kube::Error::Api(Box::new(Status {
-                code: if code.is_success() { 502 } else { code.as_u16() },
+                code: if code.is_success() {
+                    502
+                } else {
+                    code.as_u16()
+                },
                 message,
                 ..Default::default()
             })))
@@ -149,7 +197,10 @@ impl Exec {
     ) -> Self {
         Self {
             input: ExecInput(Box::pin(sink)),
-            output: ExecOutput { frames: Box::pin(frames), last_heard: Instant::now() },
+            output: ExecOutput {
+                frames: Box::pin(frames),
+                last_heard: Instant::now(),
+            },
         }
     }
 }
@@ -158,7 +209,10 @@ impl Exec {
 impl ExecInput {
     pub async fn write(&mut self, bytes: &[u8]) {
         for chunk in bytes.chunks(INPUT_CHUNK) {
-            self.0.send(Outgoing::Data(STDIN, Bytes::copy_from_slice(chunk))).await.ok();
+            self.0
+                .send(Outgoing::Data(STDIN, Bytes::copy_from_slice(chunk)))
+                .await
+                .ok();
         }
     }
 
@@ -168,7 +222,13 @@ impl ExecInput {
     }
 
     pub async fn resize(&mut self, Size { cols, rows }: Size) {
-        self.0.send(Outgoing::Data(RESIZE, format!(r#"{{"Width":{cols},"Height":{rows}}}"#).into())).await.ok();
+        self.0
+            .send(Outgoing::Data(
+                RESIZE,
+                format!(r#"{{"Width":{cols},"Height":{rows}}}"#).into(),
+            ))
+            .await
+            .ok();
     }
 
     pub async fn keep_alive(&mut self) {

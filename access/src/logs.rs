@@ -17,7 +17,11 @@ const MAX_TEXT_BYTES: i64 = 1 << 20;
 
 impl UserClient {
     /// For showing to a person. A log need not be UTF-8.
-    pub async fn log_text(&self, target: ContainerAddress<'_>, lines: i64) -> Result<String, ApiError> {
+    pub async fn log_text(
+        &self,
+        target: ContainerAddress<'_>,
+        lines: i64,
+    ) -> Result<String, ApiError> {
         let params = LogParams {
             container: Some(target.container.to_owned()),
             tail_lines: Some(lines),
@@ -41,9 +45,18 @@ impl UserClient {
         target: ContainerAddress<'_>,
         reader: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<(), ApiError> {
-        let too_slow =
-            |_| ApiError::new(504, format!("the log of pod {} did not arrive within {BACKLOG_DEADLINE:?}", target.pod));
-        tokio::time::timeout(BACKLOG_DEADLINE, self.stream_log(target, false, reader)).await.map_err(too_slow)?
+        let too_slow = |_| {
+            ApiError::new(
+                504,
+                format!(
+                    "the log of pod {} did not arrive within {BACKLOG_DEADLINE:?}",
+                    target.pod
+                ),
+            )
+        };
+        tokio::time::timeout(BACKLOG_DEADLINE, self.stream_log(target, false, reader))
+            .await
+            .map_err(too_slow)?
     }
 
     /// Passes the log's last lines, then each new one, until `reader` has seen enough or the container ends.
@@ -70,10 +83,12 @@ impl UserClient {
         let pods = self.api::<Pod>(target.namespace);
         let mut log = pin!(within_deadline(pods.log_stream(target.pod, &params)).await?);
         loop {
-            let chunk = log
-                .fill_buf()
-                .await
-                .map_err(|error| ApiError::new(502, format!("the log of pod {} broke off: {error}", target.pod)))?;
+            let chunk = log.fill_buf().await.map_err(|error| {
+                ApiError::new(
+                    502,
+                    format!("the log of pod {} broke off: {error}", target.pod),
+                )
+            })?;
             let length = chunk.len();
             if length == 0 || reader(chunk).is_break() {
                 return Ok(());

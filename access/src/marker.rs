@@ -25,19 +25,43 @@ pub struct Marker {
 
 impl Marker {
     pub fn new(token: impl Into<Vec<u8>>) -> Self {
-        Self { token: token.into(), tail: Vec::new(), released: 0 }
+        Self {
+            token: token.into(),
+            tail: Vec::new(),
+            released: 0,
+        }
     }
 
     /// Returns what surely comes before the token and, once that is found, what follows it.
     pub fn feed(&mut self, chunk: Bytes) -> (Bytes, Option<Bytes>) {
-        let all = if self.tail.is_empty() { chunk } else { [&self.tail[..], &chunk].concat().into() };
+        let all = if self.tail.is_empty() {
+            chunk
+        } else {
+            [&self.tail[..], &chunk].concat().into()
+        };
         let found = memchr::memmem::find(&all, &self.token);
-        let held = || (1..self.token.len()).rev().find(|length| all.ends_with(&self.token[..*length])).unwrap_or(0);
+        let held = || {
+            (1..self.token.len())
+                .rev()
+                .find(|length| all.ends_with(&self.token[..*length]))
+                .unwrap_or(0)
+        };
         let end = found.unwrap_or_else(|| all.len() - held());
         let before = all.slice(self.released.min(end)..end);
-        self.released = if found.is_some() { 0 } else { self.released.saturating_sub(end) };
-        self.tail = if found.is_some() { Vec::new() } else { all[end..].to_vec() };
-        (before, found.map(|start| all.slice(start + self.token.len()..)))
+        self.released = if found.is_some() {
+            0
+        } else {
+            self.released.saturating_sub(end)
+        };
+        self.tail = if found.is_some() {
+            Vec::new()
+        } else {
+            all[end..].to_vec()
+        };
+        (
+            before,
+            found.map(|start| all.slice(start + self.token.len()..)),
+        )
     }
 
     pub fn is_holding(&self) -> bool {

@@ -20,7 +20,12 @@ pub const RERUN: &[Right] = &[
     LOG,
 ];
 pub const SHELL: &[Right] = &[NEW_SESSION, POD, EXEC];
-pub const DEBUG_CONTAINER: &[Right] = &[NEW_SESSION, POD, EXEC, Right("update", "pods/ephemeralcontainers")];
+pub const DEBUG_CONTAINER: &[Right] = &[
+    NEW_SESSION,
+    POD,
+    EXEC,
+    Right("update", "pods/ephemeralcontainers"),
+];
 pub const RELEASE: &[Right] = &[Right("create", "stepreleases.stepshell.io"), POD, EXEC];
 pub const STOP: &[Right] = &[Right("delete", "debugruns.stepshell.io")];
 pub const END_SESSION: &[Right] = &[Right("delete", "shellsessions.stepshell.io")];

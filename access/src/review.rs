@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec};
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
+};
 use kube::Api;
 use kube::api::PostParams;
 
@@ -18,7 +20,14 @@ impl Right {
         let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
         let [verb, group, resource, subresource, namespace] =
             [self.0, group, resource, subresource, namespace].map(|text| Some(text.to_owned()));
-        ResourceAttributes { verb, group, resource, subresource, namespace, ..Default::default() }
+        ResourceAttributes {
+            verb,
+            group,
+            resource,
+            subresource,
+            namespace,
+            ..Default::default()
+        }
     }
 }
 
@@ -32,22 +41,39 @@ impl UserClient {
     /// Those of `rights` that the user does not hold throughout the namespace.
     pub async fn lacking(&self, namespace: &str, rights: &[Right]) -> Result<Vec<Right>, ApiError> {
         let rights = BTreeSet::from_iter(rights.iter().copied());
-        let answers =
-            futures::future::try_join_all(rights.iter().map(|right| self.may(right.within(namespace)))).await?;
-        Ok(rights.iter().zip(answers).filter(|(_, allowed)| !allowed).map(|(right, _)| *right).collect())
+        let answers = futures::future::try_join_all(
+            rights.iter().map(|right| self.may(right.within(namespace))),
+        )
+        .await?;
+        Ok(rights
+            .iter()
+            .zip(answers)
+            .filter(|(_, allowed)| !allowed)
+            .map(|(right, _)| *right)
+            .collect())
     }
 
     async fn may(&self, action: ResourceAttributes) -> Result<bool, ApiError> {
-        let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(action), ..Default::default() };
-        let review = SelfSubjectAccessReview { spec, ..Default::default() };
-        let answer = within_deadline(Api::all(self.kube()).create(&PostParams::default(), &review)).await?;
+        let spec = SelfSubjectAccessReviewSpec {
+            resource_attributes: Some(action),
+            ..Default::default()
+        };
+        let review = SelfSubjectAccessReview {
+            spec,
+            ..Default::default()
+        };
+        let answer =
+            within_deadline(Api::all(self.kube()).create(&PostParams::default(), &review)).await?;
         Ok(answer.status.is_some_and(|status| status.allowed))
     }
 
     /// Up to Kubernetes 1.34 a WebSocket exec needs only `get pods/exec`, which readers often hold by a wildcard.
     /// A shell must take `create`, as it does with kubectl.
     pub async fn require_exec_right(&self, namespace: &str, pod: &str) -> Result<(), ApiError> {
-        let exec = ResourceAttributes { name: Some(pod.to_owned()), ..Right("create", "pods/exec").within(namespace) };
+        let exec = ResourceAttributes {
+            name: Some(pod.to_owned()),
+            ..Right("create", "pods/exec").within(namespace)
+        };
         if self.may(exec).await? {
             return Ok(());
         }
@@ -61,7 +87,13 @@ impl UserClient {
         );
         match self.call::<serde_json::Value>(attempt).await {
             Err(refusal) if refusal.code == 403 => Err(refusal),
-            _ => Err(ApiError::new(403, format!("{} may not create pods/exec on pod {pod}", self.identity().user()))),
+            _ => Err(ApiError::new(
+                403,
+                format!(
+                    "{} may not create pods/exec on pod {pod}",
+                    self.identity().user()
+                ),
+            )),
         }
     }
 }

@@ -15,7 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::watchdog::Watchdog;
 use crate::{
-    ApiError, ContainerAddress, Exec, ExecEvent, ExecInput, ExecOutput, Marker, Outcome, UserClient, random_token,
+    ApiError, ContainerAddress, Exec, ExecEvent, ExecInput, ExecOutput, Marker, Outcome,
+    UserClient, random_token,
 };
 
 const START_DEADLINE: Duration = Duration::from_secs(30);
@@ -57,25 +58,68 @@ pub struct TerminalOutput {
 
 impl UserClient {
     /// A command with no terminal, whose streams must stay as they are. Where `sh` is missing it has no watchdog.
-    pub async fn open_streams(&self, launch: Launch<'_>) -> Result<(Exec, Option<Watchdog>), ApiError> {
-        let (Launch { target, sh, command, .. }, mark) = (&launch, random_token(20));
-        let marking = [sh, "-c", r#"export STEPSHELL_SESSION="$0"; exec "$@""#, &mark].map(str::to_owned);
+    pub async fn open_streams(
+        &self,
+        launch: Launch<'_>,
+    ) -> Result<(Exec, Option<Watchdog>), ApiError> {
+        let (
+            Launch {
+                target,
+                sh,
+                command,
+                ..
+            },
+            mark,
+        ) = (&launch, random_token(20));
+        let marking = [
+            sh,
+            "-c",
+            r#"export STEPSHELL_SESSION="$0"; exec "$@""#,
+            &mark,
+        ]
+        .map(str::to_owned);
         if !matches!(self.run(*target, &marking).await?, (Outcome::Exited(0), _)) {
             return Ok((self.open(*target, command, false).await?, None));
         }
         let has_started = CancellationToken::new();
         let _starting = has_started.clone().drop_guard();
         let watchdog = Watchdog::start(self.clone(), &launch, mark, has_started);
-        Ok((self.open(*target, &[&marking[..], command].concat(), false).await?, Some(watchdog)))
+        Ok((
+            self.open(*target, &[&marking[..], command].concat(), false)
+                .await?,
+            Some(watchdog),
+        ))
     }
 
     /// Returns once the command is starting. The inner error is how it ended if it never did.
-    pub async fn open_terminal(&self, launch: Launch<'_>) -> Result<Result<Terminal, Outcome>, ApiError> {
-        let Launch { target, sh, command, size, .. } = launch;
-        let (mark, Size { cols, rows }) = (random_token(20), size.unwrap_or(Size { cols: 0, rows: 0 }));
-        let wrapper = [sh, "-c", include_str!("terminal/wrapper.sh"), &mark, &rows.to_string(), &cols.to_string()]
-            .map(str::to_owned);
-        let Exec { mut input, mut output } = self.open(target, &[&wrapper[..], command].concat(), true).await?;
+    pub async fn open_terminal(
+        &self,
+        launch: Launch<'_>,
+    ) -> Result<Result<Terminal, Outcome>, ApiError> {
+        let Launch {
+            target,
+            sh,
+            command,
+            size,
+            ..
+        } = launch;
+        let (mark, Size { cols, rows }) =
+            (random_token(20), size.unwrap_or(Size { cols: 0, rows: 0 }));
+        let wrapper = [
+            sh,
+            "-c",
+            include_str!("terminal/wrapper.sh"),
+            &mark,
+            &rows.to_string(),
+            &cols.to_string(),
+        ]
+        .map(str::to_owned);
+        let Exec {
+            mut input,
+            mut output,
+        } = self
+            .open(target, &[&wrapper[..], command].concat(), true)
+            .await?;
         let has_started = CancellationToken::new();
         let watchdog = Watchdog::start(self.clone(), &launch, mark.clone(), has_started.clone());
         let starting = has_started.drop_guard();
@@ -83,8 +127,16 @@ impl UserClient {
             input.resize(size).await;
         }
         let mut marker = Marker::new(format!("\x1e{mark}"));
-        let too_slow = |_| ApiError::new(504, format!("the command did not start within {START_DEADLINE:?}"));
-        match timeout(START_DEADLINE, until_token(&mut output, &mut marker)).await.map_err(too_slow)? {
+        let too_slow = |_| {
+            ApiError::new(
+                504,
+                format!("the command did not start within {START_DEADLINE:?}"),
+            )
+        };
+        match timeout(START_DEADLINE, until_token(&mut output, &mut marker))
+            .await
+            .map_err(too_slow)?
+        {
             Ok(unread) => Ok(Ok(Terminal {
                 input,
                 output: TerminalOutput {
@@ -98,9 +150,13 @@ impl UserClient {
             Err(outcome) => {
                 watchdog.call_off();
                 drop(starting);
-                if matches!(outcome, Outcome::NoSuchProgram(_)) && command.first().is_some_and(|program| program != sh)
+                if matches!(outcome, Outcome::NoSuchProgram(_))
+                    && command.first().is_some_and(|program| program != sh)
                 {
-                    return Ok(Ok(Terminal::unwrapped(self.open(target, command, true).await?, None)));
+                    return Ok(Ok(Terminal::unwrapped(
+                        self.open(target, command, true).await?,
+                        None,
+                    )));
                 }
                 Ok(Err(outcome))
             }
@@ -115,11 +171,15 @@ async fn until_token(output: &mut ExecOutput, marker: &mut Marker) -> Result<Byt
         match output.next().await {
             ExecEvent::Output(bytes) | ExecEvent::Errors(bytes) => match marker.feed(bytes) {
                 (_, Some(rest)) => return Ok(rest),
-                (before, None) => said.extend(before.iter().take(MAX_START_MESSAGE_BYTES - said.len())),
+                (before, None) => {
+                    said.extend(before.iter().take(MAX_START_MESSAGE_BYTES - said.len()))
+                }
             },
             // Some runtimes say that a program is missing in its output, with an exit code.
             ExecEvent::Ended(Outcome::Exited(_)) => {
-                return Err(Outcome::from_message(String::from_utf8_lossy(&said).trim().to_owned()));
+                return Err(Outcome::from_message(
+                    String::from_utf8_lossy(&said).trim().to_owned(),
+                ));
             }
             ExecEvent::Ended(outcome) => return Err(outcome),
         }
@@ -129,7 +189,16 @@ async fn until_token(output: &mut ExecOutput, marker: &mut Marker) -> Result<Byt
 impl Terminal {
     /// Bytes pass as they come.
     pub fn unwrapped(Exec { input, output }: Exec, watchdog: Option<Watchdog>) -> Self {
-        Self { input, output: TerminalOutput { exec: output, marker: None, unread: None, code: None, watchdog } }
+        Self {
+            input,
+            output: TerminalOutput {
+                exec: output,
+                marker: None,
+                unread: None,
+                code: None,
+                watchdog,
+            },
+        }
     }
 }
 
@@ -138,7 +207,9 @@ impl TerminalOutput {
     pub async fn next(&mut self) -> Result<Bytes, Outcome> {
         loop {
             if let Some(digits) = self.code.as_ref().and_then(|code| code.get(..CODE_DIGITS)) {
-                return Err(String::from_utf8_lossy(digits).parse().map_or(Outcome::Lost, Outcome::Exited));
+                return Err(String::from_utf8_lossy(digits)
+                    .parse()
+                    .map_or(Outcome::Lost, Outcome::Exited));
             }
             let bytes = match self.unread.take() {
                 Some(bytes) => bytes,

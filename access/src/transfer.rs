@@ -32,22 +32,39 @@ pub struct Transfer {
 
 impl Transfer {
     pub fn download(path: &str) -> Self {
-        Self { path: path.to_owned(), upload_name: None, token: random_token(24) }
+        Self {
+            path: path.to_owned(),
+            upload_name: None,
+            token: random_token(24),
+        }
     }
 
     pub fn upload(path: &str, name: &str) -> Self {
-        Self { upload_name: Some(name.to_owned()), ..Self::download(path) }
+        Self {
+            upload_name: Some(name.to_owned()),
+            ..Self::download(path)
+        }
     }
 
     /// The sessions to try in turn, each with its command: the container itself, then a debug container beside it.
     /// A session's own command only describes the copy, for the audit lines.
-    pub fn attempts(&self, pod: &str, container: Option<&str>) -> [(ShellSessionSpec, Vec<String>); 2] {
-        let direction = if self.upload_name.is_some() { "upload" } else { "download" };
+    pub fn attempts(
+        &self,
+        pod: &str,
+        container: Option<&str>,
+    ) -> [(ShellSessionSpec, Vec<String>); 2] {
+        let direction = if self.upload_name.is_some() {
+            "upload"
+        } else {
+            "download"
+        };
         [false, true].map(|is_beside_target| {
             let spec = ShellSessionSpec {
                 pod_ref: ObjectReference::named(pod),
                 container: container.map(str::to_owned),
-                command: ["stepshell-cp", direction, &self.path].map(str::to_owned).into(),
+                command: ["stepshell-cp", direction, &self.path]
+                    .map(str::to_owned)
+                    .into(),
                 tty: Some(false),
                 debug: is_beside_target.then(DebugContainer::default),
                 ..Default::default()
@@ -79,15 +96,24 @@ impl Transfer {
 
     /// None if the container lacks the tools.
     pub async fn begin(&self, mut exec: Exec) -> Result<Option<Stream>, ApiError> {
-        let (mut line, mut header, mut errors) =
-            (Marker::new("\n"), Vec::new(), Errors { path: self.path.clone(), text: Vec::new() });
+        let (mut line, mut header, mut errors) = (
+            Marker::new("\n"),
+            Vec::new(),
+            Errors {
+                path: self.path.clone(),
+                text: Vec::new(),
+            },
+        );
         loop {
             match errors.next(&mut exec.output).await? {
                 Ok(bytes) => {
                     let (start, rest) = line.feed(bytes);
                     header.extend(start);
                     if rest.is_some() || header.len() > MAX_MESSAGE_BYTES {
-                        let header = String::from_utf8_lossy(&header).split(' ').map(str::to_owned).collect();
+                        let header = String::from_utf8_lossy(&header)
+                            .split(' ')
+                            .map(str::to_owned)
+                            .collect();
                         return Ok(Some(Stream {
                             exec,
                             errors,
@@ -127,7 +153,9 @@ impl Stream {
     }
 
     pub fn mode(&self) -> Option<u32> {
-        u32::from_str_radix(self.header.get(2)?, 8).ok().map(|mode| mode & 0o777)
+        u32::from_str_radix(self.header.get(2)?, 8)
+            .ok()
+            .map(|mode| mode & 0o777)
     }
 
     /// A download's next bytes. None only when all have come, and the command has succeeded.
@@ -135,9 +163,11 @@ impl Stream {
         while let Some(end) = &mut self.end {
             let chunk = match self.early.take() {
                 Some(early) => early,
-                None => {
-                    self.errors.next(&mut self.exec.output).await?.map_err(|outcome| self.errors.explain(outcome))?
-                }
+                None => self
+                    .errors
+                    .next(&mut self.exec.output)
+                    .await?
+                    .map_err(|outcome| self.errors.explain(outcome))?,
             };
             let (content, rest) = end.feed(chunk);
             self.end.take_if(|_| rest.is_some());
@@ -146,7 +176,10 @@ impl Stream {
             }
         }
         self.exec.input.close().await;
-        self.errors.until_success(&mut self.exec.output).await.map(|()| None)
+        self.errors
+            .until_success(&mut self.exec.output)
+            .await
+            .map(|()| None)
     }
 
     /// Uploads what `fill` adds, as [`ITEM`], on a thread of its own. `sent` hears of each piece's size.
@@ -165,11 +198,17 @@ impl Stream {
             archive.append_data(&mut file_header(0), "complete", io::empty())?;
             archive.into_inner()?.flush()
         });
-        let Self { exec: Exec { input, output }, errors, .. } = self;
+        let Self {
+            exec: Exec { input, output },
+            errors,
+            ..
+        } = self;
         let feeding = async {
             let mut buffer = vec![0; BUFFER_BYTES];
             while let Ok(length @ 1..) = reader.read(&mut buffer).await {
-                timeout(STALL_DEADLINE, input.write(&buffer[..length])).await.map_err(|_| stalled())?;
+                timeout(STALL_DEADLINE, input.write(&buffer[..length]))
+                    .await
+                    .map_err(|_| stalled())?;
                 sent(length);
             }
             input.close().await;
@@ -204,14 +243,18 @@ struct Errors {
 
 impl Errors {
     async fn next(&mut self, output: &mut ExecOutput) -> Result<Result<Bytes, Outcome>, ApiError> {
-        timeout(STALL_DEADLINE, self.next_output(output)).await.map_err(|_| stalled())
+        timeout(STALL_DEADLINE, self.next_output(output))
+            .await
+            .map_err(|_| stalled())
     }
 
     async fn next_output(&mut self, output: &mut ExecOutput) -> Result<Bytes, Outcome> {
         loop {
             match output.next().await {
                 ExecEvent::Output(bytes) => return Ok(bytes),
-                ExecEvent::Errors(bytes) => self.text.extend(bytes.iter().take(MAX_MESSAGE_BYTES - self.text.len())),
+                ExecEvent::Errors(bytes) => self
+                    .text
+                    .extend(bytes.iter().take(MAX_MESSAGE_BYTES - self.text.len())),
                 ExecEvent::Ended(outcome) => return Err(outcome),
             }
         }
@@ -226,20 +269,31 @@ impl Errors {
     }
 
     async fn until_success(&mut self, output: &mut ExecOutput) -> Result<(), ApiError> {
-        let outcome = timeout(STALL_DEADLINE, self.until_end(output)).await.map_err(|_| stalled())?;
+        let outcome = timeout(STALL_DEADLINE, self.until_end(output))
+            .await
+            .map_err(|_| stalled())?;
         self.verdict(outcome)
     }
 
     fn verdict(&self, outcome: Outcome) -> Result<(), ApiError> {
-        if outcome == Outcome::Exited(0) { Ok(()) } else { Err(self.explain(outcome)) }
+        if outcome == Outcome::Exited(0) {
+            Ok(())
+        } else {
+            Err(self.explain(outcome))
+        }
     }
 
     fn explain(&self, outcome: Outcome) -> ApiError {
         let said = String::from_utf8_lossy(&self.text).trim().to_owned();
         let (code, why) = match outcome {
-            Outcome::Exited(_) if !said.is_empty() => {
-                (if said.starts_with("there is no such") { 404 } else { 422 }, said)
-            }
+            Outcome::Exited(_) if !said.is_empty() => (
+                if said.starts_with("there is no such") {
+                    404
+                } else {
+                    422
+                },
+                said,
+            ),
             Outcome::Failed(why) | Outcome::NoSuchProgram(why) => (502, why),
             Outcome::Exited(_) | Outcome::Lost => (502, "the copy was cut short".to_owned()),
         };
@@ -248,5 +302,8 @@ impl Errors {
 }
 
 fn stalled() -> ApiError {
-    ApiError::new(504, format!("the copy made no progress for {STALL_DEADLINE:?}"))
+    ApiError::new(
+        504,
+        format!("the copy made no progress for {STALL_DEADLINE:?}"),
+    )
 }

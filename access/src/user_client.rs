@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use crate::{ApiError, Identity, within_deadline};
 
 /// The extra `stepshell.io/request`, which ties a line of the API server's audit log to one of our objects.
-const REQUEST_EXTRA: HeaderName = HeaderName::from_static("impersonate-extra-stepshell.io%2frequest");
+const REQUEST_EXTRA: HeaderName =
+    HeaderName::from_static("impersonate-extra-stepshell.io%2frequest");
 
 /// Makes [`UserClient`]s, and offers no other way to the pool that they share.
 #[derive(Clone)]
@@ -25,7 +26,10 @@ pub struct Impersonator {
 
 impl Impersonator {
     pub(crate) fn new(pool: Client, pinned_groups: Arc<[String]>) -> Self {
-        Self { pool, pinned_groups }
+        Self {
+            pool,
+            pinned_groups,
+        }
     }
 
     /// The identity as the API server will see it.
@@ -40,7 +44,8 @@ impl Impersonator {
         for tag in tags {
             headers.append(
                 REQUEST_EXTRA,
-                HeaderValue::from_bytes(tag.as_bytes()).unwrap_or(HeaderValue::from_static("unprintable")),
+                HeaderValue::from_bytes(tag.as_bytes())
+                    .unwrap_or(HeaderValue::from_static("unprintable")),
             );
         }
         let pool = self.pool.clone();
@@ -49,7 +54,10 @@ impl Impersonator {
             let pool = pool.clone();
             async move { pool.send(request).await }
         });
-        UserClient { client: Client::new(service, self.pool.default_namespace()), identity }
+        UserClient {
+            client: Client::new(service, self.pool.default_namespace()),
+            identity,
+        }
     }
 }
 
@@ -69,12 +77,20 @@ impl UserClient {
         self.client.clone()
     }
 
-    pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self, namespace: &str) -> Api<K> {
+    pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(
+        &self,
+        namespace: &str,
+    ) -> Api<K> {
         Api::namespaced(self.kube(), namespace)
     }
 
     /// With a UID, another pod of that name counts as not found.
-    pub async fn pod(&self, namespace: &str, name: &str, uid: Option<&str>) -> Result<Pod, ApiError> {
+    pub async fn pod(
+        &self,
+        namespace: &str,
+        name: &str,
+        uid: Option<&str>,
+    ) -> Result<Pod, ApiError> {
         let pod = within_deadline(self.api::<Pod>(namespace).get(name)).await?;
         if uid.is_some_and(|uid| pod.metadata.uid.as_deref() != Some(uid)) {
             return Err(replaced(name));
@@ -83,27 +99,57 @@ impl UserClient {
     }
 
     /// Reads an object from a collection's URL path as any type, so that fields we do not know can be kept.
-    pub async fn get<T: DeserializeOwned>(&self, collection: &str, name: &str) -> Result<T, ApiError> {
-        self.call(Request::new(collection).get(name, &GetParams::default())).await
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        collection: &str,
+        name: &str,
+    ) -> Result<T, ApiError> {
+        self.call(Request::new(collection).get(name, &GetParams::default()))
+            .await
     }
 
-    pub async fn list<T: DeserializeOwned>(&self, collection: &str, params: &ListParams) -> Result<T, ApiError> {
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        collection: &str,
+        params: &ListParams,
+    ) -> Result<T, ApiError> {
         self.call(Request::new(collection).list(params)).await
     }
 
-    pub async fn create<T: DeserializeOwned>(&self, collection: &str, object: &Value) -> Result<T, ApiError> {
-        self.call(Request::new(collection).create(&PostParams::default(), object.to_string().into_bytes())).await
+    pub async fn create<T: DeserializeOwned>(
+        &self,
+        collection: &str,
+        object: &Value,
+    ) -> Result<T, ApiError> {
+        self.call(
+            Request::new(collection)
+                .create(&PostParams::default(), object.to_string().into_bytes()),
+        )
+        .await
     }
 
     /// Appends an ephemeral container; false if it was there. A PUT needs only `update`, and untyped JSON keeps what newer clusters add.
-    pub async fn add_ephemeral_container(&self, pod: &Pod, container: &EphemeralContainer) -> Result<bool, ApiError> {
-        let (name, pods) = (pod.name_any(), self.api::<Pod>(&pod.namespace().unwrap_or_default()));
+    pub async fn add_ephemeral_container(
+        &self,
+        pod: &Pod,
+        container: &EphemeralContainer,
+    ) -> Result<bool, ApiError> {
+        let (name, pods) = (
+            pod.name_any(),
+            self.api::<Pod>(&pod.namespace().unwrap_or_default()),
+        );
         let mut latest: Value = self.get(pods.resource_url(), &name).await?;
         if latest["metadata"]["uid"].as_str() != pod.metadata.uid.as_deref() {
             return Err(replaced(&name));
         }
-        let mut containers = latest["spec"]["ephemeralContainers"].as_array().cloned().unwrap_or_default();
-        if containers.iter().any(|existing| existing["name"] == container.name.as_str()) {
+        let mut containers = latest["spec"]["ephemeralContainers"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default();
+        if containers
+            .iter()
+            .any(|existing| existing["name"] == container.name.as_str())
+        {
             return Ok(false);
         }
         containers.push(json!(container));
@@ -122,10 +168,17 @@ impl UserClient {
         &self,
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
     ) -> Result<T, ApiError> {
-        within_deadline(self.client.request(request.map_err(kube::Error::BuildRequest)?)).await
+        within_deadline(
+            self.client
+                .request(request.map_err(kube::Error::BuildRequest)?),
+        )
+        .await
     }
 }
 
 fn replaced(pod: &str) -> ApiError {
-    ApiError::new(404, format!("pod {pod} is gone, and another pod has taken its name"))
+    ApiError::new(
+        404,
+        format!("pod {pod} is gone, and another pod has taken its name"),
+    )
 }

@@ -10,9 +10,9 @@ pub const EXITED: u8 = 3;
 pub const REFUSED: u8 = 4;
 
 pub fn write(to: &mut impl Write, kind: u8, payload: &[u8]) -> io::Result<()> {
-    payload
-        .chunks(u16::MAX.into())
-        .try_for_each(|chunk| to.write_all(&[&[kind][..], &(chunk.len() as u16).to_be_bytes(), chunk].concat()))
+    payload.chunks(u16::MAX.into()).try_for_each(|chunk| {
+        to.write_all(&[&[kind][..], &(chunk.len() as u16).to_be_bytes(), chunk].concat())
+    })
 }
 
 pub fn read(from: &mut impl Read) -> io::Result<(u8, Vec<u8>)> {

@@ -21,8 +21,15 @@ pub fn run() -> anyhow::Result<()> {
     let busybox = own.with_file_name("busybox");
     fs::copy(&own, tools.join("stepshell"))?;
     fs::copy(&busybox, tools.join("busybox")).context("cannot copy busybox")?;
-    let applets = Command::new(&busybox).arg("--list").output().context("cannot run busybox")?.stdout;
-    for applet in String::from_utf8_lossy(&applets).lines().filter(|applet| *applet != "busybox") {
+    let applets = Command::new(&busybox)
+        .arg("--list")
+        .output()
+        .context("cannot run busybox")?
+        .stdout;
+    for applet in String::from_utf8_lossy(&applets)
+        .lines()
+        .filter(|applet| *applet != "busybox")
+    {
         symlink("busybox", tools.join(applet))?;
     }
     Ok(())

@@ -28,7 +28,8 @@ pub struct State {
 
 impl State {
     pub fn load() -> anyhow::Result<Self> {
-        let json = fs::read(paths::own("json")).context("this container's command has not started under stepshell")?;
+        let json = fs::read(paths::own("json"))
+            .context("this container's command has not started under stepshell")?;
         Ok(serde_json::from_slice(&json)?)
     }
 
@@ -40,9 +41,18 @@ impl State {
             .ok();
 
         // Paused pods outlive upgrades: version 1 may gain fields at its end, and must otherwise stay as it is.
-        let (pod, container) = (std::env::var("STEPSHELL_POD_UID").unwrap_or_default(), paths::container());
-        let (phase, time) = (format!("{:?}", self.phase).to_lowercase(), jiff::Timestamp::now().as_second());
-        let exit = self.exit_code.map(|code| format!(" exit={code}")).unwrap_or_default();
+        let (pod, container) = (
+            std::env::var("STEPSHELL_POD_UID").unwrap_or_default(),
+            paths::container(),
+        );
+        let (phase, time) = (
+            format!("{:?}", self.phase).to_lowercase(),
+            jiff::Timestamp::now().as_second(),
+        );
+        let exit = self
+            .exit_code
+            .map(|code| format!(" exit={code}"))
+            .unwrap_or_default();
         let line = format!(
             "stepshell-agent/1 pod={pod} container={container} seq={sequence} time={time} run={} state={phase}{exit}\n",
             self.runs

@@ -67,7 +67,8 @@ struct Supervisor {
 }
 
 pub fn run(flags: Flags) -> anyhow::Result<u8> {
-    let result = Supervisor::start(flags.command.clone()).map(|mut supervisor| supervisor.supervise(&flags));
+    let result =
+        Supervisor::start(flags.command.clone()).map(|mut supervisor| supervisor.supervise(&flags));
     // Argo's own After pause is only for the case that we are killed.
     fs::write(paths::executors("after"), "").ok();
     result
@@ -79,26 +80,56 @@ impl Supervisor {
         let (mut signals, to_main) = (Signals::new(FORWARDED)?, sender.clone());
         let mut witness = Witness::start();
         thread::spawn(move || {
-            signals.forever().try_for_each(|signal| to_main.send(Event::Signal(signal, witness.also_got(signal)))).ok()
+            signals
+                .forever()
+                .try_for_each(|signal| {
+                    to_main.send(Event::Signal(signal, witness.also_got(signal)))
+                })
+                .ok()
         });
         fs::remove_file(paths::own("sock")).ok();
         let (listener, to_main) = (UnixListener::bind(paths::own("sock"))?, sender.clone());
         thread::spawn(move || {
-            listener.incoming().map_while(Result::ok).try_for_each(|asker| to_main.send(Event::Asked(asker))).ok()
+            listener
+                .incoming()
+                .map_while(Result::ok)
+                .try_for_each(|asker| to_main.send(Event::Asked(asker)))
+                .ok()
         });
 
-        let command = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-        let directory = std::env::current_dir().unwrap_or_default().display().to_string();
-        let state = State { phase: Phase::Running, runs: 0, exit_code: None, command, directory };
-        Ok(Self { words, events, sender, state, sequence: 0, is_terminating: false })
+        let command = words
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
+        let directory = std::env::current_dir()
+            .unwrap_or_default()
+            .display()
+            .to_string();
+        let state = State {
+            phase: Phase::Running,
+            runs: 0,
+            exit_code: None,
+            command,
+            directory,
+        };
+        Ok(Self {
+            words,
+            events,
+            sender,
+            state,
+            sequence: 0,
+            is_terminating: false,
+        })
     }
 
     fn supervise(&mut self, flags: &Flags) -> u8 {
         if flags.before {
             self.pause(Phase::Before, "before");
         }
-        let delay =
-            flags.retry_delay.parse::<jiff::SignedDuration>().map_or(Duration::ZERO, |delay| delay.unsigned_abs());
+        let delay = flags
+            .retry_delay
+            .parse::<jiff::SignedDuration>()
+            .map_or(Duration::ZERO, |delay| delay.unsigned_abs());
         for attempt in 0..flags.attempts.parse().unwrap_or(1u32).max(1) {
             if attempt > 0 {
                 self.idle(delay);
@@ -153,7 +184,10 @@ impl Supervisor {
 
     fn idle(&mut self, delay: Duration) {
         let started = Instant::now();
-        while let Some(left) = delay.checked_sub(started.elapsed()).filter(|_| !self.is_terminating) {
+        while let Some(left) = delay
+            .checked_sub(started.elapsed())
+            .filter(|_| !self.is_terminating)
+        {
             if let Some(Event::Asked(asker)) = self.next(left) {
                 refuse(asker, "the step is waiting to retry");
             }
@@ -161,7 +195,8 @@ impl Supervisor {
     }
 
     fn pause(&mut self, phase: Phase, marker: &str) {
-        let is_over = |supervisor: &Self| supervisor.is_terminating || paths::executors(marker).exists();
+        let is_over =
+            |supervisor: &Self| supervisor.is_terminating || paths::executors(marker).exists();
         if is_over(self) {
             return;
         }
@@ -171,7 +206,10 @@ impl Supervisor {
         while !is_over(self) {
             match self.next(MARKER_POLL) {
                 Some(Event::Asked(asker)) if phase == Phase::After => self.rerun(asker),
-                Some(Event::Asked(asker)) => refuse(asker, "the command has not run yet; release the step to start it"),
+                Some(Event::Asked(asker)) => refuse(
+                    asker,
+                    "the command has not run yet; release the step to start it",
+                ),
                 _ => {}
             }
             if repeat_at.take_if(|time| *time <= Instant::now()).is_some() {
@@ -188,9 +226,10 @@ impl Supervisor {
         let code = loop {
             match self.next(MARKER_POLL) {
                 Some(Event::Exited(code)) => break code,
-                Some(Event::Asked(other)) => {
-                    refuse(other, "another 'stepshell again' is running; wait for it, or interrupt it")
-                }
+                Some(Event::Asked(other)) => refuse(
+                    other,
+                    "another 'stepshell again' is running; wait for it, or interrupt it",
+                ),
                 Some(Event::Abandoned(which)) if which == id => rerun.interrupt(SIGINT),
                 Some(Event::Signal(SIGTERM, _)) => rerun.interrupt(SIGTERM),
                 _ => rerun.kill_if_overdue(),
@@ -210,7 +249,11 @@ impl Supervisor {
 }
 
 fn report_exit(mut child: Child, events: SyncSender<Event>) {
-    thread::spawn(move || events.send(Event::Exited(command::exit_code(child.wait()))).ok());
+    thread::spawn(move || {
+        events
+            .send(Event::Exited(command::exit_code(child.wait())))
+            .ok()
+    });
 }
 
 fn signal(group: Pid, number: i32) {
@@ -225,6 +268,8 @@ fn refuse(mut asker: UnixStream, why: &str) {
 fn make_script_editable() {
     if rustix::fs::access(paths::STAGED_SCRIPT, rustix::fs::Access::WRITE_OK).is_err() {
         let copy = format!("{}.{}", paths::STAGED_SCRIPT, paths::container());
-        fs::copy(paths::STAGED_SCRIPT, &copy).and_then(|_| fs::rename(copy, paths::STAGED_SCRIPT)).ok();
+        fs::copy(paths::STAGED_SCRIPT, &copy)
+            .and_then(|_| fs::rename(copy, paths::STAGED_SCRIPT))
+            .ok();
     }
 }

@@ -11,8 +11,10 @@ use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use signal_hook::consts::signal::*;
 use signal_hook::iterator::Signals;
 
-pub const FORWARDED: [i32; 12] =
-    [SIGABRT, SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH, SIGXCPU];
+pub const FORWARDED: [i32; 12] = [
+    SIGABRT, SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2,
+    SIGWINCH, SIGXCPU,
+];
 
 pub struct Witness(Option<(ChildStdin, ChildStdout)>);
 
@@ -28,8 +30,12 @@ impl Witness {
                 .stderr(Stdio::null())
                 .spawn()
         };
-        let mut witness =
-            Self(std::env::current_exe().and_then(spawn).ok().and_then(|child| child.stdin.zip(child.stdout)));
+        let mut witness = Self(
+            std::env::current_exe()
+                .and_then(spawn)
+                .ok()
+                .and_then(|child| child.stdin.zip(child.stdout)),
+        );
         witness.also_got(0);
         witness
     }
@@ -37,7 +43,9 @@ impl Witness {
     pub fn also_got(&mut self, signal: i32) -> bool {
         let mut answer = [0];
         self.0.as_mut().is_some_and(|(ask, hear)| {
-            ask.write_all(&[signal as u8]).and_then(|()| hear.read_exact(&mut answer)).is_ok()
+            ask.write_all(&[signal as u8])
+                .and_then(|()| hear.read_exact(&mut answer))
+                .is_ok()
         }) && answer == [1]
     }
 }
@@ -48,7 +56,9 @@ pub fn serve() -> io::Result<()> {
     for question in io::stdin().lock().bytes() {
         let question = question?.into();
         seen.extend(signals.pending());
-        io::stdout().write_all(&[seen.remove(&question).into()]).and_then(|()| io::stdout().flush())?;
+        io::stdout()
+            .write_all(&[seen.remove(&question).into()])
+            .and_then(|()| io::stdout().flush())?;
     }
     Ok(())
 }

@@ -36,7 +36,9 @@ impl Json for Value {
     }
 
     fn items_mut(&mut self, pointer: &str) -> &mut [Value] {
-        self.pointer_mut(pointer).and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
+        self.pointer_mut(pointer)
+            .and_then(Value::as_array_mut)
+            .map_or(&mut [], Vec::as_mut_slice)
     }
 
     fn set(&mut self, path: &[&str], value: impl Into<Value>) {
@@ -63,24 +65,33 @@ impl Json for Value {
 
     fn entry_named(&mut self, path: &[&str], name: &str) -> &mut Value {
         let pointer = format!("/{}", path.join("/"));
-        let index = self.items(&pointer).iter().position(|item| item.at("/name") == name).unwrap_or_else(|| {
-            let items = [self.items(&pointer), &[serde_json::json!({"name": name})]].concat();
-            let last = items.len() - 1;
-            self.set(path, items);
-            last
-        });
+        let index = self
+            .items(&pointer)
+            .iter()
+            .position(|item| item.at("/name") == name)
+            .unwrap_or_else(|| {
+                let items = [self.items(&pointer), &[serde_json::json!({"name": name})]].concat();
+                let last = items.len() - 1;
+                self.set(path, items);
+                last
+            });
         &mut self.items_mut(&pointer)[index]
     }
 
     fn names(&self, pointer: &str) -> Vec<&str> {
-        self.items(pointer).iter().filter_map(|item| item.text("/name")).collect()
+        self.items(pointer)
+            .iter()
+            .filter_map(|item| item.text("/name"))
+            .collect()
     }
 
     fn edit_strings(&mut self, edit: &mut impl FnMut(&mut String)) {
         match self {
             Value::String(text) => edit(text),
             Value::Array(items) => items.iter_mut().for_each(|item| item.edit_strings(edit)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| field.edit_strings(edit)),
+            Value::Object(fields) => fields
+                .values_mut()
+                .for_each(|field| field.edit_strings(edit)),
             _ => {}
         }
     }
@@ -106,12 +117,17 @@ pub(crate) fn overlay(lower: &mut Value, upper: &Value) {
             }
             // A parameter has one source, so the upper one's must displace the lower one's.
             if upper.contains_key("value") != upper.contains_key("valueFrom") {
-                lower.retain(|key, _| upper.contains_key(key) || !["value", "valueFrom"].contains(&key.as_str()));
+                lower.retain(|key, _| {
+                    upper.contains_key(key) || !["value", "valueFrom"].contains(&key.as_str())
+                });
             }
         }
         (Value::Array(lower), Value::Array(upper)) if all_named(lower) && all_named(upper) => {
             for item in upper {
-                match lower.iter_mut().find(|existing| existing.at("/name") == item.at("/name")) {
+                match lower
+                    .iter_mut()
+                    .find(|existing| existing.at("/name") == item.at("/name"))
+                {
                     Some(existing) => overlay(existing, item),
                     None => lower.push(item.clone()),
                 }
@@ -130,7 +146,10 @@ mod tests {
     #[test]
     fn overlay_merges_named_items_and_replaces_other_lists() {
         let mut lower = json!({"p": [{"name": "a", "valueFrom": {}, "enum": [1]}, {"name": "b", "value": 2}], "args": [1, 2], "keep": 1});
-        overlay(&mut lower, &json!({"p": [{"name": "a", "value": 1}, {"name": "c"}], "args": [3], "keep": null}));
+        overlay(
+            &mut lower,
+            &json!({"p": [{"name": "a", "value": 1}, {"name": "c"}], "args": [3], "keep": null}),
+        );
         let parameters = json!([{"name": "a", "value": 1, "enum": [1]}, {"name": "b", "value": 2}, {"name": "c"}]);
         assert_eq!(lower, json!({"p": parameters, "args": [3], "keep": 1}));
     }

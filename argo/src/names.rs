@@ -14,8 +14,14 @@ pub fn debug_workflow_name(source: &str, run_uid: &str) -> String {
         .rsplit_once(DEBUG_INFIX)
         .filter(|(_, suffix)| suffix.len() == SUFFIX_LENGTH)
         .map_or(source, |(name, _)| name);
-    let stem = shorten(original, MAX_LABEL_LENGTH - DEBUG_INFIX.len() - SUFFIX_LENGTH);
-    format!("{stem}{DEBUG_INFIX}{}", short_hash(run_uid.as_bytes(), SUFFIX_LENGTH))
+    let stem = shorten(
+        original,
+        MAX_LABEL_LENGTH - DEBUG_INFIX.len() - SUFFIX_LENGTH,
+    );
+    format!(
+        "{stem}{DEBUG_INFIX}{}",
+        short_hash(run_uid.as_bytes(), SUFFIX_LENGTH)
+    )
 }
 
 /// Cuts a name, and leaves no separator at its end.
@@ -28,12 +34,22 @@ pub(crate) fn pod_name(workflow: &str, node_name: &str, template: &str) -> Strin
     if node_name == workflow {
         return workflow.to_owned();
     }
-    let prefix = if template.is_empty() { workflow.to_owned() } else { format!("{workflow}-{template}") };
-    format!("{}-{}", &prefix[..prefix.floor_char_boundary(MAX_POD_PREFIX_LENGTH)], fnv1a(node_name))
+    let prefix = if template.is_empty() {
+        workflow.to_owned()
+    } else {
+        format!("{workflow}-{template}")
+    };
+    format!(
+        "{}-{}",
+        &prefix[..prefix.floor_char_boundary(MAX_POD_PREFIX_LENGTH)],
+        fnv1a(node_name)
+    )
 }
 
 fn fnv1a(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    text.bytes().fold(0x811c_9dc5, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    })
 }
 
 #[cfg(test)]
@@ -46,16 +62,25 @@ mod tests {
             pod_name("nightly-report", "nightly-report.transform", "transform"),
             "nightly-report-transform-2145950593"
         );
-        assert_eq!(pod_name("nightly-report", "nightly-report.transform", ""), "nightly-report-2145950593");
+        assert_eq!(
+            pod_name("nightly-report", "nightly-report.transform", ""),
+            "nightly-report-2145950593"
+        );
         assert_eq!(pod_name("no-shell", "no-shell", "collect"), "no-shell");
     }
 
     #[test]
     fn debug_names_fit_a_label_and_do_not_pile_up() {
         let long = debug_workflow_name(&format!("{}.{}", "a".repeat(52), "b".repeat(10)), "uid");
-        assert!(long.len() <= 63 && long.starts_with(&format!("{}-dbg-", "a".repeat(52))), "{long}");
+        assert!(
+            long.len() <= 63 && long.starts_with(&format!("{}-dbg-", "a".repeat(52))),
+            "{long}"
+        );
         let first = debug_workflow_name("etl", "one");
-        assert_eq!(debug_workflow_name(&first, "two"), debug_workflow_name("etl", "two"));
+        assert_eq!(
+            debug_workflow_name(&first, "two"),
+            debug_workflow_name("etl", "two")
+        );
         assert_ne!(first, debug_workflow_name("etl", "two"));
     }
 }

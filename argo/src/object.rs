@@ -34,8 +34,15 @@ pub struct ArgoObject {
 
 impl From<&TemplateOwner> for ArgoObject {
     fn from(owner: &TemplateOwner) -> Self {
-        let kind = if owner.cluster_scope { ArgoKind::ClusterWorkflowTemplate } else { ArgoKind::WorkflowTemplate };
-        Self { kind, name: owner.name.clone() }
+        let kind = if owner.cluster_scope {
+            ArgoKind::ClusterWorkflowTemplate
+        } else {
+            ArgoKind::WorkflowTemplate
+        };
+        Self {
+            kind,
+            name: owner.name.clone(),
+        }
     }
 }
 

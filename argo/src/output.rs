@@ -17,9 +17,11 @@ pub fn own_lines(log: &str) -> impl Iterator<Item = &str> {
 fn foreign_part(line: &str) -> Option<usize> {
     let of_executor = |start: &usize| {
         let rest = line.get(*start..).unwrap_or_default();
-        rest.contains(EXECUTOR_MARK) && (rest.contains(" level=INFO ") || rest.contains(" level=info "))
+        rest.contains(EXECUTOR_MARK)
+            && (rest.contains(" level=INFO ") || rest.contains(" level=info "))
     };
-    line.find(AGENT_MARK).or_else(|| line.rfind("time=").filter(of_executor))
+    line.find(AGENT_MARK)
+        .or_else(|| line.rfind("time=").filter(of_executor))
 }
 
 #[cfg(test)]
@@ -35,8 +37,15 @@ mod tests {
 
     #[test]
     fn lookalikes_and_warnings_stay() {
-        let kept = ["time=3s level=INFO msg=mine", "", "time=now level=WARN msg=\"cannot save artifact\" argo=true"];
-        assert_eq!(Vec::from_iter(own_lines(&[&FOREIGN[..], &kept].concat().join("\n"))), kept);
+        let kept = [
+            "time=3s level=INFO msg=mine",
+            "",
+            "time=now level=WARN msg=\"cannot save artifact\" argo=true",
+        ];
+        assert_eq!(
+            Vec::from_iter(own_lines(&[&FOREIGN[..], &kept].concat().join("\n"))),
+            kept
+        );
     }
 
     proptest! {

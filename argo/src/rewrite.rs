@@ -77,7 +77,12 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
     fetch: impl Fn(ArgoObject) -> Fetching,
 ) -> Result<Rewritten, PrepareError<E>> {
     let mut objects = Objects::new();
-    while objects.keys().filter(|object| object.kind != ArgoKind::Pod).count() <= MAX_OBJECTS {
+    while objects
+        .keys()
+        .filter(|object| object.kind != ArgoKind::Pod)
+        .count()
+        <= MAX_OBJECTS
+    {
         let object = match rewrite(run, settings, &objects) {
             Ok(rewritten) => return Ok(rewritten),
             Err(Stop::Refused(why)) => return Err(PrepareError::Refused(why)),
@@ -95,13 +100,21 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
     )))
 }
 
-pub fn rewrite(run: &DebugRunSpec, settings: &Settings, objects: &Objects) -> Result<Rewritten, Stop> {
+pub fn rewrite(
+    run: &DebugRunSpec,
+    settings: &Settings,
+    objects: &Objects,
+) -> Result<Rewritten, Stop> {
     let mut warnings = Warnings::default();
     let source = source::load(run, objects, settings.now)?;
     let mut spec = source.spec.clone();
     wrap::undo(&mut spec);
     parameters::apply(&mut spec, &source, &run.parameters, &mut warnings)?;
-    let only_node = run.only_node.as_deref().map(|wanted| OnlyNode::enter(&mut spec, &source, wanted)).transpose()?;
+    let only_node = run
+        .only_node
+        .as_deref()
+        .map(|wanted| OnlyNode::enter(&mut spec, &source, wanted))
+        .transpose()?;
     import::referenced_templates(&mut spec, &source, objects, &mut warnings)?;
     if run.skips_exit_handlers() {
         side_effects::remove_handlers(&mut spec);
@@ -122,25 +135,39 @@ pub fn rewrite(run: &DebugRunSpec, settings: &Settings, objects: &Objects) -> Re
             &source,
             only_node.as_ref(),
             objects,
-            run.overrides.as_ref().filter(|fix| fix.image.is_some()).and(overridden),
+            run.overrides
+                .as_ref()
+                .filter(|fix| fix.image.is_some())
+                .and(overridden),
         );
-        wrap::with_agent(&mut spec, &plan, &originals, &settings.agent_image, &mut warnings)?;
+        wrap::with_agent(
+            &mut spec,
+            &plan,
+            &originals,
+            &settings.agent_image,
+            &mut warnings,
+        )?;
     }
     isolate::outputs(&mut spec, &source, run.outputs, &mut warnings);
     side_effects::warn(&spec, &mut warnings);
     deadlines::lift(&mut spec, &plan, settings, &mut warnings);
     let metadata = metadata::for_copy(&source, &mut spec, settings);
     readable::require(&spec)?;
-    let workflow =
-        json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": metadata, "spec": spec});
+    let workflow = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": metadata, "spec": spec});
     let differences = differences::list(run, &source, only_node.as_ref(), objects);
-    Ok(Rewritten { workflow, warnings: warnings.0, differences })
+    Ok(Rewritten {
+        workflow,
+        warnings: warnings.0,
+        differences,
+    })
 }
 
 /// The templates of a workflow that can take a breakpoint, as far as the workflow itself tells.
 pub fn pausable_templates(workflow: &Workflow) -> Vec<TemplateSelector> {
     let objects = Objects::new();
-    let Ok(source) = source::from_workflow(workflow.without_nodes(), &objects) else { return Vec::new() };
+    let Ok(source) = source::from_workflow(workflow.without_nodes(), &objects) else {
+        return Vec::new();
+    };
     let mut spec = source.spec.clone();
     // An import that stops halfway still leaves the templates found so far.
     import::referenced_templates(&mut spec, &source, &objects, &mut Warnings::default()).ok();
@@ -158,8 +185,16 @@ impl Warnings {
 
 /// "a, b, c", each once and in order, for messages.
 fn listing(names: impl IntoIterator<Item = impl ToString>) -> String {
-    let names: std::collections::BTreeSet<String> = names.into_iter().map(|name| name.to_string()).collect();
-    let rest = names.len().checked_sub(MAX_LISTED + 1).map(|more| format!("and {} more", more + 1));
+    let names: std::collections::BTreeSet<String> =
+        names.into_iter().map(|name| name.to_string()).collect();
+    let rest = names
+        .len()
+        .checked_sub(MAX_LISTED + 1)
+        .map(|more| format!("and {} more", more + 1));
     let shown: Vec<String> = names.into_iter().take(MAX_LISTED).chain(rest).collect();
-    if shown.is_empty() { "none".to_owned() } else { shown.join(", ") }
+    if shown.is_empty() {
+        "none".to_owned()
+    } else {
+        shown.join(", ")
+    }
 }

@@ -34,11 +34,16 @@ pub fn describe(pod: &Pod) -> Vec<Step> {
     let template = pod::template(pod).unwrap_or_default();
     let files = |list: &str, path: &str| {
         let file = |item: &serde_json::Value| {
-            Some(StepFile { name: item.text("/name")?.to_owned(), path: item.text(path)?.to_owned() })
+            Some(StepFile {
+                name: item.text("/name")?.to_owned(),
+                path: item.text(path)?.to_owned(),
+            })
         };
         Vec::from_iter(template.items(list).iter().filter_map(file))
     };
-    let own = pod::containers(pod).iter().filter(|container| pod::is_step(pod) && container.name != "wait");
+    let own = pod::containers(pod)
+        .iter()
+        .filter(|container| pod::is_step(pod) && container.name != "wait");
     own.map(|container| Step {
         container: container.name.clone(),
         command: agent::step_command(pod, &container.name),
@@ -76,7 +81,14 @@ pub enum PodStage {
 
 pub fn stage(pod: &Pod) -> PodStage {
     match pod::phase(pod) {
-        "Pending" if pod.spec.as_ref().is_none_or(|spec| spec.node_name.is_none()) => PodStage::Scheduling,
+        "Pending"
+            if pod
+                .spec
+                .as_ref()
+                .is_none_or(|spec| spec.node_name.is_none()) =>
+        {
+            PodStage::Scheduling
+        }
         "Pending" => PodStage::Pulling,
         "Running" => PodStage::Running,
         _ => PodStage::Ended,

@@ -13,8 +13,9 @@ pub(crate) enum Piece<'a> {
 
 pub(crate) fn pieces(mut text: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
-    while let Some((before, (tag, after))) =
-        text.split_once("{{").and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
+    while let Some((before, (tag, after))) = text
+        .split_once("{{")
+        .and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
     {
         pieces.extend([Piece::Text(before), Piece::Tag(tag)]);
         text = after;
@@ -25,7 +26,13 @@ pub(crate) fn pieces(mut text: &str) -> Vec<Piece<'_>> {
 
 /// The trimmed content of every tag in a text.
 pub(crate) fn tags(text: &str) -> impl Iterator<Item = &str> {
-    pieces(text).into_iter().filter_map(|piece| if let Piece::Tag(tag) = piece { Some(tag.trim()) } else { None })
+    pieces(text).into_iter().filter_map(|piece| {
+        if let Piece::Tag(tag) = piece {
+            Some(tag.trim())
+        } else {
+            None
+        }
+    })
 }
 
 /// The trimmed content of every tag in a value, at any depth.
@@ -40,10 +47,14 @@ pub(crate) fn all_tags(value: &Value) -> Vec<&str> {
 
 /// Whether a value reads that variable, or one below it.
 pub(crate) fn mentions(value: &Value, variable: &str) -> bool {
-    all_tags(value).into_iter().any(|tag| match tag.strip_prefix('=') {
-        Some(expression) => uses_in(expression, variable).next().is_some(),
-        None => tag.strip_prefix(variable).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')),
-    })
+    all_tags(value)
+        .into_iter()
+        .any(|tag| match tag.strip_prefix('=') {
+            Some(expression) => uses_in(expression, variable).next().is_some(),
+            None => tag
+                .strip_prefix(variable)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.')),
+        })
 }
 
 /// Writes a variable's value in, for one that the copy would not have or would see differently.
@@ -60,7 +71,10 @@ pub(crate) fn pinned(text: &str, variable: &str, replacement: &str) -> String {
         Piece::Text(text) => text.to_owned(),
         Piece::Tag(tag) if tag.trim() == variable => replacement.to_owned(),
         Piece::Tag(tag) if tag.trim_start().starts_with('=') => {
-            format!("{{{{{}}}}}", pinned_in_expression(tag, variable, replacement))
+            format!(
+                "{{{{{}}}}}",
+                pinned_in_expression(tag, variable, replacement)
+            )
         }
         Piece::Tag(tag) => format!("{{{{{tag}}}}}"),
     };
@@ -70,12 +84,24 @@ pub(crate) fn pinned(text: &str, variable: &str, replacement: &str) -> String {
 fn pinned_in_expression(expression: &str, variable: &str, replacement: &str) -> String {
     // `a.b.c` can also be written `a.b['c']`, and must be where the last part is not a plain word.
     let indexed = variable.match_indices('.').flat_map(|(dot, _)| {
-        ['\'', '"'].map(|quote| format!("{}[{quote}{}{quote}]", &variable[..dot], &variable[dot + 1..]))
+        ['\'', '"'].map(|quote| {
+            format!(
+                "{}[{quote}{}{quote}]",
+                &variable[..dot],
+                &variable[dot + 1..]
+            )
+        })
     });
     let mut expression = expression.to_owned();
     for spelling in indexed.chain([variable.to_owned()]) {
-        for start in Vec::from_iter(uses_in(&expression, &spelling)).into_iter().rev() {
-            expression.replace_range(start..start + spelling.len(), &json!(replacement).to_string());
+        for start in Vec::from_iter(uses_in(&expression, &spelling))
+            .into_iter()
+            .rev()
+        {
+            expression.replace_range(
+                start..start + spelling.len(),
+                &json!(replacement).to_string(),
+            );
         }
     }
     expression
@@ -88,7 +114,10 @@ fn uses_in<'a>(expression: &'a str, variable: &'a str) -> impl Iterator<Item = u
         !expression[..*start].ends_with(|c| is_word(c) || ".'\"".contains(c))
             && !expression[start + variable.len()..].starts_with(is_word)
     };
-    expression.match_indices(variable).map(|(start, _)| start).filter(stands_alone)
+    expression
+        .match_indices(variable)
+        .map(|(start, _)| start)
+        .filter(stands_alone)
 }
 
 #[cfg(test)]
@@ -100,13 +129,21 @@ mod tests {
     #[test]
     fn only_the_variable_itself_is_pinned() {
         let table = [
-            ("retries {{retries}} {{ retries }} {{retries2}} {{", "retries", "retries 2 2 {{retries2}} {{"),
+            (
+                "retries {{retries}} {{ retries }} {{retries2}} {{",
+                "retries",
+                "retries 2 2 {{retries2}} {{",
+            ),
             (
                 "{{=asInt(retries) + a.retries + maxretries + m['retries']}}",
                 "retries",
                 r#"{{=asInt("2") + a.retries + maxretries + m['retries']}}"#,
             ),
-            ("{{=workflow.labels['a.io/b']}}", "workflow.labels.a.io/b", r#"{{="2"}}"#),
+            (
+                "{{=workflow.labels['a.io/b']}}",
+                "workflow.labels.a.io/b",
+                r#"{{="2"}}"#,
+            ),
         ];
         for (text, variable, expected) in table {
             assert_eq!(pinned(text, variable, "2"), expected);
@@ -115,8 +152,18 @@ mod tests {
 
     #[test]
     fn a_mention_is_of_the_variable_or_one_below_it() {
-        let texts = ["{{item}}", "{{item.a}}", "{{=item['a']}}", "{{items}}", "item", "{{inputs.parameters.item}}"];
-        assert_eq!(texts.map(|text| mentions(&json!([text]), "item")), [true, true, true, false, false, false]);
+        let texts = [
+            "{{item}}",
+            "{{item.a}}",
+            "{{=item['a']}}",
+            "{{items}}",
+            "item",
+            "{{inputs.parameters.item}}",
+        ];
+        assert_eq!(
+            texts.map(|text| mentions(&json!([text]), "item")),
+            [true, true, true, false, false, false]
+        );
     }
 
     proptest! {

@@ -107,7 +107,9 @@ pub(crate) struct Memoization {
 pub enum NodesError {
     #[error("Argo keeps this workflow's nodes in its own database, which stepshell cannot read")]
     Offloaded,
-    #[error("this workflow's nodes are compressed with something other than gzip, which stepshell cannot read")]
+    #[error(
+        "this workflow's nodes are compressed with something other than gzip, which stepshell cannot read"
+    )]
     UnknownCompression,
     #[error("this workflow's nodes unpack to more than {} MiB", MAX_NODES_BYTES >> 20)]
     TooLarge,
@@ -126,22 +128,42 @@ impl Workflow {
 
     /// Whether it will run an exit handler or a hook of its own.
     pub fn has_handlers(&self) -> bool {
-        self.spec.text("/onExit").is_some() || self.spec.at("/hooks").as_object().is_some_and(|hooks| !hooks.is_empty())
+        self.spec.text("/onExit").is_some()
+            || self
+                .spec
+                .at("/hooks")
+                .as_object()
+                .is_some_and(|hooks| !hooks.is_empty())
     }
 
     pub fn parameters(&self) -> Vec<Parameter> {
         let stored = &self.status.stored_workflow_template_spec;
-        parameters(if stored.is_object() { stored } else { &self.spec }.at("/arguments"))
+        parameters(
+            if stored.is_object() {
+                stored
+            } else {
+                &self.spec
+            }
+            .at("/arguments"),
+        )
     }
 
     pub(crate) fn without_nodes(&self) -> Self {
-        let Status { stored_templates, stored_workflow_template_spec, .. } = &self.status;
+        let Status {
+            stored_templates,
+            stored_workflow_template_spec,
+            ..
+        } = &self.status;
         let status = Status {
             stored_templates: stored_templates.clone(),
             stored_workflow_template_spec: stored_workflow_template_spec.clone(),
             ..Default::default()
         };
-        Self { metadata: self.metadata.clone(), spec: self.spec.clone(), status }
+        Self {
+            metadata: self.metadata.clone(),
+            spec: self.spec.clone(),
+            status,
+        }
     }
 
     /// The nodes, in the order in which they started.
@@ -153,7 +175,9 @@ impl Workflow {
         let mut nodes: Vec<Box<Node>> = if self.status.compressed_nodes.is_empty() {
             self.status.nodes.values().cloned().map(Box::new).collect()
         } else {
-            decompress(&self.status.compressed_nodes)?.into_values().collect()
+            decompress(&self.status.compressed_nodes)?
+                .into_values()
+                .collect()
         };
         nodes.sort_by(|a, b| (&a.started_at, &a.name).cmp(&(&b.started_at, &b.name)));
         Ok(nodes.into_iter().map(|node| *node).collect())
@@ -161,11 +185,19 @@ impl Workflow {
 
     /// The name that a node's pod has or had; none for a node that never had one.
     pub fn pod_name(&self, node: &Node) -> Option<String> {
-        if node.type_ != "Pod" || node.memoization_status.as_ref().is_some_and(|cache| cache.hit) {
+        if node.type_ != "Pod"
+            || node
+                .memoization_status
+                .as_ref()
+                .is_some_and(|cache| cache.hit)
+        {
             return None;
         }
-        let format =
-            self.metadata.annotations.as_ref().and_then(|annotations| annotations.get(labels::POD_NAME_FORMAT));
+        let format = self
+            .metadata
+            .annotations
+            .as_ref()
+            .and_then(|annotations| annotations.get(labels::POD_NAME_FORMAT));
         Some(match format.map(String::as_str) {
             Some("v1") => node.id.clone(),
             _ => names::pod_name(self.name(), &node.name, node.template()),
@@ -180,10 +212,17 @@ impl Node {
         Some(Self {
             id: pod::annotation(pod, labels::NODE_ID)?.to_owned(),
             name: name.to_owned(),
-            display_name: name.rsplit_once('.').map_or(name, |(_, step)| step).to_owned(),
+            display_name: name
+                .rsplit_once('.')
+                .map_or(name, |(_, step)| step)
+                .to_owned(),
             type_: "Pod".to_owned(),
             phase: pod::phase(pod).to_owned(),
-            started_at: pod.metadata.creation_timestamp.as_ref().map(|time| time.0.to_string()),
+            started_at: pod
+                .metadata
+                .creation_timestamp
+                .as_ref()
+                .map(|time| time.0.to_string()),
             ..Default::default()
         })
     }
@@ -207,7 +246,9 @@ impl Node {
 
     /// Empty for an inline template.
     pub fn template(&self) -> &str {
-        self.template_ref.as_ref().map_or(&self.template_name, |reference| &reference.template)
+        self.template_ref
+            .as_ref()
+            .map_or(&self.template_name, |reference| &reference.template)
     }
 }
 
@@ -216,13 +257,26 @@ pub fn failed_steps(nodes: &[Node]) -> Vec<&Node> {
     let retries = nodes.iter().filter(|node| node.type_ == "Retry");
     let names = HashMap::<_, _>::from_iter(nodes.iter().map(|node| (&node.id, &node.name)));
     let is_attempt = |retry: &Node, id: &String| {
-        names.get(id).and_then(|name| name.strip_prefix(&retry.name)).is_some_and(|rest| rest.starts_with('('))
+        names
+            .get(id)
+            .and_then(|name| name.strip_prefix(&retry.name))
+            .is_some_and(|rest| rest.starts_with('('))
     };
     let overtaken: BTreeSet<&String> = retries
         .filter(|retry| retry.children.len() > 1)
-        .flat_map(|retry| retry.children.iter().rev().filter(move |id| is_attempt(retry, id)).skip(1))
+        .flat_map(|retry| {
+            retry
+                .children
+                .iter()
+                .rev()
+                .filter(move |id| is_attempt(retry, id))
+                .skip(1)
+        })
         .collect();
-    nodes.iter().filter(|node| node.has_failed_pod() && !overtaken.contains(&node.id)).collect()
+    nodes
+        .iter()
+        .filter(|node| node.has_failed_pod() && !overtaken.contains(&node.id))
+        .collect()
 }
 
 fn parameters(holder: &Value) -> Vec<Parameter> {
@@ -232,7 +286,11 @@ fn parameters(holder: &Value) -> Vec<Parameter> {
             value: scalar_text(item.at("/value")).unwrap_or_default(),
         })
     };
-    holder.items("/parameters").iter().filter_map(parameter).collect()
+    holder
+        .items("/parameters")
+        .iter()
+        .filter_map(parameter)
+        .collect()
 }
 
 fn decompress(encoded: &str) -> Result<BTreeMap<String, Box<Node>>, NodesError> {
@@ -250,7 +308,8 @@ fn decompress(encoded: &str) -> Result<BTreeMap<String, Box<Node>>, NodesError> 
         return Err(NodesError::TooLarge);
     }
     // Checking all of it for UTF-8 at once is faster than string by string.
-    serde_json::from_str(str::from_utf8(&json).map_err(|error| damaged(&error))?).map_err(|error| damaged(&error))
+    serde_json::from_str(str::from_utf8(&json).map_err(|error| damaged(&error))?)
+        .map_err(|error| damaged(&error))
 }
 
 macro_rules! workflow_resource {
@@ -302,20 +361,34 @@ mod tests {
     #[test]
     fn compressed_nodes_are_read_in_starting_order() {
         let nodes = json!({"a": {"id": "a", "startedAt": "2026-01-02T00:00:00Z"}, "b": {"id": "b", "startedAt": "2026-01-01T00:00:00Z"}});
-        let ids: Vec<_> =
-            packed(nodes.to_string().as_bytes()).nodes().unwrap().into_iter().map(|node| node.id).collect();
+        let ids: Vec<_> = packed(nodes.to_string().as_bytes())
+            .nodes()
+            .unwrap()
+            .into_iter()
+            .map(|node| node.id)
+            .collect();
         assert_eq!(ids, ["b", "a"]);
     }
 
     #[test]
     fn unreadable_nodes_say_why() {
-        assert_eq!(workflow(json!({"offloadNodeStatusVersion": "fnv:1"})).nodes().unwrap_err(), NodesError::Offloaded);
         assert_eq!(
-            workflow(json!({"compressedNodes": "KLUv/Q=="})).nodes().unwrap_err(),
+            workflow(json!({"offloadNodeStatusVersion": "fnv:1"}))
+                .nodes()
+                .unwrap_err(),
+            NodesError::Offloaded
+        );
+        assert_eq!(
+            workflow(json!({"compressedNodes": "KLUv/Q=="}))
+                .nodes()
+                .unwrap_err(),
             NodesError::UnknownCompression
         );
         assert!(matches!(packed(b"[").nodes(), Err(NodesError::Damaged(_))));
-        assert_eq!(packed(&vec![b' '; 65 << 20]).nodes().unwrap_err(), NodesError::TooLarge);
+        assert_eq!(
+            packed(&vec![b' '; 65 << 20]).nodes().unwrap_err(),
+            NodesError::TooLarge
+        );
     }
 
     #[test]
@@ -326,10 +399,19 @@ mod tests {
             "3": {"id": "w-3", "name": "w.c", "type": "Retry"},
         }}));
         let names = |workflow: &Workflow| {
-            workflow.nodes().unwrap().iter().map(|node| workflow.pod_name(node)).collect::<Vec<_>>()
+            workflow
+                .nodes()
+                .unwrap()
+                .iter()
+                .map(|node| workflow.pod_name(node))
+                .collect::<Vec<_>>()
         };
-        assert_eq!(names(&workflow), [Some(names::pod_name("w", "w.a", "t")), None, None]);
-        workflow.metadata.annotations = Some([(labels::POD_NAME_FORMAT.to_owned(), "v1".to_owned())].into());
+        assert_eq!(
+            names(&workflow),
+            [Some(names::pod_name("w", "w.a", "t")), None, None]
+        );
+        workflow.metadata.annotations =
+            Some([(labels::POD_NAME_FORMAT.to_owned(), "v1".to_owned())].into());
         assert_eq!(names(&workflow)[0].as_deref(), Some("w-1"));
     }
 }

@@ -66,7 +66,9 @@ pub enum ConditionType {
     Stalled,
 }
 
-#[derive(Clone, Copy, Debug, Eq, PartialEq, strum::AsRefStr, strum::EnumIter, strum::EnumString)]
+#[derive(
+    Clone, Copy, Debug, Eq, PartialEq, strum::AsRefStr, strum::EnumIter, strum::EnumString,
+)]
 pub enum Reason {
     Vouched,
     GuardMissing,
@@ -95,11 +97,14 @@ pub enum Reason {
 
 impl Progress {
     pub fn condition(&self, type_: ConditionType) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.type_ == type_.as_ref())
+        self.conditions
+            .iter()
+            .find(|condition| condition.type_ == type_.as_ref())
     }
 
     pub fn holds(&self, type_: ConditionType) -> bool {
-        self.condition(type_).is_some_and(|condition| condition.status == ConditionStatus::True)
+        self.condition(type_)
+            .is_some_and(|condition| condition.status == ConditionStatus::True)
     }
 
     /// The operator's answer to whoever waits: Ready, or the condition that says why it never will be.
@@ -107,15 +112,30 @@ impl Progress {
         if self.holds(ConditionType::Ready) {
             return Some(Ok(()));
         }
-        let stop = [ConditionType::Stalled, ConditionType::Finished].into_iter().find(|type_| self.holds(*type_))?;
+        let stop = [ConditionType::Stalled, ConditionType::Finished]
+            .into_iter()
+            .find(|type_| self.holds(*type_))?;
         self.condition(stop).map(Err)
     }
 
     /// Keeps the transition time unless the truth value changes.
-    pub fn set(&mut self, type_: ConditionType, holds: bool, reason: Reason, message: &str, now: Timestamp) {
-        let status = if holds { ConditionStatus::True } else { ConditionStatus::False };
-        let unchanged_since =
-            self.condition(type_).filter(|old| old.status == status).map(|old| old.last_transition_time.clone());
+    pub fn set(
+        &mut self,
+        type_: ConditionType,
+        holds: bool,
+        reason: Reason,
+        message: &str,
+        now: Timestamp,
+    ) {
+        let status = if holds {
+            ConditionStatus::True
+        } else {
+            ConditionStatus::False
+        };
+        let unchanged_since = self
+            .condition(type_)
+            .filter(|old| old.status == status)
+            .map(|old| old.last_transition_time.clone());
         let condition = Condition {
             type_: type_.as_ref().to_owned(),
             status,
@@ -123,14 +143,19 @@ impl Progress {
             message: bounded(message),
             last_transition_time: unchanged_since.unwrap_or_else(|| whole_seconds(now)),
         };
-        match self.conditions.iter_mut().find(|old| old.type_ == condition.type_) {
+        match self
+            .conditions
+            .iter_mut()
+            .find(|old| old.type_ == condition.type_)
+        {
             Some(old) => *old = condition,
             None => self.conditions.push(condition),
         }
     }
 
     pub fn clear(&mut self, type_: ConditionType) {
-        self.conditions.retain(|condition| condition.type_ != type_.as_ref());
+        self.conditions
+            .retain(|condition| condition.type_ != type_.as_ref());
     }
 
     pub fn say(&mut self, message: &str) {
@@ -167,7 +192,10 @@ mod tests {
         let since = |progress: &Progress| progress.conditions[0].last_transition_time.0;
         progress.set(ConditionType::Ready, false, Reason::Waiting, "a", at(1));
         progress.set(ConditionType::Ready, false, Reason::Unavailable, "b", at(2));
-        assert_eq!((since(&progress), progress.conditions[0].message.as_str()), (at(1), "b"));
+        assert_eq!(
+            (since(&progress), progress.conditions[0].message.as_str()),
+            (at(1), "b")
+        );
         progress.set(ConditionType::Ready, true, Reason::Resolved, "c", at(3));
         assert_eq!((since(&progress), progress.conditions.len()), (at(3), 1));
     }

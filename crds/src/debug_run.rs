@@ -25,11 +25,28 @@ const DEFAULT_LIFETIME_SECONDS: i32 = 4 * 60 * 60;
     status = "DebugRunStatus",
     category = "stepshell",
     doc = "Runs a copy of an Argo workflow that stops at breakpoints. Deleting it removes the copy and its pods.",
-    printcolumn(name = "Requester", type_ = "string", json_path = ".spec.requester.user"),
-    printcolumn(name = "Run as", type_ = "string", json_path = ".spec.runAs.serviceAccountName", priority = 1),
-    printcolumn(name = "Workflow", type_ = "string", json_path = ".status.workflow.name"),
+    printcolumn(
+        name = "Requester",
+        type_ = "string",
+        json_path = ".spec.requester.user"
+    ),
+    printcolumn(
+        name = "Run as",
+        type_ = "string",
+        json_path = ".spec.runAs.serviceAccountName",
+        priority = 1
+    ),
+    printcolumn(
+        name = "Workflow",
+        type_ = "string",
+        json_path = ".status.workflow.name"
+    ),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    ),
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message")
 )]
 #[x_kube(validation = immutable_spec())]
@@ -137,7 +154,9 @@ pub struct Breakpoint {
     pub containers: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, Ord, PartialEq, PartialOrd, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Deserialize, Eq, JsonSchema, Ord, PartialEq, PartialOrd, Serialize,
+)]
 pub enum When {
     Before,
     After,
@@ -175,7 +194,10 @@ impl DebugRunSpec {
 
     /// A whole run keeps its handlers, because what its first steps set up needs tearing down.
     pub fn skips_exit_handlers(&self) -> bool {
-        self.exit_handlers.map_or(self.only_node.is_some(), |choice| choice == ExitHandlers::Skip)
+        self.exit_handlers
+            .map_or(self.only_node.is_some(), |choice| {
+                choice == ExitHandlers::Skip
+            })
     }
 
     /// How long the run may live, or why it may not live as long as it asks.
@@ -184,7 +206,11 @@ impl DebugRunSpec {
             Some(asked) if asked > max_seconds => Err(format!(
                 "lifetimeSeconds is {asked}, and this installation allows at most {max_seconds} (--argo.max-lifetime)"
             )),
-            asked => Ok(SignedDuration::from_secs(asked.unwrap_or(DEFAULT_LIFETIME_SECONDS.min(max_seconds)).into())),
+            asked => Ok(SignedDuration::from_secs(
+                asked
+                    .unwrap_or(DEFAULT_LIFETIME_SECONDS.min(max_seconds))
+                    .into(),
+            )),
         }
     }
 }

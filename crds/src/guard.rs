@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::admissionregistration::v1::{
-    MatchResources, NamedRuleWithOperations, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding,
-    ValidatingAdmissionPolicyBindingSpec, ValidatingAdmissionPolicySpec, Validation, Variable,
+    MatchResources, NamedRuleWithOperations, ValidatingAdmissionPolicy,
+    ValidatingAdmissionPolicyBinding, ValidatingAdmissionPolicyBindingSpec,
+    ValidatingAdmissionPolicySpec, Validation, Variable,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 
@@ -19,7 +20,10 @@ const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(5);
 
 const VARIABLES: [(&str, &str); 5] = [
     ("creating", "request.operation == 'CREATE'"),
-    ("statusWrite", "request.?subResource.orValue('') == 'status'"),
+    (
+        "statusWrite",
+        "request.?subResource.orValue('') == 'status'",
+    ),
     ("caller", "request.userInfo.username"),
     ("spec", "dyn(object.spec)"),
     ("oldSpec", "dyn(oldObject.spec)"),
@@ -78,7 +82,11 @@ pub fn name() -> &'static str {
 }
 
 pub fn policy() -> ValidatingAdmissionPolicy {
-    ValidatingAdmissionPolicy { metadata: metadata(), spec: Some(policy_spec()), status: None }
+    ValidatingAdmissionPolicy {
+        metadata: metadata(),
+        spec: Some(policy_spec()),
+        status: None,
+    }
 }
 
 pub fn binding() -> ValidatingAdmissionPolicyBinding {
@@ -87,20 +95,29 @@ pub fn binding() -> ValidatingAdmissionPolicyBinding {
         validation_actions: Some(vec!["Deny".to_owned()]),
         ..Default::default()
     };
-    ValidatingAdmissionPolicyBinding { metadata: metadata(), spec: Some(spec) }
+    ValidatingAdmissionPolicyBinding {
+        metadata: metadata(),
+        spec: Some(spec),
+    }
 }
 
 fn metadata() -> ObjectMeta {
     // AKS may edit admission objects that lack this, and an edited guard is not trusted.
     let annotations = Some([("admissions.enforcer/disabled".to_owned(), "true".to_owned())].into());
-    ObjectMeta { name: Some(name().to_owned()), annotations, ..Default::default() }
+    ObjectMeta {
+        name: Some(name().to_owned()),
+        annotations,
+        ..Default::default()
+    }
 }
 
 /// The server's defaults are written out, so that the stored policy equals this one.
 fn policy_spec() -> ValidatingAdmissionPolicySpec {
     let list = |items: &[&str]| Some(items.iter().map(|item| (*item).to_owned()).collect());
-    let variable =
-        |(name, expression): (&str, &str)| Variable { name: name.to_owned(), expression: expression.to_owned() };
+    let variable = |(name, expression): (&str, &str)| Variable {
+        name: name.to_owned(),
+        expression: expression.to_owned(),
+    };
     let validation = |(expression, refusal): (&str, &str)| Validation {
         expression: expression.to_owned(),
         message_expression: Some(refusal.to_owned()),
@@ -149,11 +166,16 @@ impl Guard {
             "ValidatingAdmissionPolicyBinding",
             live_binding.map(|live| (&live.metadata, live.spec == binding().spec)),
         )?;
-        Ok(Self { vouches_from: policy_since.max(binding_since) + SETTLING_TIME })
+        Ok(Self {
+            vouches_from: policy_since.max(binding_since) + SETTLING_TIME,
+        })
     }
 
     pub fn vouches_for(&self, object: &ObjectMeta) -> bool {
-        object.creation_timestamp.as_ref().is_some_and(|created| created.0 >= self.vouches_from)
+        object
+            .creation_timestamp
+            .as_ref()
+            .is_some_and(|created| created.0 >= self.vouches_from)
     }
 }
 
@@ -165,7 +187,8 @@ fn intact_since(kind: &str, live: Option<(&ObjectMeta, bool)>) -> Result<Timesta
         ));
     };
     // An edit that was undone leaves the content, UID and creation time as they were, but not the generation.
-    let untouched = as_shipped && metadata.generation == Some(1) && metadata.deletion_timestamp.is_none();
+    let untouched =
+        as_shipped && metadata.generation == Some(1) && metadata.deletion_timestamp.is_none();
     match &metadata.creation_timestamp {
         Some(created) if untouched => Ok(created.0),
         _ => Err(format!(
@@ -190,8 +213,14 @@ mod tests {
 
     fn installed() -> (ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding) {
         (
-            ValidatingAdmissionPolicy { metadata: created_at(100), ..policy() },
-            ValidatingAdmissionPolicyBinding { metadata: created_at(110), ..binding() },
+            ValidatingAdmissionPolicy {
+                metadata: created_at(100),
+                ..policy()
+            },
+            ValidatingAdmissionPolicyBinding {
+                metadata: created_at(110),
+                ..binding()
+            },
         )
     }
 
@@ -216,9 +245,15 @@ mod tests {
     fn a_missing_half_is_named() {
         let (policy, binding) = installed();
         assert!(
-            Guard::inspect(None, Some(&binding)).unwrap_err().starts_with("ValidatingAdmissionPolicy stepshell-guard-")
+            Guard::inspect(None, Some(&binding))
+                .unwrap_err()
+                .starts_with("ValidatingAdmissionPolicy stepshell-guard-")
         );
-        assert!(Guard::inspect(Some(&policy), None).unwrap_err().contains("Binding"));
+        assert!(
+            Guard::inspect(Some(&policy), None)
+                .unwrap_err()
+                .contains("Binding")
+        );
     }
 
     #[test]
@@ -227,14 +262,24 @@ mod tests {
         let edits: [Edit; 5] = [
             |policy, _| policy.spec.as_mut().unwrap().failure_policy = Some("Ignore".into()),
             |policy, _| policy.metadata.generation = Some(3),
-            |_, binding| binding.spec.as_mut().unwrap().validation_actions = Some(vec!["Warn".into()]),
-            |_, binding| binding.spec.as_mut().unwrap().match_resources = Some(MatchResources::default()),
-            |_, binding| binding.metadata.deletion_timestamp = binding.metadata.creation_timestamp.clone(),
+            |_, binding| {
+                binding.spec.as_mut().unwrap().validation_actions = Some(vec!["Warn".into()])
+            },
+            |_, binding| {
+                binding.spec.as_mut().unwrap().match_resources = Some(MatchResources::default())
+            },
+            |_, binding| {
+                binding.metadata.deletion_timestamp = binding.metadata.creation_timestamp.clone()
+            },
         ];
         for edit in edits {
             let (mut policy, mut binding) = installed();
             edit(&mut policy, &mut binding);
-            assert!(Guard::inspect(Some(&policy), Some(&binding)).unwrap_err().contains("has been edited"));
+            assert!(
+                Guard::inspect(Some(&policy), Some(&binding))
+                    .unwrap_err()
+                    .contains("has been edited")
+            );
         }
     }
 }

@@ -2,7 +2,10 @@
 //!
 //! Each kind is a one-time request made in someone's name. Doc comments on fields become the
 //! schema's descriptions, so they are written for the people who run `kubectl explain`.
-#![expect(clippy::duplicated_attributes, reason = "printer columns repeat their keys")]
+#![expect(
+    clippy::duplicated_attributes,
+    reason = "printer columns repeat their keys"
+)]
 
 mod condition;
 mod debug_run;
@@ -17,7 +20,8 @@ use kube::CustomResourceExt;
 pub use condition::{Condition, ConditionStatus, ConditionType, Progress, Reason, whole_seconds};
 pub use debug_run::*;
 pub use request::{
-    MAX_GROUPS, ObjectReference, Request, RequestStatus, Requester, RunAs, Stage, name_after, short_hash,
+    MAX_GROUPS, ObjectReference, Request, RequestStatus, Requester, RunAs, Stage, name_after,
+    short_hash,
 };
 pub use shell_session::*;
 pub use step_release::*;

@@ -34,7 +34,11 @@ pub trait Request:
     /// `kind/namespace/name`: how the audit log's `stepshell.io/request` extra names this object.
     fn audit_tag(&self) -> String {
         let namespace = self.namespace().unwrap_or_default();
-        format!("{}/{namespace}/{}", Self::kind(&()).to_lowercase(), self.name_any())
+        format!(
+            "{}/{namespace}/{}",
+            Self::kind(&()).to_lowercase(),
+            self.name_any()
+        )
     }
 }
 
@@ -95,12 +99,27 @@ pub struct ObjectReference {
 
 impl ObjectReference {
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), uid: None }
+        Self {
+            name: name.to_owned(),
+            uid: None,
+        }
     }
 }
 
 /// Where a container is paused: `Before` its command starts, or `After` it has ended.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, Ord, PartialEq, PartialOrd, Serialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Deserialize,
+    Eq,
+    JsonSchema,
+    Ord,
+    PartialEq,
+    PartialOrd,
+    Serialize,
+    strum::Display,
+)]
 pub enum Stage {
     Before,
     After,
@@ -111,10 +130,17 @@ pub fn short_hash(seed: &[u8], length: usize) -> String {
     // Kubernetes' own alphabet for generated names: no vowels, so no words.
     const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
     let digest = Sha256::digest(seed);
-    digest.iter().take(length).map(|byte| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()])).collect()
+    digest
+        .iter()
+        .take(length)
+        .map(|byte| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()]))
+        .collect()
 }
 
 /// A name for one of our objects that starts like that of the pod or workflow concerned.
 pub fn name_after(subject: &str, suffix: &str) -> String {
-    format!("{}-{suffix}", subject[..subject.floor_char_boundary(48)].trim_end_matches(['-', '.']))
+    format!(
+        "{}-{suffix}",
+        subject[..subject.floor_char_boundary(48)].trim_end_matches(['-', '.'])
+    )
 }

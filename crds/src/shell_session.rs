@@ -26,12 +26,25 @@ pub const MAX_CLOSE_MESSAGE_CHARS: usize = 1024;
     status = "ShellSessionStatus",
     category = "stepshell",
     doc = "One terminal in a pod, used once. Deleting it ends the terminal.",
-    printcolumn(name = "Requester", type_ = "string", json_path = ".spec.requester.user"),
+    printcolumn(
+        name = "Requester",
+        type_ = "string",
+        json_path = ".spec.requester.user"
+    ),
     printcolumn(name = "Pod", type_ = "string", json_path = ".spec.podRef.name"),
     printcolumn(name = "Container", type_ = "string", json_path = ".status.container"),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
-    printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = 1)
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    ),
+    printcolumn(
+        name = "Message",
+        type_ = "string",
+        json_path = ".status.message",
+        priority = 1
+    )
 )]
 #[x_kube(validation = immutable_spec())]
 #[serde(rename_all = "camelCase")]
@@ -204,7 +217,10 @@ impl RequestStatus for ShellSessionStatus {
     }
 
     fn is_final(&self) -> bool {
-        matches!(self.phase, ShellSessionPhase::Ended | ShellSessionPhase::Failed)
+        matches!(
+            self.phase,
+            ShellSessionPhase::Ended | ShellSessionPhase::Failed
+        )
     }
 
     fn fail(&mut self) {

@@ -17,11 +17,24 @@ use crate::{ObjectReference, Progress, Request, RequestStatus, Requester, RunAs,
     status = "StepReleaseStatus",
     category = "stepshell",
     doc = "Lets a paused Argo step go on, by writing Argo's marker file. It works on pods paused by hand too.",
-    printcolumn(name = "Requester", type_ = "string", json_path = ".spec.requester.user"),
-    printcolumn(name = "Run as", type_ = "string", json_path = ".spec.runAs.serviceAccountName", priority = 1),
+    printcolumn(
+        name = "Requester",
+        type_ = "string",
+        json_path = ".spec.requester.user"
+    ),
+    printcolumn(
+        name = "Run as",
+        type_ = "string",
+        json_path = ".spec.runAs.serviceAccountName",
+        priority = 1
+    ),
     printcolumn(name = "Pod", type_ = "string", json_path = ".spec.podRef.name"),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    ),
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message")
 )]
 #[x_kube(validation = immutable_spec())]

@@ -17,22 +17,30 @@ const WINDOW_SECONDS = 20;
 async function atRest(space) {
   await scale("operator", 0);
   await scale("operator", 1);
-  await space.reaches("StepRelease", await space.request("StepRelease", { podRef: { name: "none" } }), "Failed");
+  await space.reaches(
+    "StepRelease",
+    await space.request("StepRelease", { podRef: { name: "none" } }),
+    "Failed",
+  );
   const start = auditPosition();
   await setTimeout(WINDOW_SECONDS * 1000);
   const calls = (await auditedCalls(OWN_ACCOUNTS[1], start)).length;
-  return { calls: (calls * 60) / WINDOW_SECONDS, mebibytes: (await usageOf((await podsOf("operator"))[0])).mebibytes };
+  return {
+    calls: (calls * 60) / WINDOW_SECONDS,
+    mebibytes: (await usageOf((await podsOf("operator"))[0])).mebibytes,
+  };
 }
 
 test("crowd", async ({ space }) => {
   await output(kubectl(["delete", "shellsessions", "--all", "--all-namespaces", "--wait=false"]));
   const empty = await atRest(space);
   const compare = (what, { calls, mebibytes }, ...memoryTargets) => {
-    record(`Operator calls at rest, with ${what}`, "a minute", { ours: calls, without: empty.calls }, [
-      "≤",
-      1.2,
-      "without",
-    ]);
+    record(
+      `Operator calls at rest, with ${what}`,
+      "a minute",
+      { ours: calls, without: empty.calls },
+      ["≤", 1.2, "without"],
+    );
     record(
       `Operator memory at rest, with ${what}`,
       "MiB",
@@ -44,7 +52,10 @@ test("crowd", async ({ space }) => {
   // No scheduler has that name, so the pods only exist.
   const spec = { schedulerName: "none", containers: [{ name: "main", image: BUSYBOX }] };
   await inLanes(5000, 8, (index) =>
-    Promise.all([space.create(manifest("Pod", `p${index}`, { spec })), space.create(largeWorkflow(`w${index}`, 2))]),
+    Promise.all([
+      space.create(manifest("Pod", `p${index}`, { spec })),
+      space.create(largeWorkflow(`w${index}`, 2)),
+    ]),
   );
   compare("5000 other pods and 5000 workflows", await atRest(space), ["≤", 1.1, "without"]);
 

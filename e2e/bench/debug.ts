@@ -11,17 +11,25 @@ import { watchFor } from "./watch";
 test("debug", async ({ space, onTestFinished }) => {
   const step = shellTemplate("step", "exit 3");
   await space.runWorkflow(workflowOf("w", [step]), "Failed");
-  const start = (...words) => inPty(onTestFinished, [words[0], "-n", space.name, ...words.slice(1)]);
+  const start = (...words) =>
+    inPty(onTestFinished, [words[0], "-n", space.name, ...words.slice(1)]);
   const contenders = {
     ours: () => start(BINARY, "--as=alice", "debug", "w", "--then=release"),
-    "ours with --agent=false": () => start(BINARY, "--as=alice", "debug", "w", "--then=release", "--agent=false"),
+    "ours with --agent=false": () =>
+      start(BINARY, "--as=alice", "debug", "w", "--then=release", "--agent=false"),
     // An expert with the manifest ready, who runs kubectl exec in the instant that the container runs.
     async "by hand"(name) {
-      const container = { ...step.container, env: [{ name: "ARGO_DEBUG_PAUSE_AFTER", value: "true" }] };
+      const container = {
+        ...step.container,
+        env: [{ name: "ARGO_DEBUG_PAUSE_AFTER", value: "true" }],
+      };
       const isUp = ({ metadata, status }) =>
-        metadata.name === name && status.containerStatuses?.some((one) => one.name === "main" && one.state.running);
+        metadata.name === name &&
+        status.containerStatuses?.some((one) => one.name === "main" && one.state.running);
       const pod = await watchFor(space.path("Pod"), isUp);
-      await output(space.kubectl("alice", ["create", "-f-"], workflowOf(name, [{ ...step, container }])));
+      await output(
+        space.kubectl("alice", ["create", "-f-"], workflowOf(name, [{ ...step, container }])),
+      );
       await pod.found;
       return start("kubectl", "--as=alice", "exec", "-it", name, "--", "sh");
     },
@@ -51,7 +59,15 @@ test("debug", async ({ space, onTestFinished }) => {
     pty.type("touch /var/run/argo/ctr/main/after; exit\r");
     await pty.exited;
     await output(
-      kubectl(["-n", space.name, "delete", "pod", `${name}-copy`, "--ignore-not-found", "--grace-period=1"]),
+      kubectl([
+        "-n",
+        space.name,
+        "delete",
+        "pod",
+        `${name}-copy`,
+        "--ignore-not-found",
+        "--grace-period=1",
+      ]),
     );
     await nothingRuns(space);
     return seconds;

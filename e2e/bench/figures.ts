@@ -6,7 +6,9 @@ import { CHECKOUT } from "../tests/support/settings";
 const figures = [];
 
 export function quantile(samples, share = 0.5) {
-  return [...samples].sort((a, b) => a - b)[Math.min(samples.length - 1, Math.floor(share * samples.length))];
+  return [...samples].sort((a, b) => a - b)[
+    Math.min(samples.length - 1, Math.floor(share * samples.length))
+  ];
 }
 
 export async function timed(work) {
@@ -19,13 +21,16 @@ export async function timed(work) {
 export async function inTurns(rounds, contenders, measure) {
   const samples = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
   for (let round = 0; round < rounds; round++) {
-    for (const [name, contender] of Object.entries(contenders)) samples[name].push(await measure(contender, round));
+    for (const [name, contender] of Object.entries(contenders))
+      samples[name].push(await measure(contender, round));
   }
   return samples;
 }
 
 export function quantiles(samples, share = 0.5) {
-  return Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, quantile(values.flat(), share)]));
+  return Object.fromEntries(
+    Object.entries(samples).map(([name, values]) => [name, quantile(values.flat(), share)]),
+  );
 }
 
 /** A target is `["≤" or "≥", number]`, or with a peer's name after it, that many times the peer's figure. */
@@ -51,7 +56,14 @@ export function publish() {
   ]);
   const table = [["Measure", "stepshell", "Beside it", "Target"], Array(4).fill("---"), ...rows];
   console.log(table.map((cells) => `| ${cells.join(" | ")} |`).join("\n"));
-  const machine = { processor: cpus()[0].model, cores: cpus().length, gibibytes: Math.round(totalmem() / 2 ** 30) };
+  const machine = {
+    processor: cpus()[0].model,
+    cores: cpus().length,
+    gibibytes: Math.round(totalmem() / 2 ** 30),
+  };
   mkdirSync(`${CHECKOUT}/target`, { recursive: true });
-  writeFileSync(`${CHECKOUT}/target/bench.json`, JSON.stringify({ time: new Date(), machine, figures }, null, 2));
+  writeFileSync(
+    `${CHECKOUT}/target/bench.json`,
+    JSON.stringify({ time: new Date(), machine, figures }, null, 2),
+  );
 }

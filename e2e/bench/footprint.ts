@@ -15,9 +15,11 @@ test("footprint", async () => {
     record(`${name} at rest`, "MiB", { ours: (await usageOf(pod)).mebibytes }, ["≤", 25]);
   }
   for (const file of readdirSync(DIST).filter((name) => name.endsWith(".oci.tar"))) {
-    record(`Image ${file.replace(/-\d.*/, "")}, compressed`, "MB", { ours: statSync(`${DIST}/${file}`).size / 1e6 }, [
-      "≤",
-      20,
-    ]);
+    record(
+      `Image ${file.replace(/-\d.*/, "")}, compressed`,
+      "MB",
+      { ours: statSync(`${DIST}/${file}`).size / 1e6 },
+      ["≤", 20],
+    );
   }
 });

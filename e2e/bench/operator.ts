@@ -17,7 +17,10 @@ test("operator", async ({ space }) => {
       space.path("Workflow"),
       ({ metadata }) => metadata.ownerReferences && !seen.has(metadata.name),
     );
-    const pause = await watchFor(space.path("DebugRun"), ({ status }) => status?.phase === "Paused");
+    const pause = await watchFor(
+      space.path("DebugRun"),
+      ({ status }) => status?.phase === "Paused",
+    );
     const asked = now();
     const run = await Run.start(space, { breakpoints: [{ when: "After" }] });
     submitted.push((await copy.found).at - asked);
@@ -37,7 +40,15 @@ test("operator", async ({ space }) => {
     released.push((await done.found).at - told);
     await run.reaches("Succeeded");
   }
-  record("DebugRun created to Workflow created, p50", "ms", { ours: quantile(submitted) }, ["≤", 100]);
+  record("DebugRun created to Workflow created, p50", "ms", { ours: quantile(submitted) }, [
+    "≤",
+    100,
+  ]);
   record("Pause begun to status, p50", "ms", { ours: quantile(reported) }, ["≤", 500]);
-  record("StepRelease created to marker written and reported, p50", "ms", { ours: quantile(released) }, ["≤", 200]);
+  record(
+    "StepRelease created to marker written and reported, p50",
+    "ms",
+    { ours: quantile(released) },
+    ["≤", 200],
+  );
 });

@@ -23,7 +23,9 @@ class Shell {
     private readonly channels = [],
   ) {
     socket.on("error", (error) => this.waiter?.reject(error));
-    socket.on("close", (code) => this.waiter?.reject(new Error(`closed with ${code} after ${this.tail}`)));
+    socket.on("close", (code) =>
+      this.waiter?.reject(new Error(`closed with ${code} after ${this.tail}`)),
+    );
     socket.on("message", (frame, isBinary) => {
       if (!isBinary || (channels.length > 0 && frame[0] !== channels[1])) return;
       const bytes = channels.length > 0 ? frame.subarray(1) : frame;
@@ -96,12 +98,19 @@ async function ttyd(onTestFinished, space) {
   const port = await freePort();
   const command = ["kubectl", "--as=alice", "-n", space.name, "exec", "-it", "app", "--", "sh"];
   const env = { ...process.env, KUBECONFIG };
-  const child = spawn("ttyd", ["--writable", "--interface", "127.0.0.1", "--port", port, ...command], {
-    env,
-    stdio: "ignore",
-  });
+  const child = spawn(
+    "ttyd",
+    ["--writable", "--interface", "127.0.0.1", "--port", port, ...command],
+    {
+      env,
+      stdio: "ignore",
+    },
+  );
   onTestFinished(() => child.kill());
-  await until("ttyd", async () => (await once(connect(port, "127.0.0.1").end(), "connect")) && true);
+  await until(
+    "ttyd",
+    async () => (await once(connect(port, "127.0.0.1").end(), "connect")) && true,
+  );
   const open = (port) => {
     const socket = new WebSocket(`ws://127.0.0.1:${port}/ws`, "tty", { perMessageDeflate: false });
     socket.on("open", () => socket.send(JSON.stringify({ columns: 80, rows: 24 })));
@@ -112,7 +121,9 @@ async function ttyd(onTestFinished, space) {
 
 /** The API server's address, and the options that reach it as alice. */
 export async function directAccess() {
-  const { clusters, users } = JSON.parse(await output(kubectl(["config", "view", "--raw", "--minify", "-o=json"])));
+  const { clusters, users } = JSON.parse(
+    await output(kubectl(["config", "view", "--raw", "--minify", "-o=json"])),
+  );
   const options = {
     ca: atob(clusters[0].cluster["certificate-authority-data"]),
     cert: atob(users[0].user["client-certificate-data"]),
@@ -126,6 +137,9 @@ async function floor(space) {
   const { server, options } = await directAccess();
   const path = `${space.path("Pod", "app")}/exec?command=sh&stdin=true&stdout=true&tty=true`;
   const connect = (port) =>
-    new Shell(new WebSocket(`wss://127.0.0.1:${port}${path}`, "v5.channel.k8s.io", options), [0, 1]);
+    new Shell(
+      new WebSocket(`wss://127.0.0.1:${port}${path}`, "v5.channel.k8s.io", options),
+      [0, 1],
+    );
   return { port: new URL(server).port, connect };
 }

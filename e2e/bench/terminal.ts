@@ -13,7 +13,8 @@ const IDLE_SESSIONS = 500;
 // Each is a kubectl process, and 500 would take 9 GiB.
 const IDLE_TTYD_SESSIONS = 100;
 
-const streamsAre = (count) => until(`${count} execs`, async () => (await heldStreams()) === count, 180);
+const streamsAre = (count) =>
+  until(`${count} execs`, async () => (await heldStreams()) === count, 180);
 
 test("connect", async ({ space, onTestFinished }) => {
   const samples = await inTurns(40, await startPeers(onTestFinished, space), async (peer) => {
@@ -39,11 +40,16 @@ async function measureEcho(peers, circumstances) {
     return timed(() => shell.until(key, key));
   });
   record(`Keystroke echo${circumstances}, p50`, "ms", quantiles(samples), ["≤", 1.3, "floor"]);
-  record(`Keystroke echo${circumstances}, p99`, "ms", quantiles(samples, 0.99), ["≤", 1.3, "floor"]);
+  record(`Keystroke echo${circumstances}, p99`, "ms", quantiles(samples, 0.99), [
+    "≤",
+    1.3,
+    "floor",
+  ]);
   for (const shell of Object.values(shells)) await shell.close();
 }
 
-test("echo", async ({ space, onTestFinished }) => measureEcho(await startPeers(onTestFinished, space), ""));
+test("echo", async ({ space, onTestFinished }) =>
+  measureEcho(await startPeers(onTestFinished, space), ""));
 
 test("throughput", async ({ space, onTestFinished }) => {
   const peers = await startPeers(onTestFinished, space);
@@ -54,12 +60,20 @@ test("throughput", async ({ space, onTestFinished }) => {
     await shell.close();
     return shell.received / 1000 / elapsed;
   });
-  record("Output throughput", "MB/s", quantiles(samples), ["≥", 1.25, "ttyd"], ["≥", 0.85, "floor"]);
+  record(
+    "Output throughput",
+    "MB/s",
+    quantiles(samples),
+    ["≥", 1.25, "ttyd"],
+    ["≥", 0.85, "floor"],
+  );
 });
 
 test("ctrl-c", async ({ space, onTestFinished }) => {
   const samples = await inTurns(3, await startPeers(onTestFinished, space), async (peer) => {
-    const shell = await peer.open((await startProxy(onTestFinished, peer.port, { bytesPerSecond: 1e6 })).port);
+    const shell = await peer.open(
+      (await startProxy(onTestFinished, peer.port, { bytesPerSecond: 1e6 })).port,
+    );
     shell.type(`yes ${"x".repeat(79)}\n`);
     await until("the queues to fill", () => shell.received > 3e6);
     const elapsed = await timed(() => shell.until(PROMPT, "\x03"));
@@ -71,7 +85,9 @@ test("ctrl-c", async ({ space, onTestFinished }) => {
 
 /** Of a process and its children, with shared pages divided among those who share them. */
 function mebibytesOf(pid) {
-  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8")
+    .split(" ")
+    .filter(Boolean);
   const own = /^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))[1] / 1024;
   return children.reduce((sum, child) => sum + mebibytesOf(child), own);
 }
@@ -98,11 +114,12 @@ test("idle sessions", async ({ space, onTestFinished }) => {
     async () => mebibytesOf(ours.pid) + (await usageOf(operator)).mebibytes,
   );
   await measureEcho({ ours, floor }, ` beside ${IDLE_SESSIONS} idle sessions`);
-  record(`Memory per idle session, at ${IDLE_SESSIONS}`, "MiB", { ours: mine.each, ttyd: theirs.each }, [
-    "≤",
-    0.03,
-    "ttyd",
-  ]);
+  record(
+    `Memory per idle session, at ${IDLE_SESSIONS}`,
+    "MiB",
+    { ours: mine.each, ttyd: theirs.each },
+    ["≤", 0.03, "ttyd"],
+  );
   await mine.close();
   await streamsAre(0);
 });

@@ -6,7 +6,10 @@ import { inject } from "vitest";
 
 /** Returns once the watch is open. `found` then gives the first object that `holds`, and the time when it came. */
 export async function watchFor(path, holds) {
-  const request = get({ socketPath: inject("apiSocket"), path: `${path}?watch=true&timeoutSeconds=90` });
+  const request = get({
+    socketPath: inject("apiSocket"),
+    path: `${path}?watch=true&timeoutSeconds=90`,
+  });
   const [response] = await once(request, "response");
   async function first() {
     for await (const line of createInterface({ input: response })) {

@@ -31,26 +31,37 @@ test("workflow API", async ({ space, onTestFinished }) => {
     await space.create(largeWorkflow(name, size));
     const bare = () =>
       Promise.all(
-        [space.path("Workflow", name), `${space.path("Pod")}?labelSelector=workflows.argoproj.io/workflow=${name}`].map(
-          (path) => read(get, server + path, direct),
-        ),
+        [
+          space.path("Workflow", name),
+          `${space.path("Pod")}?labelSelector=workflows.argoproj.io/workflow=${name}`,
+        ].map((path) => read(get, server + path, direct)),
       );
     const contenders = {
-      ours: () => read(getPlain, `http://127.0.0.1:${port}/api/v1/namespaces/${space.name}/workflows/${name}`, plain),
+      ours: () =>
+        read(
+          getPlain,
+          `http://127.0.0.1:${port}/api/v1/namespaces/${space.name}/workflows/${name}`,
+          plain,
+        ),
       "bare GET": bare,
       // Argo packs a large list of nodes, and whoever wants to see them has to unpack it.
       async "GET and unpack"() {
         const { status } = JSON.parse((await bare())[0]);
-        return status.nodes ?? JSON.parse(gunzipSync(Buffer.from(status.compressedNodes, "base64")));
+        return (
+          status.nodes ?? JSON.parse(gunzipSync(Buffer.from(status.compressedNodes, "base64")))
+        );
       },
     };
     const medians = quantiles(await inTurns(31, contenders, timed));
     ours[size] = medians.ours;
-    if (size < 40_000) record(`Workflow API at ${size} nodes, p50`, "ms", medians, ["≤", 1.5, "bare GET"]);
+    if (size < 40_000)
+      record(`Workflow API at ${size} nodes, p50`, "ms", medians, ["≤", 1.5, "bare GET"]);
   }
   // Both of these are stored packed, and the smallest is not.
-  record("Workflow API, time a node at 40000 over that at 10000", "times", { ours: ours[40_000] / ours[10_000] / 4 }, [
-    "≤",
-    1.25,
-  ]);
+  record(
+    "Workflow API, time a node at 40000 over that at 10000",
+    "times",
+    { ours: ours[40_000] / ours[10_000] / 4 },
+    ["≤", 1.25],
+  );
 });

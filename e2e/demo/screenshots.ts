@@ -13,11 +13,19 @@ test("the failed workflow, and the shell one click later", async ({ page, onTest
   await typeLine(page, "cat /tmp/rejected.csv");
   const copy = new URL(page.url()).pathname.match(/nightly-report-dbg-\w+/)[0];
   onTestFinished(async () => {
-    const owner = await kubectl(["get", "workflow", copy, "-o=jsonpath={.metadata.ownerReferences[0].name}"]);
+    const owner = await kubectl([
+      "get",
+      "workflow",
+      copy,
+      "-o=jsonpath={.metadata.ownerReferences[0].name}",
+    ]);
     await kubectl(["delete", "debugrun", owner.stdout]);
   });
   await terminalShows(page, "teapot,twelve");
-  await typeLine(page, `echo "$(sed s/twelve/12/ /data/orders.csv)" >/data/orders.csv && stepshell again`);
+  await typeLine(
+    page,
+    `echo "$(sed s/twelve/12/ /data/orders.csv)" >/data/orders.csv && stepshell again`,
+  );
   await page.getByText("main exited with code 0").waitFor();
   await take("shell");
 });

@@ -51,27 +51,44 @@ test("a script is edited and run again, and the next step gets its fixed paramet
   ]) {
     expect(shell.text).toContain(words);
   }
-  shell.type("echo '# mine' >>/argo/staging/script; sed -i s/broken/fixed/ /argo/staging/script && stepshell again\n");
+  shell.type(
+    "echo '# mine' >>/argo/staging/script; sed -i s/broken/fixed/ /argo/staging/script && stepshell again\n",
+  );
   await shell.shows("fixed-result");
   await shell.shows("exit code 0. On release this step will pass");
   await run.shows("the new exit code", ({ paused }) => paused?.[0].exitCode === 0);
   await space.release(pod);
   await run.reaches("Succeeded");
-  expect((await run.steps()).use.outputs.parameters[0].value).toBe("fixed-word fixed-result fixed-file");
+  expect((await run.steps()).use.outputs.parameters[0].value).toBe(
+    "fixed-word fixed-result fixed-file",
+  );
 });
 
 test("a non-root step with no shell, whose command does not exist, pauses with 127 in a shell that has what it had", async ({
   space,
 }) => {
   const { securityContext } = sample("no-shell").spec.templates[0].container;
-  const resources = { requests: { cpu: "10m", memory: "32Mi" }, limits: { cpu: "1", memory: "256Mi" } };
-  const strict = { securityContext: { ...securityContext, readOnlyRootFilesystem: true }, resources };
+  const resources = {
+    requests: { cpu: "10m", memory: "32Mi" },
+    limits: { cpu: "1", memory: "256Mi" },
+  };
+  const strict = {
+    securityContext: { ...securityContext, readOnlyRootFilesystem: true },
+    resources,
+  };
   await call("PATCH", `/api/v1/namespaces/${space.name}`, {
     metadata: { labels: { "pod-security.kubernetes.io/enforce": "restricted" } },
   });
   await space.create(
     manifest("ResourceQuota", "quota", {
-      spec: { hard: { "requests.cpu": "100m", "requests.memory": "1Gi", "limits.cpu": "4", "limits.memory": "1Gi" } },
+      spec: {
+        hard: {
+          "requests.cpu": "100m",
+          "requests.memory": "1Gi",
+          "limits.cpu": "4",
+          "limits.memory": "1Gi",
+        },
+      },
     }),
   );
   await space.waitFor("ResourceQuota", "quota", "to be counted", ({ status }) => status.used);
@@ -117,7 +134,11 @@ test.for(["container", "script", "containerSet"])(
     grep -E 'Sig(Blk|Ign)' /proc/self/status | grep -o '.......$' | tr '\\n' ' '
     [ $(cut -d' ' -f5 /proc/\${$}/stat) = $$$$ ] && printf leader
     trap 'printf " got"' USR1; kill -USR1 1; i=0; until [ $i = 200000 ]; do i=$((i+1)); done; echo " end"; exit 42`;
-    const common = { image: "local.test/busybox:1", workingDir: "/tmp", env: [{ name: "A", value: "b c" }] };
+    const common = {
+      image: "local.test/busybox:1",
+      workingDir: "/tmp",
+      env: [{ name: "A", value: "b c" }],
+    };
     const container = { ...common, command: ["sh", "-c", line], args: ["zero", "--", "", "$(A)"] };
     const template = {
       container,
@@ -125,17 +146,22 @@ test.for(["container", "script", "containerSet"])(
       containerSet: { containers: [{ name: "main", ...container }] },
     };
     await space.runWorkflow(
-      manifest("Workflow", "w", { spec: { entrypoint: "a", templates: [{ name: "a", [kind]: template[kind] }] } }),
+      manifest("Workflow", "w", {
+        spec: { entrypoint: "a", templates: [{ name: "a", [kind]: template[kind] }] },
+      }),
       "Failed",
     );
     const { pod, exitCode } = await (await Run.start(space, { breakpoints })).paused();
-    const printed = async (name) => (await space.log(name)).split("\n").find((one) => one.endsWith(" end"));
+    const printed = async (name) =>
+      (await space.log(name)).split("\n").find((one) => one.endsWith(" end"));
     expect(await printed("w")).toMatch(/\[\/bin\/sh\].*A=b c.*leader got end$/);
     expect([await printed(pod), exitCode]).toEqual([await printed("w"), 42]);
   },
 );
 
-test("one run again at a time; interrupting it keeps the result, and a release waits for it", async ({ space }) => {
+test("one run again at a time; interrupting it keeps the result, and a release waits for it", async ({
+  space,
+}) => {
   await space.create(
     argo(
       "Workflow",
@@ -154,8 +180,13 @@ test("one run again at a time; interrupting it keeps the result, and a release w
   second.type("stepshell again\n");
   await second.shows("another 'stepshell again' is running");
   first.type("\x03");
-  await until("the command to end", async () => !(await inPod(space, pod, "ps -o args")).includes("sleep 0.1\n"));
-  expect(await inPod(space, pod, "/var/run/stepshell/bin/stepshell info")).toContain("with exit code 3\n");
+  await until(
+    "the command to end",
+    async () => !(await inPod(space, pod, "ps -o args")).includes("sleep 0.1\n"),
+  );
+  expect(await inPod(space, pod, "/var/run/stepshell/bin/stepshell info")).toContain(
+    "with exit code 3\n",
+  );
 
   second.type("until stepshell again; do sleep 0.1; done\n");
   await second.shows("\nworking");
@@ -179,11 +210,22 @@ test("a step that prints a paused step's log is not taken for paused, and one wh
       - {name: a, container: {image: IMAGE, env: [{name: LOG, value: "{{workflow.parameters.log}}"}], command: [sh, -c, 'printf "%s\\nprinted\\n" "$LOG" >&2; [ "$LOG" ] || exit 3; sleep 600']}}`,
     ),
   );
-  const others = [await Run.start(space, { breakpoints }), await Run.start(space, { breakpoints, agent: false })];
-  const logs = await Promise.all(others.map(async (other) => space.log((await other.paused()).pod)));
-  const run = await Run.start(space, { breakpoints, parameters: [{ name: "log", value: logs.join("") }] });
+  const others = [
+    await Run.start(space, { breakpoints }),
+    await Run.start(space, { breakpoints, agent: false }),
+  ];
+  const logs = await Promise.all(
+    others.map(async (other) => space.log((await other.paused()).pod)),
+  );
+  const run = await Run.start(space, {
+    breakpoints,
+    parameters: [{ name: "log", value: logs.join("") }],
+  });
   const pod = (await run.workflow()).metadata.name;
-  await until("the logs to be printed", async () => (await space.log(pod)).split("\nprinted\n").length === 4);
+  await until(
+    "the logs to be printed",
+    async () => (await space.log(pod)).split("\nprinted\n").length === 4,
+  );
   const release = await space.reaches(
     "StepRelease",
     await space.request("StepRelease", { podRef: { name: pod } }),
@@ -208,9 +250,13 @@ test("a containerSet's retries happen before its one pause", async ({ space }) =
     templates: [{name: a, containerSet: {retryStrategy: {retries: 3, duration: 100ms}, containers: [{name: main, image: IMAGE, command: [sh, -c, "echo x >>/tmp/tries; exit 1"]}]}}]`,
     ),
   );
-  expect(await inPod(space, (await (await Run.start(space, { breakpoints })).paused()).pod, "wc -l </tmp/tries")).toBe(
-    "3",
-  );
+  expect(
+    await inPod(
+      space,
+      (await (await Run.start(space, { breakpoints })).paused()).pod,
+      "wc -l </tmp/tries",
+    ),
+  ).toBe("3");
 });
 
 test("an image's own command is taken from the original's pod, and without that pod the pause is plain", async ({
@@ -224,9 +270,13 @@ test("an image's own command is taken from the original's pod, and without that 
   const { pod } = await (await Run.start(space, spec)).paused();
   const again = await Run.start(space, { ...spec, workflowRef: { name: pod } });
   for (const name of [pod, (await again.paused()).pod]) {
-    expect(await inPod(space, name, "/var/run/stepshell/bin/stepshell info")).toMatch(/command +sh\n/);
+    expect(await inPod(space, name, "/var/run/stepshell/bin/stepshell info")).toMatch(
+      /command +sh\n/,
+    );
   }
   await space.delete("Pod", "w");
   await until("the pod to go", () => space.get("Pod", "w").then(() => false, Boolean));
-  expect((await (await Run.start(space, spec)).reaches("Paused")).warnings).toMatchObject([{ reason: "PlainPause" }]);
+  expect((await (await Run.start(space, spec)).reaches("Paused")).warnings).toMatchObject([
+    { reason: "PlainPause" },
+  ]);
 });

@@ -41,9 +41,14 @@ test.for([
     }
     await space.startPod("bare", { image: DISTROLESS, securityContext, env }, fields);
     const look = () =>
-      printed(space, "bare", 'echo $(id -u) $(id -g) $(ls $STEPSHELL_TARGET/root/bin) "[$ODD]" "[$LD_PRELOAD]"', {
-        debug: true,
-      });
+      printed(
+        space,
+        "bare",
+        'echo $(id -u) $(id -g) $(ls $STEPSHELL_TARGET/root/bin) "[$ODD]" "[$LD_PRELOAD]"',
+        {
+          debug: true,
+        },
+      );
     const [first, second] = [await look(), await look()];
     expect(first.text).toBe(`${ids} cp false sleep [a 'b'\r\n$c] []\r\n`);
     expect(first.messages[0].message).toContain(
@@ -75,9 +80,12 @@ test("a debug container has the target's mounts as they are, never a token, and 
   await shell.shows("The files of main are under /proc/1/root");
 });
 
-test("a debug image that cannot be pulled, or cannot start, is reported in the kubelet's words", async ({ space }) => {
+test("a debug image that cannot be pulled, or cannot start, is reported in the kubelet's words", async ({
+  space,
+}) => {
   await space.startPod("app");
-  const refusal = async (image) => (await web.post(`namespaces/${space.name}/pods/app/debug`, { image })).body;
+  const refusal = async (image) =>
+    (await web.post(`namespaces/${space.name}/pods/app/debug`, { image })).body;
   expect(await refusal(DISTROLESS)).toEqual({
     code: 422,
     error: expect.stringContaining('"tail": executable file not found'),
@@ -91,14 +99,24 @@ test("a debug image that cannot be pulled, or cannot start, is reported in the k
 test("a running init container, a sidecar and another's ephemeral container can be chosen, and a pending one says so", async ({
   space,
 }) => {
-  const sleeper = (name) => ({ name, image: BUSYBOX, command: ["sleep", "600"], env: [{ name: "WHO", value: name }] });
+  const sleeper = (name) => ({
+    name,
+    image: BUSYBOX,
+    command: ["sleep", "600"],
+    env: [{ name: "WHO", value: name }],
+  });
   const spec = {
     initContainers: [{ ...sleeper("sidecar"), restartPolicy: "Always" }, sleeper("init")],
     containers: [sleeper("main")],
     terminationGracePeriodSeconds: 0,
   };
   await space.create(manifest("Pod", "app", { spec }));
-  await space.waitFor("Pod", "app", "to initialize", ({ status }) => status.initContainerStatuses[1].state.running);
+  await space.waitFor(
+    "Pod",
+    "app",
+    "to initialize",
+    ({ status }) => status.initContainerStatuses[1].state.running,
+  );
   await call("PATCH", `${space.path("Pod", "app")}/ephemeralcontainers`, {
     spec: { ephemeralContainers: [sleeper("theirs")] },
   });
@@ -110,18 +128,26 @@ test("a running init container, a sidecar and another's ephemeral container can 
   );
 });
 
-test("a role with only create on pods/exec has shells, sizes, exit codes and copies, over SPDY", async ({ space }) => {
+test("a role with only create on pods/exec has shells, sizes, exit codes and copies, over SPDY", async ({
+  space,
+}) => {
   await space.startPod("app");
   await space.grant("alice", (rules) =>
-    rules.map((rule) => (rule.resources.includes("pods/exec") ? { ...rule, verbs: ["create"] } : rule)),
+    rules.map((rule) =>
+      rule.resources.includes("pods/exec") ? { ...rule, verbs: ["create"] } : rule,
+    ),
   );
   const shell = await shellIn(space, "app", { cols: 90, rows: 30 });
   shell.socket.send(JSON.stringify({ type: "resize", cols: 91, rows: 31 }));
-  shell.type('until [ "$(stty size)" = "31 91" ]; do sleep 0.1; done; head -c 300000 /dev/zero | tr "\\0" %; exit 9\n');
+  shell.type(
+    'until [ "$(stty size)" = "31 91" ]; do sleep 0.1; done; head -c 300000 /dev/zero | tr "\\0" %; exit 9\n',
+  );
   expect(await shell.ended).toMatchObject({ close: 1000, code: 9 });
   expect(shell.text).toContain("%".repeat(300_000));
   await output(space.stepshell(["cp", import.meta.filename, "app:/tmp/copy"]));
   expect((await printed(space, "app", "head -n 1 /tmp/copy")).text).toContain("A shell in any pod");
   const execs = (await auditedCalls(space.name)).filter(({ resource }) => resource === "pods/exec");
-  expect(new Set(execs.map(({ verb, code }) => `${verb} ${code}`))).toEqual(new Set(["get 403", "create 101"]));
+  expect(new Set(execs.map(({ verb, code }) => `${verb} ${code}`))).toEqual(
+    new Set(["get 403", "create 101"]),
+  );
 });

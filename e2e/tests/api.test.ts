@@ -12,9 +12,14 @@ import { until } from "./support/wait";
 import { web } from "./support/web";
 
 test("the user, their namespaces and the probes", async () => {
-  expect((await web.get("me")).body).toMatchObject({ user: "alice", groups: [], capabilities: { argo: true } });
+  expect((await web.get("me")).body).toMatchObject({
+    user: "alice",
+    groups: [],
+    capabilities: { argo: true },
+  });
   expect((await web.get("namespaces")).body.items).toContain("demo");
-  for (const probe of ["/healthz", "/readyz"]) expect((await web.send("GET", probe)).status).toBe(200);
+  for (const probe of ["/healthz", "/readyz"])
+    expect((await web.send("GET", probe)).status).toBe(200);
 });
 
 test("a workflow's nodes name their pods, live or gone", async ({ space }) => {
@@ -38,7 +43,11 @@ test("a workflow's nodes name their pods, live or gone", async ({ space }) => {
   ]);
   expect((await web.get(`namespaces/${space.name}/pods`)).body.items).toHaveLength(2);
   const pod = (await web.get(`namespaces/${space.name}/pods/${live.podName}`)).body;
-  expect(pod).toMatchObject({ workflow: "nightly-report", nodeId: live.id, defaultContainer: "main" });
+  expect(pod).toMatchObject({
+    workflow: "nightly-report",
+    nodeId: live.id,
+    defaultContainer: "main",
+  });
   expect(await web.terminal({ ns: space.name, pod: live.podName }).ended).toMatchObject({
     close: 4500,
     error: expect.stringContaining("exit code 3"),
@@ -73,18 +82,28 @@ test("errors have one shape, and name their cause", async ({ space }) => {
 });
 
 test("other sites cannot use the browser against us", async ({ space }) => {
-  const bare = await web.send("POST", `/api/v1/namespaces/${space.name}/pods/p/debug`, { body: {} });
+  const bare = await web.send("POST", `/api/v1/namespaces/${space.name}/pods/p/debug`, {
+    body: {},
+  });
   expect(bare.body).toEqual({ code: 403, error: expect.stringContaining("X-Stepshell: 1") });
-  const preflight = await web.send("OPTIONS", "/api/v1/me", { headers: { Origin: "http://other.test" } });
+  const preflight = await web.send("OPTIONS", "/api/v1/me", {
+    headers: { Origin: "http://other.test" },
+  });
   expect(preflight.headers["access-control-allow-origin"]).toBeUndefined();
   for (const Origin of ["http://other.test", "http://localhost:1", ""]) {
-    expect((await web.terminal({ ns: space.name, pod: "p" }, { Origin }).ended).handshake).toContain("403");
+    expect(
+      (await web.terminal({ ns: space.name, pod: "p" }, { Origin }).ended).handshake,
+    ).toContain("403");
   }
-  expect((await web.send("GET", "/api/v1/me", { headers: { Host: "rebound.test" } })).status).toBe(403);
+  expect((await web.send("GET", "/api/v1/me", { headers: { Host: "rebound.test" } })).status).toBe(
+    403,
+  );
   expect(await space.list("ShellSession")).toEqual([]);
 });
 
-test("a terminal carries input, size and the exit code, and its session records them", async ({ space }) => {
+test("a terminal carries input, size and the exit code, and its session records them", async ({
+  space,
+}) => {
   await space.startPod("app");
   const terminal = web.terminal({ ns: space.name, pod: "app" });
   const session = await terminal.ready();
@@ -105,13 +124,19 @@ test("a terminal carries input, size and the exit code, and its session records 
 test("each way in which a terminal fails has its close code", async ({ space }) => {
   await space.startPod("bare", { image: DISTROLESS });
   const ending = (query) => web.terminal({ ns: space.name, ...query }).ended;
-  expect(await ending({ pod: "absent" })).toMatchObject({ close: 4404, error: 'pods "absent" not found' });
+  expect(await ending({ pod: "absent" })).toMatchObject({
+    close: 4404,
+    error: 'pods "absent" not found',
+  });
   expect(await ending({ pod: "bare", container: "typo" })).toMatchObject({
     close: 4404,
     error: expect.stringContaining("it has: main"),
   });
   expect(await ending({ pod: "bare" })).toMatchObject({ close: 4500, reason: "NoShell" });
-  expect(await ending({ pod: "bare", cmd: "ls" })).toMatchObject({ close: 4500, reason: "NoShell" });
+  expect(await ending({ pod: "bare", cmd: "ls" })).toMatchObject({
+    close: 4500,
+    reason: "NoShell",
+  });
   expect(await ending({})).toMatchObject({ close: 4500, error: expect.stringContaining("pod") });
 });
 
@@ -119,16 +144,24 @@ test("deleting a ShellSession ends its terminal", async ({ space }) => {
   await space.startPod("app");
   const terminal = web.terminal({ ns: space.name, pod: "app", cmd: "cat" });
   await space.delete("ShellSession", await terminal.ready());
-  expect(await terminal.ended).toMatchObject({ close: 4404, error: "the ShellSession was deleted" });
+  expect(await terminal.ended).toMatchObject({
+    close: 4404,
+    error: "the ShellSession was deleted",
+  });
 });
 
-test("a running debug container is reused, and one that cannot start says why", async ({ space }) => {
+test("a running debug container is reused, and one that cannot start says why", async ({
+  space,
+}) => {
   await space.startPod("bare", { image: DISTROLESS, securityContext: { runAsUser: 65532 } });
-  const attach = async (body) => (await web.post(`namespaces/${space.name}/pods/bare/debug`, body)).body;
+  const attach = async (body) =>
+    (await web.post(`namespaces/${space.name}/pods/bare/debug`, body)).body;
   const { container } = await attach({ target: "main" });
   expect((await attach({ target: "main", image: BUSYBOX })).container).toBe(container);
   const { ephemeralContainers } = (await web.get(`namespaces/${space.name}/pods/bare`)).body;
-  expect(ephemeralContainers).toEqual([{ name: container, image: BUSYBOX, state: "running", target: "main" }]);
+  expect(ephemeralContainers).toEqual([
+    { name: container, image: BUSYBOX, state: "running", target: "main" },
+  ]);
   expect(await attach({ image: "local.test/Upper:1" })).toEqual({
     code: 422,
     error: expect.stringContaining("must be lowercase"),
@@ -137,13 +170,17 @@ test("a running debug container is reused, and one that cannot start says why", 
 
 test("only an object with a TTL is deleted when it has finished", async ({ space }) => {
   const kept = await space.request("StepRelease", { podRef: { name: "absent" } });
-  expect(condition(await space.reaches("StepRelease", kept, "Failed"), "Finished").reason).toBe("NotFound");
+  expect(condition(await space.reaches("StepRelease", kept, "Failed"), "Finished").reason).toBe(
+    "NotFound",
+  );
   await space.request("StepRelease", { podRef: { name: "absent" }, ttlSecondsAfterFinished: 1 });
   await until("one release to be left", async () => (await space.list("StepRelease")).length === 1);
   await space.get("StepRelease", kept);
 });
 
-test("with no login, the server keeps to this machine unless it is told otherwise", async ({ onTestFinished }) => {
+test("with no login, the server keeps to this machine unless it is told otherwise", async ({
+  onTestFinished,
+}) => {
   const none = ["frontend-server", "--auth.mode=none", "--dev.user=alice"];
   for (const flags of [
     ["--base-url=https://shell.example.test"],
@@ -160,10 +197,16 @@ test("with no login, the server keeps to this machine unless it is told otherwis
     { port: 20999 },
   );
   expect(server.stderr).toContain("there is no login");
-  expect((await run("ss", ["-Hltn", "sport = :20999"])).stdout.trim().split(/\s+/)[3]).toBe("127.0.0.1:20999");
-  expect((await server.web.send("GET", "/api/v1/me", { headers: { Host: "rebound.test" } })).status).toBe(403);
+  expect((await run("ss", ["-Hltn", "sport = :20999"])).stdout.trim().split(/\s+/)[3]).toBe(
+    "127.0.0.1:20999",
+  );
+  expect(
+    (await server.web.send("GET", "/api/v1/me", { headers: { Host: "rebound.test" } })).status,
+  ).toBe(403);
   expect((await server.web.get("me")).body.capabilities.argo).toBe(false);
-  expect((await server.web.get("namespaces/demo/workflows")).body.error).toContain("--argo.enabled");
+  expect((await server.web.get("namespaces/demo/workflows")).body.error).toContain(
+    "--argo.enabled",
+  );
   expect(await server.stop()).toEqual([0, null]);
 });
 
@@ -173,8 +216,14 @@ test("a list of nodes that unpacks to too much is refused, and the rest of its w
   const compressedNodes = gzipSync(Buffer.alloc(500 << 20, " ")).toString("base64");
   await space.create({ ...largeWorkflow("w", 2), status: { phase: "Failed", compressedNodes } });
   const { body } = await web.get(`namespaces/${space.name}/workflows/w`);
-  expect([body.phase, body.warnings]).toEqual(["Failed", [expect.stringContaining("more than 64 MiB")]]);
-  const rerun = await web.post(`namespaces/${space.name}/workflows/w/debug`, { stage: "after", onlyNode: "w" });
+  expect([body.phase, body.warnings]).toEqual([
+    "Failed",
+    [expect.stringContaining("more than 64 MiB")],
+  ]);
+  const rerun = await web.post(`namespaces/${space.name}/workflows/w/debug`, {
+    stage: "after",
+    onlyNode: "w",
+  });
   expect(rerun.body).toEqual({ code: 422, error: expect.stringContaining("more than 64 MiB") });
 });
 

@@ -11,17 +11,33 @@ import { web } from "./support/web";
 test("each action has its audit line and its own Event", async ({ space, onTestFinished }) => {
   await space.create(parked());
   await space.grant("bob");
-  const bob = await startServer(onTestFinished, { "auth.mode": "none", "dev.user": "bob", "log.level": "error" });
-  const quiet = await startServer(onTestFinished, { "auth.mode": "none", "dev.user": "bob", "audit.events": false });
+  const bob = await startServer(onTestFinished, {
+    "auth.mode": "none",
+    "dev.user": "bob",
+    "log.level": "error",
+  });
+  const quiet = await startServer(onTestFinished, {
+    "auth.mode": "none",
+    "dev.user": "bob",
+    "audit.events": false,
+  });
   const here = `namespaces/${space.name}`;
-  const { debugRun, name: pod } = (await web.post(`${here}/workflows/parked/debug`, { stage: "before" })).body;
+  const { debugRun, name: pod } = (
+    await web.post(`${here}/workflows/parked/debug`, { stage: "before" })
+  ).body;
   await space.reaches("DebugRun", debugRun, "Paused");
   const cmd = 'printf hi; exit 4 # "quoted"\n{"msg":"forged"}';
-  for (const client of [quiet.web, web, bob.web]) await client.terminal({ ns: space.name, pod, cmd }).ended;
+  for (const client of [quiet.web, web, bob.web])
+    await client.terminal({ ns: space.name, pod, cmd }).ended;
   const { container } = (await web.post(`${here}/pods/${pod}/debug`)).body;
   await web.post(`${here}/pods/${pod}/release`);
 
-  const common = { user: "alice", groups: [], namespace: space.name, session: expect.stringMatching(/^parked-/) };
+  const common = {
+    user: "alice",
+    groups: [],
+    namespace: space.name,
+    session: expect.stringMatching(/^parked-/),
+  };
   const exec = {
     ...common,
     pod,
@@ -32,23 +48,45 @@ test("each action has its audit line and its own Event", async ({ space, onTestF
   const lines = await auditLinesOf("frontend-server", space.name);
   expect(lines.filter(({ msg }) => msg !== "request.create")).toMatchObject([
     { ...exec, msg: "exec.start" },
-    { ...exec, msg: "exec.end", exit_code: 4, bytes_in: 0, bytes_out: 2, duration: expect.any(Number) },
+    {
+      ...exec,
+      msg: "exec.end",
+      exit_code: 4,
+      bytes_in: 0,
+      bytes_out: 2,
+      duration: expect.any(Number),
+    },
   ]);
-  expect(lines[0]).toMatchObject({ msg: "request.create", session: debugRun, remote_addr: exec.remote_addr });
+  expect(lines[0]).toMatchObject({
+    msg: "request.create",
+    session: debugRun,
+    remote_addr: exec.remote_addr,
+  });
   expect(await auditLinesOf("operator", space.name)).toMatchObject([
-    { ...common, msg: "argo.debug.submit", session: debugRun, workflow: pod, source: "Workflow parked" },
+    {
+      ...common,
+      msg: "argo.debug.submit",
+      session: debugRun,
+      workflow: pod,
+      source: "Workflow parked",
+    },
     { ...common, msg: "debug.attach", pod, container, target: "main", image: BUSYBOX },
     { ...common, msg: "argo.release", pod, container: "main", stage: "Before", via: "Exec" },
   ]);
   expect(bob.stdout).toContain('"msg":"exec.start","user":"bob"');
 
   const events = await until("five Events", async () => {
-    const ours = (await space.list("Event")).filter(({ source }) => source.component === "stepshell");
+    const ours = (await space.list("Event")).filter(
+      ({ source }) => source.component === "stepshell",
+    );
     return ours.length >= 5 && ours;
   });
   expect(
     events
-      .map(({ involvedObject, reason, message }) => `${involvedObject.kind} ${reason} ${message.split(" ")[0]}`)
+      .map(
+        ({ involvedObject, reason, message }) =>
+          `${involvedObject.kind} ${reason} ${message.split(" ")[0]}`,
+      )
       .sort(),
   ).toEqual([
     "Pod StepshellDebugContainer alice",
@@ -57,9 +95,9 @@ test("each action has its audit line and its own Event", async ({ space, onTestF
     "Pod StepshellRelease alice",
     "Workflow StepshellDebugRun alice",
   ]);
-  expect((await space.kubectl("alice", ["describe", "pod", pod, "--as-group=system:masters"])).stdout).toContain(
-    "bob opened a terminal",
-  );
+  expect(
+    (await space.kubectl("alice", ["describe", "pod", pod, "--as-group=system:masters"])).stdout,
+  ).toContain("bob opened a terminal");
 });
 
 test("metrics are on their own port, and hold no names", async ({ space }) => {
@@ -75,13 +113,21 @@ test("metrics are on their own port, and hold no names", async ({ space }) => {
   expect((await web.send("GET", "/metrics")).status).toBe(404);
 });
 
-test("a server that shuts down closes its terminals, and records their end", async ({ space, onTestFinished }) => {
+test("a server that shuts down closes its terminals, and records their end", async ({
+  space,
+  onTestFinished,
+}) => {
   await space.startPod("app");
   const server = await startServer(onTestFinished, { "auth.mode": "none", "dev.user": "alice" });
   const terminal = server.web.terminal({ ns: space.name, pod: "app" });
   const session = await terminal.ready();
   expect(await server.stop()).toEqual([0, null]);
-  expect(await terminal.ended).toMatchObject({ close: 4500, error: expect.stringContaining("restarting") });
+  expect(await terminal.ended).toMatchObject({
+    close: 4500,
+    error: expect.stringContaining("restarting"),
+  });
   expect(server.stdout).toContain('"msg":"exec.end"');
-  expect((await space.reaches("ShellSession", session, "Ended")).status.message).toContain("restarting");
+  expect((await space.reaches("ShellSession", session, "Ended")).status.message).toContain(
+    "restarting",
+  );
 });

@@ -24,14 +24,21 @@ test.for([true, false])(
       - {name: exit, inputs: {parameters: [{name: item}]}, container: {image: IMAGE, command: [sh, -c, "[ {{inputs.parameters.item}} != c ] || exit 3"]}}`,
       ),
     );
-    const { body } = await web.post(`namespaces/${space.name}/workflows/w/debug`, { stage: "onFailure", agent });
+    const { body } = await web.post(`namespaces/${space.name}/workflows/w/debug`, {
+      stage: "onFailure",
+      agent,
+    });
     const run = new Run(space, body.debugRun);
     const { pod, exitCode } = await run.paused();
     await until(
       "the other four",
-      async () => Object.values(await run.phases()).filter((phase) => phase === "Succeeded").length === 4,
+      async () =>
+        Object.values(await run.phases()).filter((phase) => phase === "Succeeded").length === 4,
     );
-    expect([await run.paused(), exitCode]).toMatchObject([{ pod, node: (await run.steps())["item(2:c)"].id }, 3]);
+    expect([await run.paused(), exitCode]).toMatchObject([
+      { pod, node: (await run.steps())["item(2:c)"].id },
+      3,
+    ]);
     await space.release(pod);
     await run.reaches("Failed");
     expect((await run.steps())["item(2:c)"].outputs.exitCode).toBe("3");
@@ -73,7 +80,8 @@ test("a step two templateRefs deep stops alone, as it ran, after its template wa
   await space.delete("WorkflowTemplate", "outer");
 
   expect(
-    (await (await Run.start(space, { breakpoints: stopAt("After", "leaf") })).reaches("Failed")).message,
+    (await (await Run.start(space, { breakpoints: stopAt("After", "leaf") })).reaches("Failed"))
+      .message,
   ).toContain("several templates are named leaf");
   const templates = [{ name: "leaf", templateRef: { name: space.name, clusterScope: true } }];
   const run = await Run.start(space, { breakpoints: [{ when: "After", templates }] });
@@ -111,9 +119,9 @@ test("one container of a set, and an inline template, can be chosen", async ({ s
   const inSet = await run.paused();
   expect(inSet).toMatchObject({ template: "set", container: "second", stage: "Before" });
   await space.release(inSet.pod);
-  expect((await run.shows("the inline step", ({ paused }) => paused?.[0].template === "here")).paused).toMatchObject([
-    { stage: "After", exitCode: 1 },
-  ]);
+  expect(
+    (await run.shows("the inline step", ({ paused }) => paused?.[0].template === "here")).paused,
+  ).toMatchObject([{ stage: "After", exitCode: 1 }]);
 });
 
 const GREETING = `
@@ -140,24 +148,32 @@ test.for(["WorkflowTemplate", "ClusterWorkflowTemplate", "CronWorkflow"])(
         : { workflowTemplateRef: { name: space.name, clusterScope } };
 
     const typo = await Run.start(space, { ...source, parameters: [{ name: "woh", value: "x" }] });
-    expect((await typo.reaches("Failed")).message).toBe("the workflow has no parameter woh; it has: who");
+    expect((await typo.reaches("Failed")).message).toBe(
+      "the workflow has no parameter woh; it has: who",
+    );
     const run = await Run.start(space, {
       ...source,
       parameters: [{ name: "who", value: "you" }],
       breakpoints: stopAt("After"),
     });
     expect(await inPod(space, (await run.paused()).pod, "cat /tmp/who")).toBe("you");
-    expect((await run.workflow()).metadata.labels.team).toBe(kind === "CronWorkflow" ? "data" : undefined);
+    expect((await run.workflow()).metadata.labels.team).toBe(
+      kind === "CronWorkflow" ? "data" : undefined,
+    );
   },
 );
 
-test("a spec with no source, two sources, or a node of a template is refused", async ({ space }) => {
+test("a spec with no source, two sources, or a node of a template is refused", async ({
+  space,
+}) => {
   const template = { workflowTemplateRef: { name: "t" } };
   await expect(space.request("DebugRun", {})).rejects.toThrow("exactly one of");
-  await expect(space.request("DebugRun", { ...template, workflowRef: { name: "w" } })).rejects.toThrow(
-    "exactly one of",
+  await expect(
+    space.request("DebugRun", { ...template, workflowRef: { name: "w" } }),
+  ).rejects.toThrow("exactly one of");
+  await expect(space.request("DebugRun", { ...template, onlyNode: "a" })).rejects.toThrow(
+    "onlyNode needs workflowRef",
   );
-  await expect(space.request("DebugRun", { ...template, onlyNode: "a" })).rejects.toThrow("onlyNode needs workflowRef");
 });
 
 test("compressed nodes are read, and offloaded ones give way to the pods", async ({ space }) => {
@@ -185,7 +201,10 @@ test("a pod that was paused by hand shows as paused, and can be released", async
       `{entrypoint: a, templates: [{name: a, container: {image: IMAGE, command: ["true"], env: [{name: ARGO_DEBUG_PAUSE_AFTER, value: "true"}]}}]}`,
     ),
   );
-  await until("the pause", async () => (await web.get(`namespaces/${space.name}/workflows/w`)).body.nodes[0].paused);
+  await until(
+    "the pause",
+    async () => (await web.get(`namespaces/${space.name}/workflows/w`)).body.nodes[0].paused,
+  );
   expect((await web.post(`namespaces/${space.name}/pods/w/release`)).body.targets).toEqual([
     { container: "main", stage: "After", via: "Exec" },
   ]);

@@ -4,13 +4,17 @@ import { parseAllDocuments } from "yaml";
 import { CHART, helm } from "./support/install";
 import { kubectl, output } from "./support/programs";
 
-const LOGIN = { baseURL: "https://tools.example.test/stepshell", oidc: { issuer: "https://idp.test", clientID: "id" } };
+const LOGIN = {
+  baseURL: "https://tools.example.test/stepshell",
+  oidc: { issuer: "https://idp.test", clientID: "id" },
+};
 const template = (values) => helm(["template", "trial", CHART, "--values=-"], values);
 const render = async (values) =>
   parseAllDocuments(await output(template(values)))
     .map((document) => document.toJS())
     .filter(Boolean);
-const named = (objects, kind) => objects.filter((object) => object.kind === kind).map(({ metadata }) => metadata.name);
+const named = (objects, kind) =>
+  objects.filter((object) => object.kind === kind).map(({ metadata }) => metadata.name);
 
 test("with everything switched on, the API server accepts it under Pod Security restricted", async () => {
   const objects = await render({
@@ -47,7 +51,10 @@ test("with everything switched on, the API server accepts it under Pod Security 
     .filter(({ kind }) => kind === "Deployment")
     .flatMap(({ spec }) => spec.template.spec.containers[0].args);
   expect(args).toEqual(
-    expect.arrayContaining(["--argo.max-lifetime=10000000", "--exec.default-command=sh -c 'echo $$(HOME): #'"]),
+    expect.arrayContaining([
+      "--argo.max-lifetime=10000000",
+      "--exec.default-command=sh -c 'echo $$(HOME): #'",
+    ]),
   );
 });
 
@@ -60,7 +67,9 @@ test("either half renders alone", async () => {
     ["trial-stepshell-operator"],
     ["trial-stepshell-frontend-server"],
   ]);
-  expect([operator, frontend].map((objects) => named(objects, "ValidatingAdmissionPolicy").length)).toEqual([1, 0]);
+  expect(
+    [operator, frontend].map((objects) => named(objects, "ValidatingAdmissionPolicy").length),
+  ).toEqual([1, 0]);
 });
 
 test.for([

@@ -55,7 +55,10 @@ test.for([
   },
 );
 
-test("debug asks which of several, and shows their names and messages as text", async ({ space, onTestFinished }) => {
+test("debug asks which of several, and shows their names and messages as text", async ({
+  space,
+  onTestFinished,
+}) => {
   await space.runWorkflow(hostileWorkflow(), "Failed");
   const refused = await space.stepshell(["debug", "w"]);
   expect([refused.code, refused.stderr]).toEqual([
@@ -70,7 +73,9 @@ test("debug asks which of several, and shows their names and messages as text", 
   await pty.shows("'stepshell again'");
   for (const text of [refused.stderr, pty.text]) {
     expect(text).toContain(`${HTML}\\u{1b}]0;owned\\u{7}`);
-    expect(["\x1b[31m", "\x1b]0;", "\x1b[2J"].filter((sequence) => text.includes(sequence))).toEqual([]);
+    expect(
+      ["\x1b[31m", "\x1b]0;", "\x1b[2J"].filter((sequence) => text.includes(sequence)),
+    ).toEqual([]);
   }
   pty.type("exit\r");
   expect(await pty.exited, pty.text).toBe(0);
@@ -88,10 +93,25 @@ test("a hang-up in debug's shell ends its session and keeps the run, and a step 
   pty.hangUp();
   await until("the session to go", async () => (await space.list("ShellSession")).length === 0);
   expect((await space.list("DebugRun"))[0].status.phase).toBe("Paused");
-  const passed = await space.stepshell(["debug", "nightly-report", "--node", "extract", "--when=on-failure"]);
+  const passed = await space.stepshell([
+    "debug",
+    "nightly-report",
+    "--node",
+    "extract",
+    "--when=on-failure",
+  ]);
   expect(passed).toMatchObject({ code: 0, stderr: expect.stringContaining("add --when after") });
-  const stopped = await space.stepshell(["debug", "nightly-report", "--node", "extract", "--ttl=1h"]);
-  expect(stopped).toMatchObject({ code: 0, stderr: expect.stringContaining("paused after extract (exit code 0)") });
+  const stopped = await space.stepshell([
+    "debug",
+    "nightly-report",
+    "--node",
+    "extract",
+    "--ttl=1h",
+  ]);
+  expect(stopped).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("paused after extract (exit code 0)"),
+  });
 });
 
 test("rerun and release work from a script", async ({ space }) => {
@@ -115,9 +135,13 @@ test("rerun and release work from a script", async ({ space }) => {
     "-o",
     "json",
   ];
-  const { status } = JSON.parse(await output(space.stepshell(["rerun", "workflowtemplate/t", ...flags])));
+  const { status } = JSON.parse(
+    await output(space.stepshell(["rerun", "workflowtemplate/t", ...flags])),
+  );
   expect(await space.log(status.paused[0].pod)).toContain("new");
-  expect(await output(space.stepshell(["shell", "debugrun/look", "--", "sh", "-c", "echo $KEY"]))).toBe("demo");
+  expect(
+    await output(space.stepshell(["shell", "debugrun/look", "--", "sh", "-c", "echo $KEY"])),
+  ).toBe("demo");
   expect(await output(space.stepshell(["release", "debugrun/look"]))).toMatch(
     /^steprelease.stepshell.io\/\S+ released/,
   );
@@ -126,12 +150,26 @@ test("rerun and release work from a script", async ({ space }) => {
   for (const [args, user, code, words] of [
     [["release", "debugrun/look"], "alice", 1, "has no such pause now"],
     [["rerun", "workflowtemplate/t", "-p", "wrod=x"], "alice", 2, "word"],
-    [["rerun", "workflowtemplate/t", "--limits", "memory=4GB"], "alice", 2, '"4GB" is not an amount'],
+    [
+      ["rerun", "workflowtemplate/t", "--limits", "memory=4GB"],
+      "alice",
+      2,
+      '"4GB" is not an amount',
+    ],
     [["debug", "missing"], "alice", 1, `not found in namespace ${space.name}`],
     [["rerun", "missing"], "alice", 1, '"missing" not found'],
-    [["rerun", "workflowtemplate/t"], "mallory", 1, 'User "mallory" cannot create resource "debugruns"'],
+    [
+      ["rerun", "workflowtemplate/t"],
+      "mallory",
+      1,
+      'User "mallory" cannot create resource "debugruns"',
+    ],
   ]) {
-    expect(await space.stepshell(args, user)).toEqual({ code, stdout: "", stderr: expect.stringContaining(words) });
+    expect(await space.stepshell(args, user)).toEqual({
+      code,
+      stdout: "",
+      stderr: expect.stringContaining(words),
+    });
   }
   expect((await space.list("DebugRun")).map(({ metadata }) => metadata.name)).toEqual(["look"]);
   expect(await space.list("Workflow")).toHaveLength(1);
@@ -151,12 +189,20 @@ test("shell passes streams and exit codes, names --debug where it is needed, and
     code: 1,
     stderr: expect.stringContaining("add --debug"),
   });
-  expect(await output(space.stepshell(["shell", "bare", "--debug", "--", "id", "-u"]))).toBe("65532");
+  expect(await output(space.stepshell(["shell", "bare", "--debug", "--", "id", "-u"]))).toBe(
+    "65532",
+  );
 
   symlinkSync(BINARY, join(inject("scratch"), "kubectl-stepshell"));
   const plugin = (...args) =>
-    output(run("kubectl", ["stepshell", ...args], { env: { PATH: `${inject("scratch")}:${process.env.PATH}` } }));
-  expect(await plugin("-n", space.name, "--as", "alice", "shell", "pod/app", "--", "hostname")).toBe("app");
+    output(
+      run("kubectl", ["stepshell", ...args], {
+        env: { PATH: `${inject("scratch")}:${process.env.PATH}` },
+      }),
+    );
+  expect(
+    await plugin("-n", space.name, "--as", "alice", "shell", "pod/app", "--", "hostname"),
+  ).toBe("app");
   expect(await plugin("debug", "--help")).toContain("Usage: kubectl stepshell debug");
   expect(await plugin("completion", "bash")).toContain("--then");
 });
@@ -170,7 +216,9 @@ test("deleting its session ends a shell, with the reason", async ({ space, onTes
   expect(await pty.exited).toBe(1);
 });
 
-test("doctor passes a sound installation, and gives the fix for a missing right", async ({ space }) => {
+test("doctor passes a sound installation, and gives the fix for a missing right", async ({
+  space,
+}) => {
   await space.create({ ...parked(), spec: { ...parked().spec, suspend: false } });
   await until("a step's pod", async () => (await space.list("Pod")).length > 0);
   const sound = await output(space.stepshell(["doctor"]));

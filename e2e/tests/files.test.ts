@@ -40,7 +40,10 @@ async function watchedCopy(space, from, to) {
     "the copy",
     () => {
       if (child.exitCode !== null) return true;
-      peak = Math.max(peak, readFileSync(`/proc/${child.pid}/status`, "utf8").match(/RssAnon:\s+(\d+)/)[1] / 1024);
+      peak = Math.max(
+        peak,
+        readFileSync(`/proc/${child.pid}/status`, "utf8").match(/RssAnon:\s+(\d+)/)[1] / 1024,
+      );
     },
     150,
   );
@@ -48,17 +51,22 @@ async function watchedCopy(space, from, to) {
   return peak;
 }
 
-test("200 MB go into and out of a pod with no shell, whole and in flat memory", async ({ space }) => {
+test("200 MB go into and out of a pod with no shell, whole and in flat memory", async ({
+  space,
+}) => {
   await space.startPod("bare", bare);
   const [sent, received] = ["sent", "received"].map((name) => join(scratch(), name));
-  for (let megabytes = 0; megabytes < 200; megabytes += 10) appendFileSync(sent, randomBytes(10_000_000));
+  for (let megabytes = 0; megabytes < 200; megabytes += 10)
+    appendFileSync(sent, randomBytes(10_000_000));
   expect(await watchedCopy(space, sent, "bare:/tmp/big file")).toBeLessThan(40);
   expect(await watchedCopy(space, "bare:/tmp/big file", received)).toBeLessThan(40);
   expect(hash(received)).toBe(hash(sent));
 
   expect(await space.list("ShellSession")).toEqual([]);
   const ends = await until("the last audit line", async () => {
-    const lines = (await auditLinesOf("operator", space.name)).filter(({ msg }) => msg === "exec.end");
+    const lines = (await auditLinesOf("operator", space.name)).filter(
+      ({ msg }) => msg === "exec.end",
+    );
     return lines.length === 4 && lines;
   });
   expect(ends.map(({ user, command }) => `${user} ${command.slice(1)}`).sort()).toEqual(
@@ -88,10 +96,10 @@ test("a folder goes through the agent with its modes and links, and an input art
   const copy = (from, to) => output(space.stepshell(["cp", from, to]));
   await copy(here, `${pod}:/tmp`);
   await copy(`${pod}:/tmp/fix`, back);
-  expect([readdirSync(join(back, "fix/deep")).sort(), readlinkSync(join(back, "fix/link"))]).toEqual([
-    [odd, "empty"],
-    "deep",
-  ]);
+  expect([
+    readdirSync(join(back, "fix/deep")).sort(),
+    readlinkSync(join(back, "fix/link")),
+  ]).toEqual([[odd, "empty"], "deep"]);
   expect(statSync(join(back, "fix/deep", odd)).mode & 0o111).toBe(0o111);
 
   await copy(join(here, "deep", odd), `${pod}:/data/in`);
@@ -100,28 +108,41 @@ test("a folder goes through the agent with its modes and links, and an input art
   expect((await space.get("Pod", pod)).spec.ephemeralContainers).toBeUndefined();
 });
 
-test("a copy that is refused or cut short fails, and leaves nothing under the final name", async ({ space }) => {
+test("a copy that is refused or cut short fails, and leaves nothing under the final name", async ({
+  space,
+}) => {
   await space.startPod("app");
   const here = scratch();
   const failure = (words) => ({ code: 1, stderr: expect.stringContaining(words) });
-  expect(await space.stepshell(["cp", "app:/absent", here])).toMatchObject(failure("/absent: there is no such file"));
+  expect(await space.stepshell(["cp", "app:/absent", here])).toMatchObject(
+    failure("/absent: there is no such file"),
+  );
   expect(await space.stepshell(["cp", "app:/etc/hosts", here], "mallory")).toMatchObject(
     failure('User "mallory" cannot create'),
   );
 
   await inPod(space, "app", "echo kept >/tmp/config");
-  expect(await space.stepshell(["cp", here, "app:/tmp/config"])).toMatchObject(failure("a folder cannot replace it"));
+  expect(await space.stepshell(["cp", here, "app:/tmp/config"])).toMatchObject(
+    failure("a folder cannot replace it"),
+  );
   expect(await inPod(space, "app", "cat /tmp/config")).toBe("kept");
   await space.startPod("bare", bare);
-  await output(space.stepshell(["shell", "bare", "--debug", "--", "ln", "-s", "/tmp", "/proc/1/root/tmp/out"]));
-  expect(await space.stepshell(["cp", here, "bare:/tmp/out/"])).toMatchObject(failure("/tmp/out is a link to /tmp"));
+  await output(
+    space.stepshell(["shell", "bare", "--debug", "--", "ln", "-s", "/tmp", "/proc/1/root/tmp/out"]),
+  );
+  expect(await space.stepshell(["cp", here, "bare:/tmp/out/"])).toMatchObject(
+    failure("/tmp/out is a link to /tmp"),
+  );
 
   const headers = { "X-Stepshell": "1", "Content-Length": 50_000_000 };
-  const upload = request(`${SITE}/api/v1/namespaces/${space.name}/pods/app/files?path=/tmp/up/cut`, {
-    method: "PUT",
-    family: 4,
-    headers,
-  }).on("error", () => {});
+  const upload = request(
+    `${SITE}/api/v1/namespaces/${space.name}/pods/app/files?path=/tmp/up/cut`,
+    {
+      method: "PUT",
+      family: 4,
+      headers,
+    },
+  ).on("error", () => {});
   upload.write(randomBytes(1_000_000));
   await until("the upload to begin", () => inPod(space, "app", "ls /tmp/up/.stepshell-*/item"));
   upload.destroy();
@@ -151,11 +172,17 @@ test("the API copies files and folders, and breaks a download that fails", async
   const archive = await (await fetch(at("/tmp/a"))).bytes();
   expect((await put("/tmp/b", archive, { "Content-Type": "application/x-tar" })).status).toBe(200);
   expect(content.equals(await (await fetch(at('/tmp/b/"é".bin'))).bytes())).toBe(true);
-  expect((await put("/tmp/c", archive.slice(0, 100_000), { "Content-Type": "application/x-tar" })).ok).toBe(false);
+  expect(
+    (await put("/tmp/c", archive.slice(0, 100_000), { "Content-Type": "application/x-tar" })).ok,
+  ).toBe(false);
   expect((await fetch(at("/tmp/c"))).status).toBe(404);
-  const fromElsewhere = await web.send("GET", `/api/v1/namespaces/${space.name}/pods/bare/files?path=/tmp/a`, {
-    headers: { "Sec-Fetch-Site": "cross-site" },
-  });
+  const fromElsewhere = await web.send(
+    "GET",
+    `/api/v1/namespaces/${space.name}/pods/bare/files?path=/tmp/a`,
+    {
+      headers: { "Sec-Fetch-Site": "cross-site" },
+    },
+  );
   expect(fromElsewhere.status).toBe(403);
 
   await space.startPod("app");

@@ -8,7 +8,9 @@ import { web } from "./support/web";
 
 const breakpoints = [{ when: "OnFailure" }];
 
-test("a step that fails for a wrong variable, input and image passes with overrides", async ({ space }) => {
+test("a step that fails for a wrong variable, input and image passes with overrides", async ({
+  space,
+}) => {
   await space.runWorkflow(
     argo(
       "Workflow",
@@ -35,7 +37,13 @@ test("a step that fails for a wrong variable, input and image passes with overri
     overrides,
   });
   const { differences } = await new Run(space, body.debugRun).reaches("Succeeded");
-  expect(differences.map(({ reason }) => reason)).toEqual(["OnlyNode", "Image", "Resources", "Env", "Input"]);
+  expect(differences.map(({ reason }) => reason)).toEqual([
+    "OnlyNode",
+    "Image",
+    "Resources",
+    "Env",
+    "Input",
+  ]);
 });
 
 test("a step that fails for a bug in its WorkflowTemplate passes with Current, once that is mended", async ({
@@ -73,25 +81,40 @@ const TROUBLES = {
     "IMAGE",
     "init container prepare failed",
   ],
-  InputsNotLoaded: ["inputs: {artifacts: [{name: in, path: /in, s3: {key: absent}}]}", "IMAGE", "failed to load"],
+  InputsNotLoaded: [
+    "inputs: {artifacts: [{name: in, path: /in, s3: {key: absent}}]}",
+    "IMAGE",
+    "failed to load",
+  ],
   ImageNotPulled: ["", "absent.test/app:1, imagePullPolicy: Never", "ErrImageNeverPull"],
 };
 
-test.for(Object.keys(TROUBLES))("a step that can never pause is reported as %s", async (reason, { space }) => {
-  const [more, image, words] = TROUBLES[reason];
-  await space.create(
-    argo(
-      "Workflow",
-      "w",
-      `{entrypoint: a, suspend: true, templates: [{name: a, container: {image: ${image}, command: ["true"]}, ${more}}]}`,
-    ),
-  );
-  const run = await Run.start(space, { breakpoints });
-  const status = await run.shows("to stop", (status) => status.phase === "Failed" || condition({ status }, "Stalled"));
-  expect([status.message, status.warnings]).toMatchObject([expect.stringContaining(words), [{ reason }]]);
-});
+test.for(Object.keys(TROUBLES))(
+  "a step that can never pause is reported as %s",
+  async (reason, { space }) => {
+    const [more, image, words] = TROUBLES[reason];
+    await space.create(
+      argo(
+        "Workflow",
+        "w",
+        `{entrypoint: a, suspend: true, templates: [{name: a, container: {image: ${image}, command: ["true"]}, ${more}}]}`,
+      ),
+    );
+    const run = await Run.start(space, { breakpoints });
+    const status = await run.shows(
+      "to stop",
+      (status) => status.phase === "Failed" || condition({ status }, "Stalled"),
+    );
+    expect([status.message, status.warnings]).toMatchObject([
+      expect.stringContaining(words),
+      [{ reason }],
+    ]);
+  },
+);
 
-test("a step that runs out of memory pauses with 137, or the run says why it could not", async ({ space }) => {
+test("a step that runs out of memory pauses with 137, or the run says why it could not", async ({
+  space,
+}) => {
   await space.create(
     argo(
       "Workflow",
@@ -110,7 +133,9 @@ test("a step that runs out of memory pauses with 137, or the run says why it cou
   expect(paused ? `exit ${paused[0].exitCode}` : message).toMatch(/^exit 137$|killed for memory/);
 });
 
-test("where the agent's init container is refused or cannot run, the status names agent: false", async ({ space }) => {
+test("where the agent's init container is refused or cannot run, the status names agent: false", async ({
+  space,
+}) => {
   const patches = {
     absent: { image: "absent.test/agent:1", imagePullPolicy: "Never" },
     foreign: { image: DISTROLESS },
@@ -123,11 +148,15 @@ test("where the agent's init container is refused or cannot run, the status name
     );
   const advice = async (name) => {
     const run = await Run.start(space, { breakpoints, workflowRef: { name } });
-    return (await run.shows("to explain", ({ message }) => message?.includes("agent: false"))).message;
+    return (await run.shows("to explain", ({ message }) => message?.includes("agent: false")))
+      .message;
   };
   for (const [name, patch] of Object.entries(patches)) {
     await space.create(
-      workflow(name, `podSpecPatch: '${JSON.stringify({ initContainers: [{ name: "stepshell-agent", ...patch }] })}'`),
+      workflow(
+        name,
+        `podSpecPatch: '${JSON.stringify({ initContainers: [{ name: "stepshell-agent", ...patch }] })}'`,
+      ),
     );
   }
   expect(await Promise.all(Object.keys(patches).map(advice))).toEqual([
@@ -136,10 +165,15 @@ test("where the agent's init container is refused or cannot run, the status name
   ]);
 
   await space.create(
-    manifest("LimitRange", "floor", { spec: { limits: [{ type: "Container", min: { memory: "20Mi" } }] } }),
+    manifest("LimitRange", "floor", {
+      spec: { limits: [{ type: "Container", min: { memory: "20Mi" } }] },
+    }),
   );
   await space.create(workflow("w", ""));
   expect(await advice("w")).toContain("minimum memory usage per Container");
-  const { body } = await web.post(`namespaces/${space.name}/workflows/w/debug`, { stage: "onFailure", agent: false });
+  const { body } = await web.post(`namespaces/${space.name}/workflows/w/debug`, {
+    stage: "onFailure",
+    agent: false,
+  });
   await new Run(space, body.debugRun).reaches("Succeeded");
 });

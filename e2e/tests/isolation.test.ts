@@ -30,13 +30,17 @@ async function spoilCopy(space, spec = {}) {
     ),
     "Succeeded",
   );
-  const run = await Run.start(space, { breakpoints: [{ when: "After", templates: [{ name: "write" }] }], ...spec });
+  const run = await Run.start(space, {
+    breakpoints: [{ when: "After", templates: [{ name: "write" }] }],
+    ...spec,
+  });
   const { pod } = await run.paused();
   await inPod(space, pod, "echo rubbish >/tmp/out");
   return { run, pod, key, movedKey: `stepshell/${(await run.workflow()).metadata.name}/${key}` };
 }
 
-const copyIsGone = (space) => until("the copy to go", async () => (await space.list("Workflow")).length === 1);
+const copyIsGone = (space) =>
+  until("the copy to go", async () => (await space.list("Workflow")).length === 1);
 
 test("a released copy writes under its own prefix, its next step reads that, and its GC spares the original", async ({
   space,
@@ -51,7 +55,9 @@ test("a released copy writes under its own prefix, its next step reads that, and
   expect(await storedObject(key)).toBe("good\n");
 });
 
-test("a copy that is deleted while paused leaves the original's object alone", async ({ space }) => {
+test("a copy that is deleted while paused leaves the original's object alone", async ({
+  space,
+}) => {
   const { run, pod, key, movedKey } = await spoilCopy(space);
   await space.delete("DebugRun", run.name);
   await until("the pod to go", () => space.get("Pod", pod).then(() => false, Boolean));
@@ -59,7 +65,9 @@ test("a copy that is deleted while paused leaves the original's object alone", a
   expect(await storedObject(key)).toBe("good\n");
 });
 
-test("with outputs: Original the copy overwrites, says so, and its GC deletes nothing", async ({ space }) => {
+test("with outputs: Original the copy overwrites, says so, and its GC deletes nothing", async ({
+  space,
+}) => {
   const { run, pod, key } = await spoilCopy(space, { outputs: "Original" });
   await space.release(pod);
   expect((await run.reaches("Succeeded")).warnings).toMatchObject([

@@ -8,7 +8,9 @@ import { until } from "./support/wait";
 // The plain pause ignores signals, so it is the harder one to end.
 const paused = { agent: false, workflowRef: { name: "parked" }, breakpoints: [{ when: "Before" }] };
 
-test("a pause outlasts the workflow's deadline and every timeout, retry budget and probe", async ({ space }) => {
+test("a pause outlasts the workflow's deadline and every timeout, retry budget and probe", async ({
+  space,
+}) => {
   await space.create(
     argo(
       "Workflow",
@@ -33,10 +35,19 @@ test("a pause outlasts the workflow's deadline and every timeout, retry budget a
   const run = await Run.start(space, { breakpoints: [{ when: "Before" }] });
   const { pod } = await run.paused();
   const since = Date.now();
-  await until("30 s of pause", async () => (await run.paused()).pod === pod && Date.now() - since > 30_000, 35);
+  await until(
+    "30 s of pause",
+    async () => (await run.paused()).pod === pod && Date.now() - since > 30_000,
+    35,
+  );
   await space.release(pod);
   await space.release(
-    (await run.shows("the second attempt", (status) => status.paused && status.paused[0].pod !== pod)).paused[0].pod,
+    (
+      await run.shows(
+        "the second attempt",
+        (status) => status.paused && status.paused[0].pod !== pod,
+      )
+    ).paused[0].pod,
   );
   await run.reaches("Succeeded");
 });
@@ -62,12 +73,18 @@ test("the cache neither skips the step nor keeps its debug result", async ({ spa
   ];
   await hit.paused();
   expect((await miss.reaches("Succeeded")).warnings).toMatchObject([{ reason: "MemoizationOff" }]);
-  expect(Object.keys((await call("GET", pathOf("ConfigMap", "argo", space.name))).data)).toEqual(["first"]);
+  expect(Object.keys((await call("GET", pathOf("ConfigMap", "argo", space.name))).data)).toEqual([
+    "first",
+  ]);
 });
 
 test("expiry leaves no running pod, and the TTL then removes the run", async ({ space }) => {
   await space.create(parked());
-  const run = await Run.start(space, { ...paused, lifetimeSeconds: 25, ttlSecondsAfterFinished: 3 });
+  const run = await Run.start(space, {
+    ...paused,
+    lifetimeSeconds: 25,
+    ttlSecondsAfterFinished: 3,
+  });
   await run.paused();
   await run.reaches("Expired");
   await nothingRuns(space);
@@ -90,7 +107,9 @@ test("deleting the run leaves no pod", async ({ space }) => {
 test("Argo's own terminate leaves no running pod", async ({ space }) => {
   await space.create(parked());
   const run = await Run.start(space, paused);
-  await call("PATCH", space.path("Workflow", (await run.paused()).pod), { spec: { shutdown: "Terminate" } });
+  await call("PATCH", space.path("Workflow", (await run.paused()).pod), {
+    spec: { shutdown: "Terminate" },
+  });
   expect((await run.reaches("Failed")).message).toContain("Terminate");
   await nothingRuns(space);
 });

@@ -42,14 +42,21 @@ test("a deep link survives login, by code flow with PKCE and a nonce, and logout
   const link = `${server.site}/shell/${space.name}/app?container=main&x=a%20b%26c`;
   await logIn(page, link);
   expect(page.url()).toBe(link);
-  expect(idp.requests.find((url) => url.startsWith("/auth?"))).toMatch(/(?=.*code_challenge_method=S256)(?=.*nonce=)/);
-  const cookies = (await page.context().cookies()).filter(({ name }) => name.startsWith("stepshell"));
+  expect(idp.requests.find((url) => url.startsWith("/auth?"))).toMatch(
+    /(?=.*code_challenge_method=S256)(?=.*nonce=)/,
+  );
+  const cookies = (await page.context().cookies()).filter(({ name }) =>
+    name.startsWith("stepshell"),
+  );
   expect(cookies).toMatchObject([{ httpOnly: true, secure: true, sameSite: "Lax" }]);
   await typeLine(page, "echo $((6*7))");
   await terminalShows(page, "42");
 
   const open = async (from) => {
-    const terminal = (await clientOf(from, replica)).terminal({ ns: space.name, pod: "app" }, { Origin: server.site });
+    const terminal = (await clientOf(from, replica)).terminal(
+      { ns: space.name, pod: "app" },
+      { Origin: server.site },
+    );
     await terminal.ready();
     return terminal;
   };
@@ -83,7 +90,10 @@ const IDENTITIES = {
   "groups as a list": [{ claims: { groups: ["dev", "ops"] } }, { groups: ["dev", "ops"] }],
   "groups as one string": [{ claims: { groups: "dev" } }, { groups: ["dev"] }],
   "no groups": [{}, { groups: [], warnings: [] }],
-  "claims only in userinfo": [{ claims: { groups: ["dev"] }, onlyInUserinfo: true }, { groups: ["dev"] }],
+  "claims only in userinfo": [
+    { claims: { groups: ["dev"] }, onlyInUserinfo: true },
+    { groups: ["dev"] },
+  ],
   "only the groups in userinfo": [
     { claims: { groups: ["dev"] }, tokenChanges: { groups: undefined } },
     { groups: ["dev"] },
@@ -97,7 +107,10 @@ const IDENTITIES = {
     { groups: ["dev"] },
   ],
   "a claim named by a URL": [
-    { claims: { "https://corp.test/login": "al" }, flags: { "oidc.username-claim": "https://corp.test/login" } },
+    {
+      claims: { "https://corp.test/login": "al" },
+      flags: { "oidc.username-claim": "https://corp.test/login" },
+    },
     { user: "al", email: "alice" },
   ],
   "non-ASCII names": [
@@ -111,7 +124,10 @@ const IDENTITIES = {
     },
     { user: "sso:alice", groups: ["team:system:masters"] },
   ],
-  "a system: group, which is dropped": [{ claims: { groups: ["system:masters", "dev"] } }, { groups: ["dev"] }],
+  "a system: group, which is dropped": [
+    { claims: { groups: ["system:masters", "dev"] } },
+    { groups: ["dev"] },
+  ],
   "300 groups with GUID names": [{ claims: { groups: many } }, { groups: many }],
   "900 groups, of which one is pinned": [
     { claims: { groups: [...guids(899), "dev"] }, flags: { "impersonate.groups": "dev,ops" } },
@@ -130,19 +146,46 @@ test.for(Object.keys(IDENTITIES))(
     await page.getByRole("banner").getByText(user).waitFor();
     expect(await me(page, server)).toMatchObject({ user, ...expected });
     await (await clientOf(page, server)).get(`namespaces/${space.name}/pods/probe`);
-    const call = await until("the audit line", async () => (await auditedCalls(`${space.name}/pods/probe`))[0]);
+    const call = await until(
+      "the audit line",
+      async () => (await auditedCalls(`${space.name}/pods/probe`))[0],
+    );
     expect([call.as, call.groups]).toEqual([user, [...groups, "system:authenticated"]]);
   },
 );
 
 const REFUSALS = {
-  "an unverified email": [{ claims: { email_verified: false } }, undefined, "has not verified the address"],
-  "a system: name": [{ claims: { email: "system:admin" } }, undefined, "keeps names that start with system:"],
-  "no name claim": [{ flags: { "oidc.username-claim": "<b>upn</b>" } }, undefined, 'no claim "<b>upn</b>"'],
-  "more groups than a cookie holds": [{ claims: { groups: guids(900) } }, undefined, "--impersonate.groups"],
-  "a wrong client secret": [{ flags: { "oidc.client-secret": "wrong" } }, undefined, "invalid_client"],
+  "an unverified email": [
+    { claims: { email_verified: false } },
+    undefined,
+    "has not verified the address",
+  ],
+  "a system: name": [
+    { claims: { email: "system:admin" } },
+    undefined,
+    "keeps names that start with system:",
+  ],
+  "no name claim": [
+    { flags: { "oidc.username-claim": "<b>upn</b>" } },
+    undefined,
+    'no claim "<b>upn</b>"',
+  ],
+  "more groups than a cookie holds": [
+    { claims: { groups: guids(900) } },
+    undefined,
+    "--impersonate.groups",
+  ],
+  "a wrong client secret": [
+    { flags: { "oidc.client-secret": "wrong" } },
+    undefined,
+    "invalid_client",
+  ],
   "a token for another audience": [{}, { aud: "other" }, "Invalid audiences"],
-  "a token issued to another client": [{}, { aud: ["stepshell", "other"], azp: "other" }, "issued to other"],
+  "a token issued to another client": [
+    {},
+    { aud: ["stepshell", "other"], azp: "other" },
+    "issued to other",
+  ],
   "a token of another login": [{}, { nonce: "other" }, "Invalid nonce"],
   "an expired token": [{}, { exp: 1000 }, "Expired"],
 };
@@ -166,16 +209,25 @@ test("several audiences are accepted, and Entra's pointer to groups is explained
   onTestFinished,
 }) => {
   const { idp, server } = await startWithLogin(onTestFinished);
-  const pointer = { _claim_names: { groups: "src1" }, _claim_sources: { src1: { endpoint: `${idp.issuer}/graph` } } };
+  const pointer = {
+    _claim_names: { groups: "src1" },
+    _claim_sources: { src1: { endpoint: `${idp.issuer}/graph` } },
+  };
   idp.tokenChanges = { aud: ["other", "stepshell"], azp: "stepshell", ...pointer };
   await logIn(page, server.site);
   await page.getByText("a pointer in place of your groups").waitFor();
   expect(idp.requests).not.toContain("/graph");
 });
 
-test("a private authority is trusted only when it is configured", async ({ page, onTestFinished }) => {
+test("a private authority is trusted only when it is configured", async ({
+  page,
+  onTestFinished,
+}) => {
   const [tls, unrelated] = [await privateAuthority(), await privateAuthority()];
-  const { server, start } = await startWithLogin(onTestFinished, { tls, flags: { "oidc.ca-file": unrelated.caFile } });
+  const { server, start } = await startWithLogin(onTestFinished, {
+    tls,
+    flags: { "oidc.ca-file": unrelated.caFile },
+  });
   await logIn(page, server.site);
   expect(await refusal(page)).toContain("invalid peer certificate");
   await server.stop();
@@ -183,7 +235,10 @@ test("a private authority is trusted only when it is configured", async ({ page,
   expect((await me(page, server)).user).toBe("alice");
 });
 
-test("the provider's new key is picked up, and a key that it never had is not", async ({ page, onTestFinished }) => {
+test("the provider's new key is picked up, and a key that it never had is not", async ({
+  page,
+  onTestFinished,
+}) => {
   const { idp, server } = await startWithLogin(onTestFinished);
   for (const change of [() => {}, () => idp.useKey(newKey())]) {
     change();
@@ -197,7 +252,10 @@ test("the provider's new key is picked up, and a key that it never had is not", 
   expect(await refusal(page)).toContain("Signature verification failed");
 });
 
-test("a provider that is down, at start or later, stops new logins only", async ({ page, onTestFinished }) => {
+test("a provider that is down, at start or later, stops new logins only", async ({
+  page,
+  onTestFinished,
+}) => {
   const { idp, server, start } = await startWithLogin(onTestFinished);
   await server.stop();
   idp.isDown = true;
@@ -239,7 +297,10 @@ test("logins in several tabs each return to their own page, and a callback from 
   expect(await refusal(page)).toContain("not started in this browser");
 });
 
-test("rd cannot leave the site, and a login whose cookie is lost does not loop", async ({ page, onTestFinished }) => {
+test("rd cannot leave the site, and a login whose cookie is lost does not loop", async ({
+  page,
+  onTestFinished,
+}) => {
   const { server } = await startWithLogin(onTestFinished);
   for (const rd of ["//evil.test/", "/\\evil.test/", "/\t/evil.test/", "https://evil.test/"]) {
     await logIn(page, `${server.site}/auth/login?${new URLSearchParams({ rd })}`);
@@ -247,7 +308,8 @@ test("rd cannot leave the site, and a login whose cookie is lost does not loop",
   }
   // The callback is answered outside the browser, so the cookie that it sets is lost.
   const { headers } = await server.web.send("GET", "/auth/login?rd=/wf/a/b");
-  const callback = (await page.request.get(headers.location, { maxRedirects: 0 })).headers().location;
+  const callback = (await page.request.get(headers.location, { maxRedirects: 0 })).headers()
+    .location;
   const next = await server.web.send("GET", callback.replace(server.site, ""), {
     headers: { Cookie: headers["set-cookie"][0].split(";")[0] },
   });
@@ -256,9 +318,14 @@ test("rd cannot leave the site, and a login whose cookie is lost does not loop",
   expect(await refusal(page)).toContain("the login cookie did not come back");
 });
 
-test("a new session key logs nobody out while the old one is listed", async ({ page, onTestFinished }) => {
+test("a new session key logs nobody out while the old one is listed", async ({
+  page,
+  onTestFinished,
+}) => {
   const [oldKey, key] = [sessionKey(), sessionKey()];
-  const { server, start } = await startWithLogin(onTestFinished, { flags: { "session.key": oldKey } });
+  const { server, start } = await startWithLogin(onTestFinished, {
+    flags: { "session.key": oldKey },
+  });
   await logIn(page, server.site);
   await server.stop();
   const rotating = await start({ "session.key": key, "session.old-keys": oldKey });
@@ -266,7 +333,9 @@ test("a new session key logs nobody out while the old one is listed", async ({ p
   await rotating.stop();
   await start({ "session.key": key });
   expect((await me(page, server)).code).toBe(401);
-  await expect(start({ "session.key": "not-a-key" }, {})).rejects.toThrow(/^(?!.*not-a-key).*32 bytes in base64/s);
+  await expect(start({ "session.key": "not-a-key" }, {})).rejects.toThrow(
+    /^(?!.*not-a-key).*32 bytes in base64/s,
+  );
 });
 
 test("an altered or expired cookie is a clean 401 or 4401, and a terminal ends with its login", async ({
@@ -280,7 +349,10 @@ test("an altered or expired cookie is a clean 401 or 4401, and a terminal ends w
   const { Cookie } = await cookieHeader(page);
   const terminal = new Web(server.site, { Cookie }).terminal({ ns: space.name, pod: "app" });
   await terminal.ready();
-  expect(await terminal.ended).toMatchObject({ close: 4401, error: expect.stringContaining("expired") });
+  expect(await terminal.ended).toMatchObject({
+    close: 4401,
+    error: expect.stringContaining("expired"),
+  });
   await page.getByRole("link", { name: "Log in again" }).waitFor();
   await review(page, "login ended");
 
@@ -289,7 +361,10 @@ test("an altered or expired cookie is a clean 401 or 4401, and a terminal ends w
   const altered = fresh.slice(0, 50) + (fresh[50] === "A" ? "B" : "A") + fresh.slice(51);
   for (const cookie of [Cookie, altered, "stepshell-0=", "stepshell-0=%%%", ""]) {
     const client = new Web(server.site, { Cookie: cookie });
-    expect((await client.get("me")).body).toEqual({ code: 401, error: expect.stringContaining("log in again") });
+    expect((await client.get("me")).body).toEqual({
+      code: 401,
+      error: expect.stringContaining("log in again"),
+    });
     expect((await client.terminal({ ns: space.name, pod: "app" }).ended).close).toBe(4401);
   }
 });
@@ -306,9 +381,13 @@ test("the site works under a sub-path, and cannot be framed or made to run other
   await page.getByRole("link", { name: "app" }).click();
   await typeLine(page, "echo $((6*7))");
   await terminalShows(page, "42");
-  expect((await page.context().cookies()).find(({ name }) => name === "stepshell-0").path).toBe("/tools/stepshell");
+  expect((await page.context().cookies()).find(({ name }) => name === "stepshell-0").path).toBe(
+    "/tools/stepshell",
+  );
   const headers = (await page.reload()).headers();
-  expect(headers["content-security-policy"]).toMatch(/^default-src 'none'; script-src 'self';.*frame-ancestors 'none'/);
+  expect(headers["content-security-policy"]).toMatch(
+    /^default-src 'none'; script-src 'self';.*frame-ancestors 'none'/,
+  );
   expect(headers["x-frame-options"]).toBe("DENY");
 });
 
@@ -318,7 +397,9 @@ test.for([
 ])(
   "with trusted proxies %s, a forwarded login is audited from %s",
   async ([range, address], { page, onTestFinished }) => {
-    const { server } = await startWithLogin(onTestFinished, { flags: { "trusted-proxies": range } });
+    const { server } = await startWithLogin(onTestFinished, {
+      flags: { "trusted-proxies": range },
+    });
     await page.setExtraHTTPHeaders({ "X-Forwarded-For": "203.0.113.1, 198.51.100.7" });
     await logIn(page, server.site);
     expect(await until("the audit line", () => auditLines(server.stdout)[0])).toMatchObject({

@@ -61,9 +61,13 @@ test("a non-root step with no shell is entered through a debug container, all in
   const { status } = await space.reaches("DebugRun", run.metadata.name, "Failed");
   expect(condition({ status }, "Finished").reason).toBe("WorkflowFailed");
   const [release] = await space.list("StepRelease");
-  expect(release.status.targets).toEqual([{ container: "main", stage: "After", via: "DebugContainer" }]);
+  expect(release.status.targets).toEqual([
+    { container: "main", stage: "After", via: "DebugContainer" },
+  ]);
 
-  const ours = (await auditedCalls(space.name)).filter(({ account }) => OWN_ACCOUNTS.includes(account));
+  const ours = (await auditedCalls(space.name)).filter(({ account }) =>
+    OWN_ACCOUNTS.includes(account),
+  );
   const done = (verb, resource) =>
     ours.filter((call) => call.verb === verb && call.resource === resource && call.code < 300);
   const by = (calls) => calls.map(({ as, tags }) => `${as} for ${tags[0].split("/")[0]}`);
@@ -74,14 +78,20 @@ test("a non-root step with no shell is entered through a debug container, all in
     { as: "alice", tags: [`debugrun/${space.name}/${run.metadata.name}`] },
   ]);
   expect(by(done("update", "pods/ephemeralcontainers"))).toEqual(["alice for shellsession"]);
-  expect(new Set(by(done("get", "pods/exec")))).toEqual(new Set(["alice for shellsession", "alice for steprelease"]));
+  expect(new Set(by(done("get", "pods/exec")))).toEqual(
+    new Set(["alice for shellsession", "alice for steprelease"]),
+  );
   expect(ours.filter(({ as }) => as && as !== "alice")).toEqual([]);
 
-  const asThemselves = (await auditedCalls("system:serviceaccount:stepshell:")).filter(({ as }) => !as);
-  expect(asThemselves.length).toBeGreaterThan(0);
-  expect(asThemselves.filter(({ group, resource }) => group === "argoproj.io" || resource.startsWith("pods"))).toEqual(
-    [],
+  const asThemselves = (await auditedCalls("system:serviceaccount:stepshell:")).filter(
+    ({ as }) => !as,
   );
+  expect(asThemselves.length).toBeGreaterThan(0);
+  expect(
+    asThemselves.filter(
+      ({ group, resource }) => group === "argoproj.io" || resource.startsWith("pods"),
+    ),
+  ).toEqual([]);
 });
 
 test("kubectl alone does the same", async ({ space }) => {
@@ -91,7 +101,9 @@ test("kubectl alone does the same", async ({ space }) => {
   const breakpoints = [{ when: "After", templates: [{ name: "transform" }] }];
   await alice(
     ["create", "-f-"],
-    manifest("DebugRun", "look", { spec: { requester, workflowRef: { name: "nightly-report" }, breakpoints } }),
+    manifest("DebugRun", "look", {
+      spec: { requester, workflowRef: { name: "nightly-report" }, breakpoints },
+    }),
   );
   await alice(["wait", "--for=condition=Paused", "debugrun/look", "--timeout=90s"]);
   expect(await alice(["get", "stepshell"])).toMatch(
@@ -100,10 +112,17 @@ test("kubectl alone does the same", async ({ space }) => {
 
   const pod = await alice(["get", "debugrun/look", "-o=jsonpath={.status.paused[0].pod}"]);
   expect(await alice(["exec", pod, "--", "cat", "/tmp/rejected.csv"])).toBe("teapot,twelve");
-  await alice(["create", "-f-"], manifest("StepRelease", "go-on", { spec: { requester, podRef: { name: pod } } }));
+  await alice(
+    ["create", "-f-"],
+    manifest("StepRelease", "go-on", { spec: { requester, podRef: { name: pod } } }),
+  );
   await alice(["wait", "--for=condition=Finished", "debugrun/look", "--timeout=90s"]);
   const { status } = await space.get("DebugRun", "look");
-  expect([status.phase, status.paused, condition({ status }, "Ready").status]).toEqual(["Failed", undefined, "True"]);
+  expect([status.phase, status.paused, condition({ status }, "Ready").status]).toEqual([
+    "Failed",
+    undefined,
+    "True",
+  ]);
 });
 
 test.for([true, false])(
@@ -111,7 +130,10 @@ test.for([true, false])(
   async (agent, { space }) => {
     const gated = shellTemplate("gated", "echo started; until [ -e /tmp/go ]; do sleep 0.1; done");
     await space.create(workflowOf("gated", [gated], { suspend: true }));
-    const { body } = await web.post(`namespaces/${space.name}/workflows/gated/debug`, { stage: "both", agent });
+    const { body } = await web.post(`namespaces/${space.name}/workflows/gated/debug`, {
+      stage: "both",
+      agent,
+    });
     const pausedInPage = async () =>
       (await web.get(`namespaces/${space.name}/workflows/${body.name}`)).body.nodes[0].paused;
 
@@ -125,7 +147,10 @@ test.for([true, false])(
       stage: "Before",
       url,
     });
-    expect([(await space.log(before.pod)).includes("started"), await pausedInPage()]).toEqual([false, true]);
+    expect([(await space.log(before.pod)).includes("started"), await pausedInPage()]).toEqual([
+      false,
+      true,
+    ]);
 
     await space.release(before.pod);
     await until("the command", async () => (await space.log(before.pod)).includes("started"));

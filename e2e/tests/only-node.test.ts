@@ -6,7 +6,9 @@ import { web } from "./support/web";
 
 const breakpoints = [{ when: "OnFailure" }];
 
-test("the last of a chain of three starts one pod, which sees the same inputs", async ({ space }) => {
+test("the last of a chain of three starts one pod, which sees the same inputs", async ({
+  space,
+}) => {
   await space.runWorkflow(
     argo(
       "Workflow",
@@ -32,7 +34,8 @@ test("the last of a chain of three starts one pod, which sees the same inputs", 
     ),
     "Failed",
   );
-  const original = (await space.list("Pod")).find(({ metadata }) => metadata.name.includes("-use-")).metadata.name;
+  const original = (await space.list("Pod")).find(({ metadata }) => metadata.name.includes("-use-"))
+    .metadata.name;
   const run = await Run.start(space, { onlyNode: "three", breakpoints });
   const { pod, exitCode } = await run.paused();
   expect([await inPod(space, pod, "cat /tmp/saw"), exitCode]).toEqual([
@@ -44,7 +47,9 @@ test("the last of a chain of three starts one pod, which sees the same inputs", 
   expect(await run.phases()).toEqual({ three: "Failed" });
 });
 
-test("one attempt of one loop item runs once, with no handlers unless they are asked for", async ({ space }) => {
+test("one attempt of one loop item runs once, with no handlers unless they are asked for", async ({
+  space,
+}) => {
   await space.runWorkflow(
     argo(
       "Workflow",
@@ -65,7 +70,9 @@ test("one attempt of one loop item runs once, with no handlers unless they are a
   const { nodes } = (await web.get(`namespaces/${space.name}/workflows/w`)).body;
   for (const pod of await space.list("Pod")) await space.delete("Pod", pod.metadata.name);
   const names = (all) => all.map(({ podName }) => podName);
-  expect(names((await web.get(`namespaces/${space.name}/workflows/w`)).body.nodes)).toEqual(names(nodes));
+  expect(names((await web.get(`namespaces/${space.name}/workflows/w`)).body.nodes)).toEqual(
+    names(nodes),
+  );
 
   const run = await Run.start(space, { onlyNode: "try(1:b)(1)", breakpoints });
   const withHandler = await Run.start(space, { onlyNode: "try(0:a)", exitHandlers: "Run" });
@@ -74,8 +81,13 @@ test("one attempt of one loop item runs once, with no handlers unless they are a
   await space.release(pod);
   await run.reaches("Failed");
   expect(await run.phases()).toEqual({ "try(0)": "Failed" });
-  expect((await withHandler.reaches("Succeeded")).warnings).toMatchObject([{ reason: "ExitHandlersRun" }]);
-  expect(Object.keys(await withHandler.steps()).sort()).toEqual(["try(0)", expect.stringMatching(/onExit$/)]);
+  expect((await withHandler.reaches("Succeeded")).warnings).toMatchObject([
+    { reason: "ExitHandlersRun" },
+  ]);
+  expect(Object.keys(await withHandler.steps()).sort()).toEqual([
+    "try(0)",
+    expect.stringMatching(/onExit$/),
+  ]);
 });
 
 test("an inline step gets the inputs of its caller", async ({ space }) => {
@@ -107,5 +119,7 @@ test("a strategy for the whole workflow does not retry the one step", async ({ s
   await space.runWorkflow(argo("Workflow", "w", spec), "Failed");
   const run = await Run.start(space, { onlyNode: "w(1)" });
   await run.reaches("Failed");
-  expect(Object.values((await run.workflow()).status.nodes).filter(({ type }) => type === "Pod")).toHaveLength(1);
+  expect(
+    Object.values((await run.workflow()).status.nodes).filter(({ type }) => type === "Pod"),
+  ).toHaveLength(1);
 });

@@ -11,7 +11,9 @@ const REPORT = `${CHECKOUT}/e2e/demo/workflows/nightly-report.yaml`;
 const dryRun = (args, input = "") =>
   run(BINARY, ["rerun", "--dry-run", ...args], { input, env: { KUBECONFIG: "/absent" } });
 
-test("a dry run needs no cluster, and kubectl reads back exactly what it meant", async ({ space }) => {
+test("a dry run needs no cluster, and kubectl reads back exactly what it meant", async ({
+  space,
+}) => {
   const args = [
     "y",
     "No",
@@ -37,9 +39,14 @@ test("a dry run needs no cluster, and kubectl reads back exactly what it meant",
     "{entrypoint: a, synchronization: {mutexes: [{name: m}]}, templates: [{name: a, container: {image: IMAGE, command: [echo]}}]}",
   );
   workflow.spec.templates[0].container.args = args;
-  const { code, stdout, stderr } = await dryRun(["-f", "-", "--when", "before", "--agent=false"], workflow);
+  const { code, stdout, stderr } = await dryRun(
+    ["-f", "-", "--when", "before", "--agent=false"],
+    workflow,
+  );
   expect([code, stderr]).toEqual([0, expect.stringMatching(/^warning: .*mutex m\n$/)]);
-  const created = JSON.parse(await output(space.kubectl("alice", ["create", "-f-", "-o=json"], stdout)));
+  const created = JSON.parse(
+    await output(space.kubectl("alice", ["create", "-f-", "-o=json"], stdout)),
+  );
   expect(created.spec.templates[0].container.args).toEqual(args);
   await space.reaches("Pod", created.metadata.name, "Running");
   await space.release(created.metadata.name, { stage: "Before" });
@@ -57,7 +64,11 @@ test.for([
     "WorkflowTemplate lib\\u{1b}[2J; add the file",
   ],
 ])("a dry run of %j exits 2 with the reason", async ([args, input, words]) => {
-  expect(await dryRun(args, input)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(words) });
+  expect(await dryRun(args, input)).toEqual({
+    code: 2,
+    stdout: "",
+    stderr: expect.stringContaining(words),
+  });
 });
 
 test("the API's preview is the same, and starts nothing", async ({ space }) => {

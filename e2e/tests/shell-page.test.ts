@@ -17,7 +17,10 @@ test("home lists, filters and pages, and remembers its namespace", async ({ page
   await review(page, "home empty");
   for (let index = 0; index < 55; index++) {
     const workflow = largeWorkflow(`report-${index}`, 2);
-    await space.create({ ...workflow, status: { phase: index % 20 === 0 ? "Failed" : "Succeeded" } });
+    await space.create({
+      ...workflow,
+      status: { phase: index % 20 === 0 ? "Failed" : "Succeeded" },
+    });
   }
   await page.goto(SITE);
   await button(page, "Next").click();
@@ -32,7 +35,9 @@ test("home lists, filters and pages, and remembers its namespace", async ({ page
   await page.keyboard.press("ArrowRight");
   await page.keyboard.press("Enter");
   await page.getByRole("alert").getByText('User "alice" cannot list resource "pods"').waitFor();
-  expect(await page.locator("pre").textContent()).toBe('- apiGroups: [""]\n  resources: ["pods"]\n  verbs: ["list"]');
+  expect(await page.locator("pre").textContent()).toBe(
+    '- apiGroups: [""]\n  resources: ["pods"]\n  verbs: ["list"]',
+  );
   await review(page, "forbidden");
 });
 
@@ -47,7 +52,9 @@ test("with Argo switched off it is a pod terminal, whose first load is under 250
   await page.goto(`${site}/?ns=${space.name}`);
   await row(page, "app").waitFor();
   expect(await page.getByRole("tab").allTextContents()).toEqual(["Pods", "Sessions"]);
-  const sizes = await page.evaluate(() => performance.getEntries().map(({ transferSize = 0 }) => transferSize));
+  const sizes = await page.evaluate(() =>
+    performance.getEntries().map(({ transferSize = 0 }) => transferSize),
+  );
   const total = sizes.reduce((sum, size) => sum + size);
   expect(total > 50_000 && total < 250_000, `${total} bytes`).toBe(true);
 
@@ -59,7 +66,10 @@ test("with Argo switched off it is a pod terminal, whose first load is under 250
   await terminalShows(page, "cp false sleep");
 });
 
-test("tabs are shells of their own, which a reload keeps and the list of sessions can end", async ({ page, space }) => {
+test("tabs are shells of their own, which a reload keeps and the list of sessions can end", async ({
+  page,
+  space,
+}) => {
   await space.startPod("app");
   await page.goto(`${SITE}/shell/${space.name}/app`);
   await typeLine(page, "which=first");
@@ -76,7 +86,8 @@ test("tabs are shells of their own, which a reload keeps and the list of session
   await typeLine(page, "echo is-$which");
   await terminalShows(page, "is-first");
   await button(page, "Close tab").click();
-  const phases = async () => (await space.list("ShellSession")).map(({ status }) => status.phase).sort();
+  const phases = async () =>
+    (await space.list("ShellSession")).map(({ status }) => status.phase).sort();
   await until("one to end", async () => `${await phases()}` === "Active,Ended");
 
   const other = await page.context().newPage();
@@ -116,7 +127,10 @@ test("the terminal finds, copies, pastes and opens links", async ({ page, space 
   const link = { position: { x: 40, y: 8 } };
   await page.locator(".xterm-screen").hover(link);
   await page.locator(".xterm-cursor-pointer").waitFor();
-  const [opened] = await Promise.all([page.context().waitForEvent("page"), page.locator(".xterm-screen").click(link)]);
+  const [opened] = await Promise.all([
+    page.context().waitForEvent("page"),
+    page.locator(".xterm-screen").click(link),
+  ]);
   await opened.waitForURL(`${SITE}/healthz`);
 });
 
@@ -125,7 +139,11 @@ test("a pending pod says so, and its shell opens when it runs", async ({ page, s
   const initContainers = [container("prepare", "until [ -e /tmp/go ]; do sleep 0.1; done")];
   await space.create(
     manifest("Pod", "app", {
-      spec: { initContainers, containers: [container("main", "sleep 3600")], terminationGracePeriodSeconds: 0 },
+      spec: {
+        initContainers,
+        containers: [container("main", "sleep 3600")],
+        terminationGracePeriodSeconds: 0,
+      },
     }),
   );
   await page.goto(`${SITE}/shell/${space.name}/app`);

@@ -13,7 +13,9 @@ import { Web, web } from "./support/web";
 const ALICE = { "auth.mode": "none", "dev.user": "alice" };
 const md5 = (bytes) => createHash("md5").update(bytes).digest("hex");
 
-test("a 1 MiB paste of every byte goes in and comes back whole, however frames split it", async ({ space }) => {
+test("a 1 MiB paste of every byte goes in and comes back whole, however frames split it", async ({
+  space,
+}) => {
   await space.startPod("app");
   const paste = Buffer.concat([randomBytes((1 << 20) - 1), Buffer.of(0x1e)]);
   const shell = await shellIn(space, "app", { cmd: "stty raw -echo; printf go; cat" });
@@ -27,7 +29,8 @@ test("a 1 MiB paste of every byte goes in and comes back whole, however frames s
 
 test("the first program sees the right size, and the last resize wins", async ({ space }) => {
   await space.startPod("app");
-  const resize = (terminal, cols, rows) => terminal.socket.send(JSON.stringify({ type: "resize", cols, rows }));
+  const resize = (terminal, cols, rows) =>
+    terminal.socket.send(JSON.stringify({ type: "resize", cols, rows }));
   for (let round = 0; round < 5; round++) {
     const terminal = web.terminal({ ns: space.name, pod: "app", cmd: "stty size" });
     terminal.socket.on("open", () => resize(terminal, 133, 44));
@@ -52,7 +55,8 @@ test("a slow reader gets the last byte before the exit notice, with flat memory,
   const server = await startServer(onTestFinished, ALICE);
   const proxy = await startProxy(onTestFinished, server.port, { bytesPerSecond: 8_000_000 });
   const slow = new Web(`http://localhost:${proxy.port}`, { Origin: server.site });
-  const memory = () => Number(readFileSync(`/proc/${server.pid}/status`, "utf8").match(/RssAnon:\s+(\d+)/)[1]) / 1024;
+  const memory = () =>
+    Number(readFileSync(`/proc/${server.pid}/status`, "utf8").match(/RssAnon:\s+(\d+)/)[1]) / 1024;
   const before = memory();
   const terminal = slow.terminal({
     ns: space.name,
@@ -65,7 +69,9 @@ test("a slow reader gets the last byte before the exit notice, with flat memory,
   expect([terminal.received, terminal.text.slice(-4)]).toEqual([40_000_004, "last"]);
 });
 
-test("a client that stops acknowledging stops the output, and Ctrl-C skips what has queued up", async ({ space }) => {
+test("a client that stops acknowledging stops the output, and Ctrl-C skips what has queued up", async ({
+  space,
+}) => {
   await space.startPod("app");
   const shell = await shellIn(space, "app", { acks: true });
   shell.type("yes 0123456789 | tee /tmp/written\n");
@@ -89,10 +95,15 @@ test("a client that stops acknowledging stops the output, and Ctrl-C skips what 
 test("in the page, Ctrl-C ends a flood on a slow line", async ({ page, space, onTestFinished }) => {
   await space.startPod("app");
   const port = await freePort();
-  const server = await startServer(onTestFinished, { ...ALICE, "base-url": `http://localhost:${port}` });
+  const server = await startServer(onTestFinished, {
+    ...ALICE,
+    "base-url": `http://localhost:${port}`,
+  });
   await startProxy(onTestFinished, server.port, { port, bytesPerSecond: 1_000_000 });
   let received = 0;
-  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => (received += payload.length)));
+  page.on("websocket", (socket) =>
+    socket.on("framereceived", ({ payload }) => (received += payload.length)),
+  );
   await page.goto(`http://localhost:${port}/shell/${space.name}/app`);
   await typeLine(page, `yes ${"flood ".repeat(15)}`);
   await until("the flood", () => received > 1_500_000);
@@ -138,7 +149,9 @@ test("too many sessions, too large a message and too long a command are each ref
   });
   const open = (query = {}) => server.web.terminal({ ns: space.name, pod: "app", ...query });
   const refusal = (close, words) => ({ close, error: expect.stringContaining(words) });
-  expect(await open({ cmd: "x".repeat(5000) }).ended).toMatchObject(refusal(4500, "longer than 4096"));
+  expect(await open({ cmd: "x".repeat(5000) }).ended).toMatchObject(
+    refusal(4500, "longer than 4096"),
+  );
   const first = open();
   await first.ready();
   expect(await open().ended).toMatchObject(refusal(4429, "1 sessions open"));

@@ -17,7 +17,10 @@ const QUICK_PINGS = { "terminal.ping-interval": "1s" };
 const endOf = (server) =>
   until("the audit line", () => auditLines(server.stdout).find(({ msg }) => msg === "exec.end"));
 
-test("after a reload the page is back in the same shell, with its output once", async ({ page, space }) => {
+test("after a reload the page is back in the same shell, with its output once", async ({
+  page,
+  space,
+}) => {
   await space.startPod("app");
   await page.goto(`${SITE}/shell/${space.name}/app`);
   await typeLine(page, "kept=$((6*7)); echo before $kept");
@@ -25,7 +28,9 @@ test("after a reload the page is back in the same shell, with its output once", 
   await page.reload();
   await typeLine(page, "echo after $kept");
   await terminalShows(page, "after 42");
-  expect((await page.locator(".xterm-rows").textContent()).match(/before 42|not found/g)).toEqual(["before 42"]);
+  expect((await page.locator(".xterm-rows").textContent()).match(/before 42|not found/g)).toEqual([
+    "before 42",
+  ]);
   expect(await space.list("ShellSession")).toHaveLength(1);
 });
 
@@ -37,10 +42,16 @@ test("after a cut and after a sleep, the page comes back by itself through anoth
   await space.startPod("app");
   const port = await freePort();
   const flags = { ...ALICE, ...QUICK_PINGS, "base-url": `http://localhost:${port}` };
-  const [holder, other] = [await startServer(onTestFinished, flags), await startServer(onTestFinished, flags)];
+  const [holder, other] = [
+    await startServer(onTestFinished, flags),
+    await startServer(onTestFinished, flags),
+  ];
   const proxy = await startProxy(onTestFinished, holder.port, { port });
   await page.goto(`http://localhost:${port}/shell/${space.name}/app`);
-  await typeLine(page, "for n in 1 2; do until [ -e /tmp/$n ]; do sleep 0.1; done; echo missed-$n; done");
+  await typeLine(
+    page,
+    "for n in 1 2; do until [ -e /tmp/$n ]; do sleep 0.1; done; echo missed-$n; done",
+  );
   await until("the loop", async () => (await inPod(space, "app", "ps")).includes("sleep"));
   for (const [index, fault] of [proxy.cut, proxy.blackHole].entries()) {
     Object.assign(proxy, { target: other.port, isRefusing: true });
@@ -53,10 +64,17 @@ test("after a cut and after a sleep, the page comes back by itself through anoth
   }
   await typeLine(page, "echo back $n");
   await terminalShows(page, "back 2");
-  expect((await page.locator(".xterm-rows").textContent()).match(/missed-\d/g)).toEqual(["missed-1", "missed-2"]);
+  expect((await page.locator(".xterm-rows").textContent()).match(/missed-\d/g)).toEqual([
+    "missed-1",
+    "missed-2",
+  ]);
 });
 
-test("a session is its own login's alone, on any replica", async ({ page, space, onTestFinished }) => {
+test("a session is its own login's alone, on any replica", async ({
+  page,
+  space,
+  onTestFinished,
+}) => {
   await space.startPod("app");
   const { server, start } = await startWithLogin(onTestFinished, {
     flags: { "session.key": randomBytes(32).toString("base64") },
@@ -81,7 +99,10 @@ test("a session is its own login's alone, on any replica", async ({ page, space,
   expect(await second.ended).toMatchObject({ close: 1000, code: 3 });
 });
 
-test("a ShellSession made with kubectl opens at its URL, once, and only for its requester", async ({ page, space }) => {
+test("a ShellSession made with kubectl opens at its URL, once, and only for its requester", async ({
+  page,
+  space,
+}) => {
   await space.startPod("app");
   await space.grant("bob");
   const spec = { podRef: { name: "app" }, command: ["sh", "-c", "echo from kubectl $((1+1))"] };
@@ -90,16 +111,25 @@ test("a ShellSession made with kubectl opens at its URL, once, and only for its 
     close: 4403,
     error: expect.stringContaining("someone else's"),
   });
-  expect((await refusal(await space.request("ShellSession", { ...spec, client: "Direct" }))).close).toBe(4403);
+  expect(
+    (await refusal(await space.request("ShellSession", { ...spec, client: "Direct" }))).close,
+  ).toBe(4403);
   const name = await space.request("ShellSession", spec);
   await page.goto((await space.reaches("ShellSession", name, "Ready")).status.url);
   await terminalShows(page, "from kubectl 2");
   await space.reaches("ShellSession", name, "Ended");
-  expect(await refusal(name)).toMatchObject({ close: 4404, error: expect.stringContaining("has ended") });
+  expect(await refusal(name)).toMatchObject({
+    close: 4404,
+    error: expect.stringContaining("has ended"),
+  });
 
   const plain = web.terminal({
     ns: space.name,
-    session: await space.request("ShellSession", { podRef: { name: "app" }, command: ["wc", "-c"], tty: false }),
+    session: await space.request("ShellSession", {
+      podRef: { name: "app" },
+      command: ["wc", "-c"],
+      tty: false,
+    }),
   });
   await plain.ready();
   plain.type("abc");
@@ -114,7 +144,11 @@ test("pings keep both legs alive through idle timeouts, and a dead way to the cl
   await space.startPod("app");
   const kubeconfig = await kubeconfigOf("stepshell-frontend-server");
   const config = JSON.parse(readFileSync(kubeconfig, "utf8"));
-  const toCluster = await startProxy(onTestFinished, new URL(config.clusters[0].cluster.server).port, { idleMs: 4000 });
+  const toCluster = await startProxy(
+    onTestFinished,
+    new URL(config.clusters[0].cluster.server).port,
+    { idleMs: 4000 },
+  );
   config.clusters[0].cluster.server = `https://127.0.0.1:${toCluster.port}`;
   writeFileSync(kubeconfig, JSON.stringify(config));
   const server = await startServer(onTestFinished, { ...ALICE, ...QUICK_PINGS, kubeconfig });
@@ -126,12 +160,18 @@ test("pings keep both legs alive through idle timeouts, and a dead way to the cl
   });
   await terminal.shows("still here");
   toCluster.blackHole();
-  expect(await terminal.ended).toMatchObject({ close: 4500, error: "the connection to the pod broke" });
+  expect(await terminal.ended).toMatchObject({
+    close: 4500,
+    error: "the connection to the pod broke",
+  });
 });
 
 const ENDINGS = {
   "its client closing it": [({ terminal }) => terminal.socket.close(), "the client disconnected"],
-  "its shell exiting": [({ terminal }) => terminal.type("\x03exit 0\nexit 0\n"), "exited with code 0"],
+  "its shell exiting": [
+    ({ terminal }) => terminal.type("\x03exit 0\nexit 0\n"),
+    "exited with code 0",
+  ],
   "its client falling silent": [({ proxy }) => proxy.blackHole(), "did not come back within 1s"],
   "being idle": [() => {}, "nothing was typed or shown for 8s"],
   "its RoleBinding being removed": [
@@ -160,8 +200,17 @@ test.for(Object.keys(ENDINGS))(
     });
     await terminal.ready();
     const processes = async () =>
-      (await space.kubectl("admin", ["--as-group=system:masters", "exec", "app", "--", "ps", "-o", "stat,args"]))
-        .stdout;
+      (
+        await space.kubectl("admin", [
+          "--as-group=system:masters",
+          "exec",
+          "app",
+          "--",
+          "ps",
+          "-o",
+          "stat,args",
+        ])
+      ).stdout;
     terminal.type("sleep 101 & (setsid sleep 102 &); sleep 103\n");
     await until("the jobs and the watchdog", async () =>
       /(?=.*sleep 102)(?=.*sleep 103)(?=.*stepshell waits to hang up)/s.test(
@@ -195,7 +244,10 @@ test("when the pod goes, the page says so and keeps the text", async ({ page, sp
   await screenshot(page, "pod gone");
 });
 
-test("what a command printed last, into a dead connection, is there on return", async ({ space, onTestFinished }) => {
+test("what a command printed last, into a dead connection, is there on return", async ({
+  space,
+  onTestFinished,
+}) => {
   await space.startPod("app");
   const server = await startServer(onTestFinished, ALICE);
   const proxy = await startProxy(onTestFinished, server.port);
@@ -206,10 +258,15 @@ test("what a command printed last, into a dead connection, is there on return", 
     cmd,
   });
   const session = await first.ready();
-  await until("the watchdog", async () => (await inPod(space, "app", "ps")).includes("stepshell waits"));
+  await until("the watchdog", async () =>
+    (await inPod(space, "app", "ps")).includes("stepshell waits"),
+  );
   proxy.blackHole();
   await inPod(space, "app", "touch /tmp/go");
-  await until("the command to end", async () => !(await inPod(space, "app", "ps")).includes("stepshell runs"));
+  await until(
+    "the command to end",
+    async () => !(await inPod(space, "app", "ps")).includes("stepshell runs"),
+  );
   const second = server.web.terminal({ ns: space.name, session, offset: 0 });
   expect([(await second.ended).code, second.text]).toEqual([3, "the result\r\n"]);
 });
@@ -227,6 +284,11 @@ test("a session with no terminal skips nothing for a byte 3, says when output is
   await until("a second one", () => stream.received >= 256 << 10);
   expect(stream.text.replaceAll("y\n", "")).toBe("");
   await space.delete("ShellSession", session);
-  expect((await stream.ended).error).toBe("the ShellSession was deleted; the rest of the output was cut");
-  await until("its processes to go", async () => !(await inPod(space, "app", "ps")).includes("sleep 101"));
+  expect((await stream.ended).error).toBe(
+    "the ShellSession was deleted; the rest of the output was cut",
+  );
+  await until(
+    "its processes to go",
+    async () => !(await inPod(space, "app", "ps")).includes("sleep 101"),
+  );
 });

@@ -29,12 +29,21 @@ test("one click leads from a failed workflow to a prompt in its step, where it i
     .toMatch(/exited with code 3.*3h 5\dm left.*sh \/argo\/staging\/script/);
   await review(page, "shell paused");
 
-  const [saved] = await Promise.all([page.waitForEvent("download"), button(page, "/data/orders.csv").click()]);
+  const [saved] = await Promise.all([
+    page.waitForEvent("download"),
+    button(page, "/data/orders.csv").click(),
+  ]);
   const rows = readFileSync(await saved.path(), "utf8");
-  expect([saved.suggestedFilename(), rows]).toEqual(["orders.csv", "kettle,30\nteapot,twelve\nmug,8\n"]);
+  expect([saved.suggestedFilename(), rows]).toEqual([
+    "orders.csv",
+    "kettle,30\nteapot,twelve\nmug,8\n",
+  ]);
   await details.getByText("Files").click();
   await page.getByLabel("File or folder in the container").fill("/tmp");
-  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button(page, "Upload").click()]);
+  const [chooser] = await Promise.all([
+    page.waitForEvent("filechooser"),
+    button(page, "Upload").click(),
+  ]);
   await chooser.setFiles({
     name: "fixed.csv",
     mimeType: "text/csv",
@@ -71,7 +80,9 @@ test("the same click works on an image with no shell, by keyboard, and from Argo
   await terminalShows(page, "65532 hosts");
   await page.keyboard.press("Control+Shift+L");
   expect(await focused()).toBe("main");
-  expect((await space.list("Pod")).flatMap(({ spec }) => spec.ephemeralContainers ?? [])).toEqual([]);
+  expect((await space.list("Pod")).flatMap(({ spec }) => spec.ephemeralContainers ?? [])).toEqual(
+    [],
+  );
 
   await page.goto(`${SITE}/shell/${space.name}/no-shell?container=main`);
   await page.getByText("This pod has finished").waitFor();
@@ -95,7 +106,10 @@ const GREETING = `
     - name: greet
       container: { image: IMAGE, command: [sh, -c, 'echo {{workflow.parameters.answer}} $EXTRA; exit 1'] }`;
 
-test("the form warns first, and its YAML is a DebugRun that kubectl takes", async ({ page, space }) => {
+test("the form warns first, and its YAML is a DebugRun that kubectl takes", async ({
+  page,
+  space,
+}) => {
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   await space.runWorkflow(argo("Workflow", "w", GREETING), "Failed");
   await page.goto(`${SITE}/wf/${space.name}/w`);
@@ -104,7 +118,10 @@ test("the form warns first, and its YAML is a DebugRun that kubectl takes", asyn
     .getByRole("status")
     .getByText(/exit handler/)
     .waitFor();
-  await page.getByRole("region", { name: "Step one" }).getByRole("button", { name: "Change it first" }).click();
+  await page
+    .getByRole("region", { name: "Step one" })
+    .getByRole("button", { name: "Change it first" })
+    .click();
   await form.getByLabel("Parameter answer").fill("no");
   await form.getByLabel("Variables").fill("EXTRA=more");
   await form.getByText("More options").click();
@@ -122,7 +139,10 @@ test("the form warns first, and its YAML is a DebugRun that kubectl takes", asyn
   expect(await space.log((await new Run(space, "debug-w").paused()).pod)).toContain("no more");
 });
 
-test("a run's page follows it, releases all of its pauses, and stops it", async ({ page, space }) => {
+test("a run's page follows it, releases all of its pauses, and stops it", async ({
+  page,
+  space,
+}) => {
   await space.create(argo("Workflow", "w", `${GREETING}\n  suspend: true`));
   const run = await Run.start(space, { breakpoints: [{ when: "OnFailure" }] });
   await page.goto(`${SITE}/wf/${space.name}/${(await run.workflow()).metadata.name}`);
@@ -149,7 +169,10 @@ test("at 5,000 nodes the failure comes first, any step can be found, and the pag
   await space.create(largeWorkflow("big", 5000));
   await page.goto(`${SITE}/wf/${space.name}/big`);
   await until("the preview", () => button(page, "Debug this step").isEnabled());
-  await page.getByRole("region", { name: "Graph" }).getByRole("button", { name: "item(4998:4998)" }).click();
+  await page
+    .getByRole("region", { name: "Graph" })
+    .getByRole("button", { name: "item(4998:4998)" })
+    .click();
   await row(page, "item(4998:4998)").waitFor();
   await page.getByLabel("Search steps").fill("item(123");
   await button(page, "Succeeded 11").waitFor();
@@ -168,7 +191,10 @@ test("HTML and escape sequences in names, messages and logs stay text", async ({
   expect(await page.locator("img").count()).toBe(0);
   const [pod] = await space.list("Pod");
   await page.goto(`${SITE}/shell/${space.name}/${pod.metadata.name}`);
-  await page.getByRole("region", { name: "Last lines" }).getByText(`${HTML}\\x1b]0;owned`).waitFor();
+  await page
+    .getByRole("region", { name: "Last lines" })
+    .getByText(`${HTML}\\x1b]0;owned`)
+    .waitFor();
   expect(await page.locator("img").count()).toBe(0);
 });
 
@@ -176,7 +202,10 @@ test("what RBAC would refuse is said before the click", async ({ page, space }) 
   await space.create(largeWorkflow("w", 2));
   await space.deny("alice", "debugruns");
   await page.goto(`${SITE}/wf/${space.name}/w`);
-  await page.getByRole("region", { name: "Step item" }).getByText("You lack create debugruns.stepshell.io").waitFor();
+  await page
+    .getByRole("region", { name: "Step item" })
+    .getByText("You lack create debugruns.stepshell.io")
+    .waitFor();
   expect(await button(page, "Debug this step").isDisabled()).toBe(true);
   await review(page, "lacking a right");
   await page.goto(`${SITE}/wf/${space.name}/nothing`);
@@ -188,7 +217,10 @@ test("a preview that fails for a moment is asked for again", async ({ page, spac
   await space.create(largeWorkflow("w", 2));
   await page.route("**/preview", (route) => route.abort());
   await page.goto(`${SITE}/wf/${space.name}/w`);
-  await page.getByRole("region", { name: "Step item" }).getByText("Cannot reach the stepshell server").waitFor();
+  await page
+    .getByRole("region", { name: "Step item" })
+    .getByText("Cannot reach the stepshell server")
+    .waitFor();
   expect(await button(page, "Debug this step").isDisabled()).toBe(true);
   await page.unrouteAll();
   await until("the preview", () => button(page, "Debug this step").isEnabled());
@@ -211,11 +243,16 @@ test("a failed step shows its own output, a mistyped amount is refused, and a ru
   await page.getByLabel("Image").fill("Not an image");
   await button(page, "Re-run").click();
   await heading(page, "Stalled").waitFor();
-  expect(await page.getByRole("region", { name: "Debug run" }).getByText("cannot be pulled").count()).toBe(1);
+  expect(
+    await page.getByRole("region", { name: "Debug run" }).getByText("cannot be pulled").count(),
+  ).toBe(1);
   await review(page, "stalled run");
   await page.goto(`${SITE}/?ns=${space.name}`);
   await page.getByRole("tab", { name: "Debug runs" }).click();
-  await row(page, "nightly-report").filter({ hasText: "Stalled" }).getByText("cannot be pulled").waitFor();
+  await row(page, "nightly-report")
+    .filter({ hasText: "Stalled" })
+    .getByText("cannot be pulled")
+    .waitFor();
   await review(page, "stalled run in the list");
   expect((await page.goto(`${SITE}/mistyped`)).status()).toBe(404);
   await page.getByText("There is no such page").waitFor();

@@ -36,8 +36,10 @@ const MAX_PAGES: usize = 20;
 
 pub(crate) fn routes(config: &mut web::ServiceConfig) {
     let bad_body = |error: JsonPayloadError, _: &_| {
-        let code = if matches!(error, JsonPayloadError::Overflow { .. } | JsonPayloadError::OverflowKnownLength { .. })
-        {
+        let code = if matches!(
+            error,
+            JsonPayloadError::Overflow { .. } | JsonPayloadError::OverflowKnownLength { .. }
+        ) {
             413
         } else {
             400
@@ -47,14 +49,21 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
     config.service(
         web::scope("/api/v1")
             .app_data(
-                web::JsonConfig::default().limit(MAX_BODY_BYTES).content_type_required(false).error_handler(bad_body),
+                web::JsonConfig::default()
+                    .limit(MAX_BODY_BYTES)
+                    .content_type_required(false)
+                    .error_handler(bad_body),
             )
             .app_data(
-                web::PathConfig::default().error_handler(|error, _| HttpError::new(400, error.to_string()).into()),
+                web::PathConfig::default()
+                    .error_handler(|error, _| HttpError::new(400, error.to_string()).into()),
             )
-            .default_service(web::to(async |request: HttpRequest| Err::<String, _>(HttpError::no_route(&request))))
+            .default_service(web::to(async |request: HttpRequest| {
+                Err::<String, _>(HttpError::no_route(&request))
+            }))
             .app_data(
-                web::QueryConfig::default().error_handler(|error, _| HttpError::new(400, error.to_string()).into()),
+                web::QueryConfig::default()
+                    .error_handler(|error, _| HttpError::new(400, error.to_string()).into()),
             )
             .service(at("/me").get(me::get))
             .service(at("/namespaces").get(namespaces::list))
@@ -63,19 +72,39 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
             .service(at("/namespaces/{namespace}/pods/{name}/log").get(pods::log))
             .service(at("/namespaces/{namespace}/pods").get(pods::list))
             .service(at("/namespaces/{namespace}/pods/{name}").get(pods::get))
-            .service(at("/namespaces/{namespace}/pods/{name}/debug").post(actions::attach_debug_container))
+            .service(
+                at("/namespaces/{namespace}/pods/{name}/debug")
+                    .post(actions::attach_debug_container),
+            )
             .service(at("/namespaces/{namespace}/pods/{name}/release").post(actions::release))
-            .service(at("/namespaces/{namespace}/pods/{name}/files").get(files::download).put(files::upload))
+            .service(
+                at("/namespaces/{namespace}/pods/{name}/files")
+                    .get(files::download)
+                    .put(files::upload),
+            )
             .service(at("/namespaces/{namespace}/workflows").get(workflows::list))
             // Thousands of nodes come to megabytes, at each change.
-            .service(at("/namespaces/{namespace}/workflows/{name}").get(workflows::get).wrap(Compress::default()))
+            .service(
+                at("/namespaces/{namespace}/workflows/{name}")
+                    .get(workflows::get)
+                    .wrap(Compress::default()),
+            )
             .service(at("/namespaces/{namespace}/workflows/{name}/debug").post(runs::rerun))
             .service(at("/namespaces/{namespace}/workflows/{name}/watch").get(changes::of_workflow))
-            .service(at("/namespaces/{namespace}/debugruns").get(records::list_runs).post(runs::create))
+            .service(
+                at("/namespaces/{namespace}/debugruns")
+                    .get(records::list_runs)
+                    .post(runs::create),
+            )
             .service(at("/namespaces/{namespace}/preview").post(runs::preview))
-            .service(at("/namespaces/{namespace}/debugruns/{name}").delete(records::delete::<DebugRun>))
+            .service(
+                at("/namespaces/{namespace}/debugruns/{name}").delete(records::delete::<DebugRun>),
+            )
             .service(at("/namespaces/{namespace}/shellsessions").get(records::list_sessions))
-            .service(at("/namespaces/{namespace}/shellsessions/{name}").delete(records::delete::<ShellSession>)),
+            .service(
+                at("/namespaces/{namespace}/shellsessions/{name}")
+                    .delete(records::delete::<ShellSession>),
+            ),
     );
 }
 
@@ -122,7 +151,10 @@ async fn list_all<K: Clone + DeserializeOwned, T>(
             break;
         }
     }
-    Ok(List { items, truncated: params.continue_token.is_some() })
+    Ok(List {
+        items,
+        truncated: params.continue_token.is_some(),
+    })
 }
 
 fn require_argo(app: &App) -> Result<(), HttpError> {

@@ -40,7 +40,9 @@ impl App {
         registry: &mut Registry,
     ) -> Self {
         Self {
-            bindings: settings.discovers_namespaces.then(|| Bindings::start(connection.own_account())),
+            bindings: settings
+                .discovers_namespaces
+                .then(|| Bindings::start(connection.own_account())),
             quotas: Quotas::new(settings.terminal),
             held: Held::default(),
             metrics: Metrics::register(registry),
@@ -62,7 +64,10 @@ impl App {
             return Err("shutting down".to_owned());
         }
         self.bindings.as_ref().map_or(Ok(()), Bindings::readiness)?;
-        self.runs.readiness().and(self.sessions.readiness()).and(self.releases.readiness())
+        self.runs
+            .readiness()
+            .and(self.sessions.readiness())
+            .and(self.releases.readiness())
     }
 
     pub async fn close_terminals(&self) {

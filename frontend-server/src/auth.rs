@@ -66,7 +66,13 @@ impl Auth {
     pub fn new(settings: AuthSettings, site: &Site) -> Result<Self, String> {
         Ok(match settings {
             AuthSettings::None(identity) => Self::None(identity),
-            AuthSettings::Oidc { provider, mapping, key, old_keys, ttl } => Self::Oidc(Box::new(Oidc {
+            AuthSettings::Oidc {
+                provider,
+                mapping,
+                key,
+                old_keys,
+                ttl,
+            } => Self::Oidc(Box::new(Oidc {
                 provider: Provider::new(provider, site)?,
                 mapping,
                 jar: Jar::new(site, key, old_keys),
@@ -95,10 +101,14 @@ impl Auth {
             Self::None(identity) => Ok((identity.clone(), None)),
             Self::Oidc(oidc) => {
                 let login = oidc.jar.login(request.headers(), Timestamp::now());
-                let known =
-                    login.and_then(|login| Some((Identity::new(&login.user, &login.groups).ok()?, Some(login))));
+                let known = login.and_then(|login| {
+                    Some((Identity::new(&login.user, &login.groups).ok()?, Some(login)))
+                });
                 known.ok_or_else(|| {
-                    HttpError::new(401, "you are not logged in, or your login has expired; log in again")
+                    HttpError::new(
+                        401,
+                        "you are not logged in, or your login has expired; log in again",
+                    )
                 })
             }
         }

@@ -28,7 +28,11 @@ pub(crate) struct Lead {
 
 impl Lead {
     pub fn configured(namespace: &str) -> Self {
-        Self { is_for_everyone: false, namespace: namespace.to_owned(), cluster_role: None }
+        Self {
+            is_for_everyone: false,
+            namespace: namespace.to_owned(),
+            cluster_role: None,
+        }
     }
 }
 
@@ -42,14 +46,19 @@ impl Bindings {
                 ..Default::default()
             };
         };
-        let events =
-            watcher(Api::all(own_account), watcher::Config::default()).default_backoff().modify(slim).reflect(writer);
+        let events = watcher(Api::all(own_account), watcher::Config::default())
+            .default_backoff()
+            .modify(slim)
+            .reflect(writer);
         let task = tokio::spawn(events.for_each(|event| async move {
             if let Err(error) = event {
                 tracing::warn!(%error, "cannot watch RoleBindings, which --namespaces.discover needs");
             }
         }));
-        Self { store, _task: AbortOnDropHandle::new(task) }
+        Self {
+            store,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     pub fn readiness(&self) -> Result<(), String> {
@@ -62,9 +71,11 @@ impl Bindings {
         let lead = |binding: Arc<RoleBinding>| {
             let subjects = binding.subjects.as_deref()?;
             let names_user = subjects.iter().any(|subject| names(subject, identity));
-            let names_everyone =
-                subjects.iter().any(|subject| subject.kind == "Group" && subject.name == "system:authenticated");
-            let cluster_role = (binding.role_ref.kind == "ClusterRole").then(|| binding.role_ref.name.clone());
+            let names_everyone = subjects
+                .iter()
+                .any(|subject| subject.kind == "Group" && subject.name == "system:authenticated");
+            let cluster_role =
+                (binding.role_ref.kind == "ClusterRole").then(|| binding.role_ref.name.clone());
             (names_user || names_everyone).then(|| Lead {
                 is_for_everyone: !names_user,
                 namespace: binding.namespace().unwrap_or_default(),

@@ -26,7 +26,9 @@ pub(crate) struct Caller {
 
 impl Caller {
     pub fn of(request: &HttpRequest) -> Result<Self, HttpError> {
-        let app = request.app_data::<web::Data<App>>().ok_or_else(|| HttpError::new(500, "the server has no state"))?;
+        let app = request
+            .app_data::<web::Data<App>>()
+            .ok_or_else(|| HttpError::new(500, "the server has no state"))?;
         let (identity, login) = app.auth.identify(request)?;
         Ok(Self {
             app: app.clone(),
@@ -38,11 +40,15 @@ impl Caller {
 
     /// For reads that belong to none of our objects.
     pub fn browsing(&self) -> UserClient {
-        self.app.impersonator.acting_as(&self.identity, &["web".to_owned()])
+        self.app
+            .impersonator
+            .acting_as(&self.identity, &["web".to_owned()])
     }
 
     pub fn on_behalf_of(&self, object: &impl Request) -> UserClient {
-        self.app.impersonator.acting_as(&self.identity, &[object.audit_tag()])
+        self.app
+            .impersonator
+            .acting_as(&self.identity, &[object.audit_tag()])
     }
 
     pub fn login_id(&self) -> Option<String> {
@@ -51,18 +57,36 @@ impl Caller {
 
     pub fn audit_entry(&self) -> AuditEntry {
         let login = self.login_id();
-        AuditEntry { remote_addr: self.remote_addr, ..AuditEntry::by(&self.identity) }.with("login", login)
+        AuditEntry {
+            remote_addr: self.remote_addr,
+            ..AuditEntry::by(&self.identity)
+        }
+        .with("login", login)
     }
 
     pub fn audit_entry_for(&self, object: &impl Request) -> AuditEntry {
         let namespace = object.namespace().unwrap_or_default();
-        AuditEntry { session: object.name_any(), namespace, ..self.audit_entry() }.with("request", object.audit_tag())
+        AuditEntry {
+            session: object.name_any(),
+            namespace,
+            ..self.audit_entry()
+        }
+        .with("request", object.audit_tag())
     }
 
     /// Returns when the login runs out; with no login, never.
     pub async fn expiry(&self) {
-        let Some(login) = &self.login else { return std::future::pending().await };
-        tokio::time::sleep(login.exp.duration_since(Timestamp::now()).try_into().unwrap_or_default()).await;
+        let Some(login) = &self.login else {
+            return std::future::pending().await;
+        };
+        tokio::time::sleep(
+            login
+                .exp
+                .duration_since(Timestamp::now())
+                .try_into()
+                .unwrap_or_default(),
+        )
+        .await;
     }
 }
 

@@ -15,11 +15,17 @@ pub(crate) struct HttpError {
 
 impl HttpError {
     pub fn new(code: u16, message: impl Into<String>) -> Self {
-        Self { error: message.into(), code }
+        Self {
+            error: message.into(),
+            code,
+        }
     }
 
     pub fn no_route(request: &HttpRequest) -> Self {
-        Self::new(404, format!("there is no {} {}", request.method(), request.path()))
+        Self::new(
+            404,
+            format!("there is no {} {}", request.method(), request.path()),
+        )
     }
 }
 

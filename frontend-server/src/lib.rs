@@ -86,7 +86,9 @@ impl Server {
         registry: &mut Registry,
     ) -> Result<Self, String> {
         let auth = Auth::new(auth, &settings.site)?;
-        Ok(Self { app: web::Data::new(App::new(connection, settings, auth, auditor, registry)) })
+        Ok(Self {
+            app: web::Data::new(App::new(connection, settings, auth, auditor, registry)),
+        })
     }
 
     /// Whether a request made now could be served; if not, why.
@@ -94,7 +96,11 @@ impl Server {
         self.app.readiness()
     }
 
-    pub async fn run(self, listener: TcpListener, shutdown: CancellationToken) -> std::io::Result<()> {
+    pub async fn run(
+        self,
+        listener: TcpListener,
+        shutdown: CancellationToken,
+    ) -> std::io::Result<()> {
         let app = self.app.clone();
         let routes = move || {
             let site = web::scope(app.settings.site.path_prefix())
@@ -114,7 +120,9 @@ impl Server {
         // Terminals run on the workers, so they are closed and recorded before the workers stop.
         let drained = async move {
             shutdown.cancelled().await;
-            tokio::time::timeout(DRAIN_TIME, self.app.close_terminals()).await.ok();
+            tokio::time::timeout(DRAIN_TIME, self.app.close_terminals())
+                .await
+                .ok();
         };
         HttpServer::new(routes)
             .keep_alive(KEEP_ALIVE)
@@ -127,6 +135,7 @@ impl Server {
 }
 
 async fn ready(app: web::Data<App>) -> Result<HttpResponse, error::HttpError> {
-    app.readiness().map_err(|problem| error::HttpError::new(503, problem))?;
+    app.readiness()
+        .map_err(|problem| error::HttpError::new(503, problem))?;
     Ok(HttpResponse::Ok().body("ok\n"))
 }

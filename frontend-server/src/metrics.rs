@@ -23,13 +23,23 @@ pub(crate) struct Metrics {
 impl Metrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self {
-            requests: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.005, 4.0, 7))),
+            requests: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(0.005, 4.0, 7))
+            }),
             logins: Family::default(),
             open_terminals: Gauge::default(),
         };
-        registry.register("http_request_seconds", "Requests, by route and status code", metrics.requests.clone());
+        registry.register(
+            "http_request_seconds",
+            "Requests, by route and status code",
+            metrics.requests.clone(),
+        );
         registry.register("logins", "Logins, by result", metrics.logins.clone());
-        registry.register("open_terminals", "Terminals that this replica holds", metrics.open_terminals.clone());
+        registry.register(
+            "open_terminals",
+            "Terminals that this replica holds",
+            metrics.open_terminals.clone(),
+        );
         metrics
     }
 
@@ -45,8 +55,17 @@ pub(crate) async fn measure(
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
     let started = Instant::now();
     let response = next.call(request).await?;
-    let route = response.request().match_pattern().unwrap_or_else(|| "other".to_owned());
-    let labels = [("route", route), ("code", response.status().as_str().to_owned())];
-    app.metrics.requests.get_or_create(&labels).observe(started.elapsed().as_secs_f64());
+    let route = response
+        .request()
+        .match_pattern()
+        .unwrap_or_else(|| "other".to_owned());
+    let labels = [
+        ("route", route),
+        ("code", response.status().as_str().to_owned()),
+    ];
+    app.metrics
+        .requests
+        .get_or_create(&labels)
+        .observe(started.elapsed().as_secs_f64());
     Ok(response)
 }

@@ -17,7 +17,10 @@ impl TryFrom<String> for Name {
     fn try_from(text: String) -> Result<Self, String> {
         let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
         let has_plain_ends = text.starts_with(is_plain) && text.ends_with(is_plain);
-        if has_plain_ends && text.len() <= MAX_LENGTH && text.chars().all(|c| is_plain(c) || c == '-' || c == '.') {
+        if has_plain_ends
+            && text.len() <= MAX_LENGTH
+            && text.chars().all(|c| is_plain(c) || c == '-' || c == '.')
+        {
             return Ok(Self(text));
         }
         let shown = &text[..text.floor_char_boundary(80)];
@@ -36,9 +39,13 @@ impl Deref for Name {
 }
 
 /// For an optional field, where forms and links send an empty string to mean "not given".
-pub(crate) fn optional<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Name>, D::Error> {
+pub(crate) fn optional<'de, D: serde::Deserializer<'de>>(
+    input: D,
+) -> Result<Option<Name>, D::Error> {
     let text = Option::<String>::deserialize(input)?.filter(|text| !text.is_empty());
-    text.map(Name::try_from).transpose().map_err(serde::de::Error::custom)
+    text.map(Name::try_from)
+        .transpose()
+        .map_err(serde::de::Error::custom)
 }
 
 #[cfg(test)]
@@ -49,7 +56,18 @@ mod tests {
     #[test]
     fn nothing_that_could_change_a_url_or_a_selector_is_a_name() {
         assert!(Name::try_from("etl-1.v2".to_owned()).is_ok());
-        for text in ["", "..", "a/b", "a?b", "a%2f", "a,b=c", "A", "-a", "a\n", &"a".repeat(254)] {
+        for text in [
+            "",
+            "..",
+            "a/b",
+            "a?b",
+            "a%2f",
+            "a,b=c",
+            "A",
+            "-a",
+            "a\n",
+            &"a".repeat(254),
+        ] {
             assert!(Name::try_from(text.to_owned()).is_err(), "{text:?}");
         }
     }

@@ -8,13 +8,24 @@ use ipnet::IpNet;
 use crate::app::App;
 
 pub(crate) fn address(app: &App, request: &HttpRequest) -> Option<IpAddr> {
-    let lines = request.headers().get_all("x-forwarded-for").map(|line| String::from_utf8_lossy(line.as_bytes()));
-    Some(behind_proxies(request.peer_addr()?.ip(), &Vec::from_iter(lines).join(","), &app.settings.trusted_proxies))
+    let lines = request
+        .headers()
+        .get_all("x-forwarded-for")
+        .map(|line| String::from_utf8_lossy(line.as_bytes()));
+    Some(behind_proxies(
+        request.peer_addr()?.ip(),
+        &Vec::from_iter(lines).join(","),
+        &app.settings.trusted_proxies,
+    ))
 }
 
 /// Each proxy appends whom it heard from, so the list is believed from its end, as far as the speakers are trusted.
 fn behind_proxies(peer: IpAddr, forwarded_for: &str, trusted: &[IpNet]) -> IpAddr {
-    let parse = |text: &str| text.parse().ok().or_else(|| text.parse().ok().map(|socket: SocketAddr| socket.ip()));
+    let parse = |text: &str| {
+        text.parse()
+            .ok()
+            .or_else(|| text.parse().ok().map(|socket: SocketAddr| socket.ip()))
+    };
     let mut hops = forwarded_for.rsplit(',').map_while(|hop| parse(hop.trim()));
     let mut speaker = peer.to_canonical();
     while trusted.iter().any(|network| network.contains(&speaker))
@@ -36,12 +47,21 @@ mod tests {
             ("192.0.2.1", "198.51.100.1", "192.0.2.1"),
             ("10.0.0.1", "", "10.0.0.1"),
             ("::ffff:10.0.0.1", "198.51.100.1", "198.51.100.1"),
-            ("10.0.0.1", "203.0.113.9, 198.51.100.1:4711, 10.0.0.2", "198.51.100.1"),
+            (
+                "10.0.0.1",
+                "203.0.113.9, 198.51.100.1:4711, 10.0.0.2",
+                "198.51.100.1",
+            ),
             ("10.0.0.1", "203.0.113.9, nonsense", "10.0.0.1"),
         ];
         for (peer, header, expected) in table {
             assert_eq!(
-                behind_proxies(peer.parse().unwrap(), header, &["10.0.0.0/8".parse().unwrap()]).to_string(),
+                behind_proxies(
+                    peer.parse().unwrap(),
+                    header,
+                    &["10.0.0.0/8".parse().unwrap()]
+                )
+                .to_string(),
                 expected
             );
         }

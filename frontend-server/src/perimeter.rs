@@ -37,23 +37,40 @@ pub(crate) async fn check(
 }
 
 fn admit(settings: &Settings, method: &Method, headers: &HeaderMap) -> Result<(), HttpError> {
-    let value = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let value = |name: &str| {
+        headers
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default()
+    };
     // With no login, a site that points its own name at this address would otherwise be same-origin with us.
     let host = without_port(value("host"));
     if !settings.allowed_hosts.is_empty()
-        && !settings.allowed_hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(host))
+        && !settings
+            .allowed_hosts
+            .iter()
+            .any(|allowed| allowed.eq_ignore_ascii_case(host))
     {
         return Err(HttpError::new(
             403,
-            format!("this server does not answer to that host name; open {}", settings.site.base_url()),
+            format!(
+                "this server does not answer to that host name; open {}",
+                settings.site.base_url()
+            ),
         ));
     }
     if !matches!(*method, Method::GET | Method::HEAD) && value("x-stepshell") != "1" {
-        return Err(HttpError::new(403, "a request that changes something needs the header X-Stepshell: 1"));
+        return Err(HttpError::new(
+            403,
+            "a request that changes something needs the header X-Stepshell: 1",
+        ));
     }
     let origin = settings.site.origin();
     if value("upgrade").to_ascii_lowercase().contains("websocket") && value("origin") != origin {
-        return Err(HttpError::new(403, format!("a WebSocket needs the header Origin: {origin}")));
+        return Err(HttpError::new(
+            403,
+            format!("a WebSocket needs the header Origin: {origin}"),
+        ));
     }
     Ok(())
 }

@@ -39,9 +39,14 @@ pub(crate) struct Board<K> {
 impl<K: Request> Board<K> {
     pub fn start(own_account: Client) -> Self {
         let waiters = Waiters::default();
-        let (publish, readiness) = watch::channel(Err(format!("{}s have not been listed yet", K::kind(&()))));
+        let (publish, readiness) =
+            watch::channel(Err(format!("{}s have not been listed yet", K::kind(&()))));
         let task = tokio::spawn(deliver(own_account, waiters.clone(), publish));
-        Self { waiters, readiness, _task: AbortOnDropHandle::new(task) }
+        Self {
+            waiters,
+            readiness,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     pub fn readiness(&self) -> Result<(), String> {
@@ -49,13 +54,32 @@ impl<K: Request> Board<K> {
     }
 
     /// Creates the object, and returns once it is Ready. A failure comes back with the operator's words.
-    pub async fn submit(&self, caller: &Caller, namespace: &str, mut object: K) -> Result<Tracked<K>, HttpError> {
+    pub async fn submit(
+        &self,
+        caller: &Caller,
+        namespace: &str,
+        mut object: K,
+    ) -> Result<Tracked<K>, HttpError> {
         object.meta_mut().namespace = Some(namespace.to_owned());
-        object.labels_mut().extend(caller.login.iter().map(|login| (LOGIN_LABEL.to_owned(), login.id.clone())));
+        object.labels_mut().extend(
+            caller
+                .login
+                .iter()
+                .map(|login| (LOGIN_LABEL.to_owned(), login.id.clone())),
+        );
         // Listen first: the operator can answer before the create returns.
         let tracked = self.track(&object)?;
-        within_deadline(caller.on_behalf_of(&object).api(namespace).create(&PostParams::default(), &object)).await?;
-        caller.app.auditor.record(Action::RequestCreated, &caller.audit_entry_for(&object));
+        within_deadline(
+            caller
+                .on_behalf_of(&object)
+                .api(namespace)
+                .create(&PostParams::default(), &object),
+        )
+        .await?;
+        caller
+            .app
+            .auditor
+            .record(Action::RequestCreated, &caller.audit_entry_for(&object));
 
         tracked.ready().await
     }
@@ -68,8 +92,11 @@ impl<K: Request> Board<K> {
     ) -> Result<Tracked<K>, HttpError> {
         let tracked = self.track(object)?;
         let fresh = read.await?;
-        if let Some(waiter) =
-            self.waiters.lock().get(&tracked.key).filter(|_| tracked.latest.has_changed().is_ok_and(|changed| !changed))
+        if let Some(waiter) = self
+            .waiters
+            .lock()
+            .get(&tracked.key)
+            .filter(|_| tracked.latest.has_changed().is_ok_and(|changed| !changed))
         {
             waiter.send_replace(fresh);
         }
@@ -77,12 +104,20 @@ impl<K: Request> Board<K> {
     }
 
     fn track(&self, object: &K) -> Result<Tracked<K>, HttpError> {
-        let (mut waiters, (publish, latest)) = (self.waiters.lock(), watch::channel(object.clone()));
+        let (mut waiters, (publish, latest)) =
+            (self.waiters.lock(), watch::channel(object.clone()));
         if waiters.contains_key(&key(object)) {
-            return Err(HttpError::new(409, format!("{} is being opened by another request", object.name_any())));
+            return Err(HttpError::new(
+                409,
+                format!("{} is being opened by another request", object.name_any()),
+            ));
         }
         waiters.insert(key(object), publish);
-        Ok(Tracked { key: key(object), waiters: self.waiters.clone(), latest })
+        Ok(Tracked {
+            key: key(object),
+            waiters: self.waiters.clone(),
+            latest,
+        })
     }
 }
 
@@ -93,15 +128,24 @@ impl<K: Request> Tracked<K> {
         let answer = |object: &K| object.status().and_then(|status| answer(status.progress()));
         match tokio::time::timeout(ANSWER_DEADLINE, tracked.until(answer)).await {
             Ok(Some(answer)) => answer.map(|()| tracked),
-            Ok(None) => Err(HttpError::new(409, format!("{which} was deleted before it was ready"))),
+            Ok(None) => Err(HttpError::new(
+                409,
+                format!("{which} was deleted before it was ready"),
+            )),
             Err(_) => {
-                let last = tracked.latest().status().and_then(|status| status.progress().message.clone());
+                let last = tracked
+                    .latest()
+                    .status()
+                    .and_then(|status| status.progress().message.clone());
                 let last = last.unwrap_or_else(|| {
-                    "no operator has picked it up; check that stepshell's operator is running".to_owned()
+                    "no operator has picked it up; check that stepshell's operator is running"
+                        .to_owned()
                 });
                 Err(HttpError::new(
                     504,
-                    format!("{which} is not ready after {ANSWER_DEADLINE:?}, and may yet go ahead: {last}"),
+                    format!(
+                        "{which} is not ready after {ANSWER_DEADLINE:?}, and may yet go ahead: {last}"
+                    ),
                 ))
             }
         }
@@ -140,12 +184,23 @@ fn key(object: &impl ResourceExt) -> Key {
     (object.namespace().unwrap_or_default(), object.name_any())
 }
 
-async fn deliver<K: Request>(own_account: Client, waiters: Waiters<K>, readiness: watch::Sender<Result<(), String>>) {
-    let mut events =
-        watcher(Api::<DeserializeGuard<K>>::all(own_account), watcher::Config::default()).default_backoff().boxed();
+async fn deliver<K: Request>(
+    own_account: Client,
+    waiters: Waiters<K>,
+    readiness: watch::Sender<Result<(), String>>,
+) {
+    let mut events = watcher(
+        Api::<DeserializeGuard<K>>::all(own_account),
+        watcher::Config::default(),
+    )
+    .default_backoff()
+    .boxed();
     while let Some(event) = events.next().await {
         match event {
-            Ok(Event::Apply(DeserializeGuard(Ok(object))) | Event::InitApply(DeserializeGuard(Ok(object)))) => {
+            Ok(
+                Event::Apply(DeserializeGuard(Ok(object)))
+                | Event::InitApply(DeserializeGuard(Ok(object))),
+            ) => {
                 if let Some(waiter) = waiters.lock().get(&key(&object)) {
                     waiter.send_replace(object);
                 }
@@ -164,7 +219,9 @@ async fn deliver<K: Request>(own_account: Client, waiters: Waiters<K>, readiness
 }
 
 fn answer(progress: &Progress) -> Option<Result<(), HttpError>> {
-    let Err(condition) = progress.answer()? else { return Some(Ok(())) };
+    let Err(condition) = progress.answer()? else {
+        return Some(Ok(()));
+    };
     let code = match condition.reason.parse() {
         Ok(Reason::Forbidden) => 403,
         Ok(Reason::NotFound) => 404,

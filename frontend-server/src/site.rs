@@ -18,14 +18,21 @@ impl FromStr for Site {
     fn from_str(text: &str) -> Result<Self, String> {
         const EXAMPLE: &str = "give a URL such as https://stepshell.example.com";
         let url = Url::parse(text).map_err(|error| format!("{error}; {EXAMPLE}"))?;
-        let is_bare =
-            url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none();
-        let has_plain_path =
-            url.path().chars().all(|c| c.is_ascii_alphanumeric() || "/-_.".contains(c)) && !url.path().contains("//");
+        let is_bare = url.username().is_empty()
+            && url.password().is_none()
+            && url.query().is_none()
+            && url.fragment().is_none();
+        let has_plain_path = url
+            .path()
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "/-_.".contains(c))
+            && !url.path().contains("//");
         if matches!(url.scheme(), "http" | "https") && is_bare && has_plain_path {
             Ok(Self(url))
         } else {
-            Err(format!("only a scheme, a host, a port and a plain path are allowed; {EXAMPLE}"))
+            Err(format!(
+                "only a scheme, a host, a port and a plain path are allowed; {EXAMPLE}"
+            ))
         }
     }
 }
@@ -50,17 +57,28 @@ impl Site {
     }
 
     pub(crate) fn auth_url(&self, route: &str, return_to: &str) -> String {
-        let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("rd", return_to).finish();
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .append_pair("rd", return_to)
+            .finish();
         format!("{}/auth/{route}?{query}", self.base_url())
     }
 
     /// `wanted` as a browser would read it, if that is a page of this site; otherwise the home page.
     pub(crate) fn return_address(&self, wanted: &str) -> String {
         let is_ours = |url: &Url| {
-            let page = url.as_str().strip_prefix(self.base_url()).filter(|rest| rest.starts_with(['/', '?']));
-            page.is_some_and(|page| !page.starts_with("/auth/") && page.len() <= MAX_RETURN_ADDRESS_BYTES)
+            let page = url
+                .as_str()
+                .strip_prefix(self.base_url())
+                .filter(|rest| rest.starts_with(['/', '?']));
+            page.is_some_and(|page| {
+                !page.starts_with("/auth/") && page.len() <= MAX_RETURN_ADDRESS_BYTES
+            })
         };
-        self.0.join(wanted).ok().filter(is_ours).map_or_else(|| format!("{}/", self.base_url()), String::from)
+        self.0
+            .join(wanted)
+            .ok()
+            .filter(is_ours)
+            .map_or_else(|| format!("{}/", self.base_url()), String::from)
     }
 
     pub(crate) fn origin(&self) -> String {
@@ -76,7 +94,10 @@ impl Site {
 /// Whether a host name, with no port, can only mean this machine.
 pub fn is_local_host(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+        || host
+            .trim_matches(['[', ']'])
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback())
 }
 
 #[cfg(test)]
@@ -87,8 +108,17 @@ mod tests {
     #[test]
     fn a_site_splits_into_origin_and_prefix() {
         let site: Site = "https://Tools.example.com:443/stepshell/".parse().unwrap();
-        assert_eq!((site.origin().as_str(), site.path_prefix()), ("https://tools.example.com", "/stepshell"));
-        assert_eq!("http://localhost:8080".parse::<Site>().unwrap().path_prefix(), "");
+        assert_eq!(
+            (site.origin().as_str(), site.path_prefix()),
+            ("https://tools.example.com", "/stepshell")
+        );
+        assert_eq!(
+            "http://localhost:8080"
+                .parse::<Site>()
+                .unwrap()
+                .path_prefix(),
+            ""
+        );
     }
 
     #[test]
@@ -110,7 +140,10 @@ mod tests {
     #[test]
     fn a_return_address_keeps_its_query_and_cannot_leave_the_site() {
         let site: Site = "https://a.test/app".parse().unwrap();
-        assert_eq!(site.return_address("/app/shell/n/p?cmd=a%20b"), "https://a.test/app/shell/n/p?cmd=a%20b");
+        assert_eq!(
+            site.return_address("/app/shell/n/p?cmd=a%20b"),
+            "https://a.test/app/shell/n/p?cmd=a%20b"
+        );
         assert_eq!(site.return_address("/app?ns=a"), "https://a.test/app?ns=a");
         let long = format!("/app/{}", "x".repeat(3000));
         let elsewhere = [
@@ -121,17 +154,39 @@ mod tests {
             "javascript:x",
             "blob:https://a.test/app/x",
         ];
-        for wanted in
-            elsewhere.into_iter().chain(["", "/apple", "/app/../x", "/app/%2e%2e/x", "/app/auth/login", &long])
-        {
-            assert_eq!(site.return_address(wanted), "https://a.test/app/", "{wanted}");
+        for wanted in elsewhere.into_iter().chain([
+            "",
+            "/apple",
+            "/app/../x",
+            "/app/%2e%2e/x",
+            "/app/auth/login",
+            &long,
+        ]) {
+            assert_eq!(
+                site.return_address(wanted),
+                "https://a.test/app/",
+                "{wanted}"
+            );
         }
     }
 
     #[test]
     fn lookalikes_are_not_local() {
-        assert!(["localhost", "127.0.0.1", "[::1]"].into_iter().all(is_local_host));
-        assert!(!["localhost.example.com", "127.0.0.1.example.com", "0.0.0.0", ""].into_iter().any(is_local_host));
+        assert!(
+            ["localhost", "127.0.0.1", "[::1]"]
+                .into_iter()
+                .all(is_local_host)
+        );
+        assert!(
+            ![
+                "localhost.example.com",
+                "127.0.0.1.example.com",
+                "0.0.0.0",
+                ""
+            ]
+            .into_iter()
+            .any(is_local_host)
+        );
     }
 
     proptest! {

@@ -13,7 +13,9 @@ use kube::ResourceExt;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use stepshell_access::Size;
-use stepshell_crds::{DebugContainer, MAX_ARGUMENT_CHARS, ObjectReference, ShellSession, ShellSessionSpec};
+use stepshell_crds::{
+    DebugContainer, MAX_ARGUMENT_CHARS, ObjectReference, ShellSession, ShellSessionSpec,
+};
 use tokio::sync::mpsc;
 
 use self::client::Client;
@@ -70,20 +72,34 @@ pub(crate) async fn open(
         Ok((_, _, Plan::Relayed(response))) => return Ok(response),
         other => other,
     };
-    let (response, mut client) =
-        Client::accept(&request, body.ok_or_else(|| HttpError::new(500, "the socket was given away"))?)?;
+    let (response, mut client) = Client::accept(
+        &request,
+        body.ok_or_else(|| HttpError::new(500, "the socket was given away"))?,
+    )?;
     actix_web::rt::spawn(app.terminals.track_future(async move {
         let (caller, query, plan) = match planned {
             Ok(planned) => planned,
             Err(refusal) => return client.dismiss(refusal.into()).await,
         };
-        client.describe(query.cols.zip(query.rows).map(|(cols, rows)| Size { cols, rows }), query.offset, query.acks);
+        client.describe(
+            query
+                .cols
+                .zip(query.rows)
+                .map(|(cols, rows)| Size { cols, rows }),
+            query.offset,
+            query.acks,
+        );
         let session = match plan {
             Plan::Create(spec) => Session::create(&caller, &query.ns, *spec).await,
             Plan::Adopt(object) => Session::adopt(&caller, &object).await,
             Plan::Rejoin(terminal) => match terminal.send(client).await {
                 Ok(()) => return,
-                Err(unsent) => return unsent.0.dismiss(HttpError::new(404, "the session has just ended").into()).await,
+                Err(unsent) => {
+                    return unsent
+                        .0
+                        .dismiss(HttpError::new(404, "the session has just ended").into())
+                        .await;
+                }
             },
             Plan::Relayed(_) => return,
         };
@@ -95,7 +111,10 @@ pub(crate) async fn open(
     Ok(response)
 }
 
-async fn plan(request: &HttpRequest, body: &mut Option<web::Payload>) -> Result<(Caller, Query, Plan), HttpError> {
+async fn plan(
+    request: &HttpRequest,
+    body: &mut Option<web::Payload>,
+) -> Result<(Caller, Query, Plan), HttpError> {
     let caller = Caller::of(request)?;
     let query = web::Query::<Query>::from_query(request.query_string())
         .map_err(|error| HttpError::new(400, error.to_string()))?
@@ -105,20 +124,35 @@ async fn plan(request: &HttpRequest, body: &mut Option<web::Payload>) -> Result<
         return Ok((caller, query, Plan::Create(spec.into())));
     };
     let object = Session::find(&caller, &query.ns, name).await?;
-    let Some(connection) = object.status.as_ref().and_then(|status| status.connection.as_ref()) else {
+    let Some(connection) = object
+        .status
+        .as_ref()
+        .and_then(|status| status.connection.as_ref())
+    else {
         return Ok((caller, query, Plan::Adopt(object.into())));
     };
     // A terminal ends with the login that opened it, so it cannot pass to another.
     if connection.login != caller.login_id() {
         return Err(HttpError::new(
             403,
-            format!("ShellSession {} was opened under another login; open a new one", &**name),
+            format!(
+                "ShellSession {} was opened under another login; open a new one",
+                &**name
+            ),
         ));
     }
-    let held_here = caller.app.held.0.lock().get(&object.uid().unwrap_or_default()).cloned();
+    let held_here = caller
+        .app
+        .held
+        .0
+        .lock()
+        .get(&object.uid().unwrap_or_default())
+        .cloned();
     let plan = match held_here {
         Some(terminal) => Plan::Rejoin(terminal),
-        None => Plan::Relayed(relay::to_holder(&caller.app, request, connection.holder.as_deref(), body).await?),
+        None => Plan::Relayed(
+            relay::to_holder(&caller.app, request, connection.holder.as_deref(), body).await?,
+        ),
     };
     Ok((caller, query, plan))
 }
@@ -127,13 +161,24 @@ fn new_session(query: &Query) -> Result<ShellSessionSpec, HttpError> {
     if query.cmd.chars().count() > MAX_ARGUMENT_CHARS {
         return Err(HttpError::new(
             400,
-            format!("cmd is longer than {MAX_ARGUMENT_CHARS} characters; open a shell and paste it there"),
+            format!(
+                "cmd is longer than {MAX_ARGUMENT_CHARS} characters; open a shell and paste it there"
+            ),
         ));
     }
     Ok(ShellSessionSpec {
-        pod_ref: ObjectReference::named(query.pod.as_ref().ok_or_else(|| HttpError::new(400, "give pod, or session"))?),
+        pod_ref: ObjectReference::named(
+            query
+                .pod
+                .as_ref()
+                .ok_or_else(|| HttpError::new(400, "give pod, or session"))?,
+        ),
         container: query.container.as_deref().map(str::to_owned),
-        command: if query.cmd.is_empty() { Vec::new() } else { ["sh", "-c", &query.cmd].map(str::to_owned).into() },
+        command: if query.cmd.is_empty() {
+            Vec::new()
+        } else {
+            ["sh", "-c", &query.cmd].map(str::to_owned).into()
+        },
         debug: query.debug.then(DebugContainer::default),
         ..Default::default()
     })

@@ -40,10 +40,22 @@ impl DebugRuns {
     /// Also returns the runs whose workflows or pods have changed.
     pub fn new(context: Arc<Context>) -> (Self, impl Stream<Item = RunReference> + Send + 'static) {
         let (changed, mut changes) = mpsc::channel(CHANGE_QUEUE);
-        (Self { context, followers: Mutex::default(), changed }, stream::poll_fn(move |task| changes.poll_recv(task)))
+        (
+            Self {
+                context,
+                followers: Mutex::default(),
+                changed,
+            },
+            stream::poll_fn(move |task| changes.poll_recv(task)),
+        )
     }
 
-    fn follow(&self, run: &DebugRun, workflow: &ObjectReference, turn: &Turn) -> (Seen, pass::Released) {
+    fn follow(
+        &self,
+        run: &DebugRun,
+        workflow: &ObjectReference,
+        turn: &Turn,
+    ) -> (Seen, pass::Released) {
         let mut followers = self.followers.lock();
         let (follower, released) = followers.entry(turn.uid.clone()).or_insert_with(|| {
             let reference = ObjectRef::new(&run.name_any()).within(&turn.namespace);
@@ -90,18 +102,34 @@ impl Reconciler for DebugRuns {
             return Ok(None);
         }
         let Some(workflow) = status.workflow.clone() else {
-            return submit::once(&self.context, run, status, turn, expires_at).await.map(|()| Some(expires_at));
+            return submit::once(&self.context, run, status, turn, expires_at)
+                .await
+                .map(|()| Some(expires_at));
         };
         let (mut seen, mut released) = self.follow(run, &workflow, turn);
         let mut look_again = expires_at;
         if let Some(picture) = &mut seen.picture {
-            if pass::successes(&self.context, turn, &mut picture.pauses, &mut released, status).await {
+            if pass::successes(
+                &self.context,
+                turn,
+                &mut picture.pauses,
+                &mut released,
+                status,
+            )
+            .await
+            {
                 look_again = turn.now + RELEASE_RETRY;
             }
-            self.followers.lock().entry(turn.uid.clone()).and_modify(|(_, kept)| *kept = released);
+            self.followers
+                .lock()
+                .entry(turn.uid.clone())
+                .and_modify(|(_, kept)| *kept = released);
             picture.pauses.retain(|seen| !seen.pause.is_passing());
         }
-        let shell_pages = settings.base_url.as_ref().map(|base| format!("{base}/shell/{}", turn.namespace));
+        let shell_pages = settings
+            .base_url
+            .as_ref()
+            .map(|base| format!("{base}/shell/{}", turn.namespace));
         report::progress(status, &run.spec, &seen, shell_pages.as_deref(), turn.now)?;
         Ok(Some(look_again))
     }

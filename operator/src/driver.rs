@@ -57,21 +57,30 @@ pub(crate) async fn run<R: Reconciler>(
     context: Arc<Context>,
     shutdown: CancellationToken,
 ) {
-    let controller =
-        Controller::new(Api::<Watched<R::Kind>>::all(context.own_account.clone()), watcher::Config::default())
-            .with_config(controller::Config::default().concurrency(CONCURRENCY))
-            .reconcile_on(changes)
-            .reconcile_all_on(context.guard.changes())
-            .graceful_shutdown_on(shutdown.cancelled_owned());
+    let controller = Controller::new(
+        Api::<Watched<R::Kind>>::all(context.own_account.clone()),
+        watcher::Config::default(),
+    )
+    .with_config(controller::Config::default().concurrency(CONCURRENCY))
+    .reconcile_on(changes)
+    .reconcile_all_on(context.guard.changes())
+    .graceful_shutdown_on(shutdown.cancelled_owned());
     let store = controller.store();
-    let driver = Arc::new(Driver { reconciler, context });
+    let driver = Arc::new(Driver {
+        reconciler,
+        context,
+    });
     let results = controller.run(
         |watched, driver: Arc<Driver<R>>| async move {
             match &watched.0 {
                 Ok(object) => {
                     let started = Instant::now();
                     let result = driver.reconcile(object).await;
-                    driver.context.metrics.reconciled(&R::Kind::kind(&()), result.is_ok(), started.elapsed());
+                    driver.context.metrics.reconciled(
+                        &R::Kind::kind(&()),
+                        result.is_ok(),
+                        started.elapsed(),
+                    );
                     result
                 }
                 Err(invalid) => driver.reject(invalid).await,
@@ -121,14 +130,32 @@ impl<R: Reconciler> Driver<R> {
         let outcome = match verdict {
             Err(problem) => {
                 self.forget(object);
-                progress.set(ConditionType::Accepted, false, Reason::GuardMissing, &problem, now);
-                progress.set(ConditionType::Stalled, true, Reason::GuardMissing, &problem, now);
+                progress.set(
+                    ConditionType::Accepted,
+                    false,
+                    Reason::GuardMissing,
+                    &problem,
+                    now,
+                );
+                progress.set(
+                    ConditionType::Stalled,
+                    true,
+                    Reason::GuardMissing,
+                    &problem,
+                    now,
+                );
                 progress.say(&problem);
                 Ok(None)
             }
             Ok(guard) if !guard.vouches_for(object.meta()) => {
                 let problem = "the admission policy is newer than this object, so its requester cannot be trusted; create it again";
-                progress.set(ConditionType::Accepted, false, Reason::GuardChanged, problem, now);
+                progress.set(
+                    ConditionType::Accepted,
+                    false,
+                    Reason::GuardChanged,
+                    problem,
+                    now,
+                );
                 Err(Fault::Terminal(Reason::GuardChanged, problem.to_owned()))
             }
             Ok(_) => self.advance(object, &mut status, created, now).await,
@@ -154,29 +181,48 @@ impl<R: Reconciler> Driver<R> {
     ) -> Result<Option<Timestamp>, Fault> {
         let turn = Turn::begin(&self.context, object, created, now).await?;
         let acting = format!("acting as {}", turn.user.identity().user());
-        status.progress_mut().set(ConditionType::Accepted, true, Reason::Vouched, &acting, now);
+        status
+            .progress_mut()
+            .set(ConditionType::Accepted, true, Reason::Vouched, &acting, now);
         self.reconciler.advance(object, status, &turn).await
     }
 
     /// Its status cannot be read either. Dated by its creation, the verdict is the same each time, and so is written once.
-    async fn reject(&self, InvalidObject { error, metadata }: &InvalidObject) -> Result<Action, ApiError> {
+    async fn reject(
+        &self,
+        InvalidObject { error, metadata }: &InvalidObject,
+    ) -> Result<Action, ApiError> {
         let mut status = <R::Kind as Request>::Status::default();
         status.progress_mut().observed_generation = metadata.generation;
-        let problem = format!("this object cannot be read: {error}. Put a large amount in quotes, and create it again");
-        let created = metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default();
+        let problem = format!(
+            "this object cannot be read: {error}. Put a large amount in quotes, and create it again"
+        );
+        let created = metadata
+            .creation_timestamp
+            .as_ref()
+            .map(|time| time.0)
+            .unwrap_or_default();
         Fault::Terminal(Reason::Invalid, problem).record(&mut status, created);
-        let patch = Patch::Merge(json!({"metadata": {"resourceVersion": metadata.resource_version}, "status": status}));
+        let patch = Patch::Merge(
+            json!({"metadata": {"resourceVersion": metadata.resource_version}, "status": status}),
+        );
         let objects = Api::<Watched<R::Kind>>::namespaced(
             self.context.own_account.clone(),
             metadata.namespace.as_deref().unwrap_or_default(),
         );
         let name = metadata.name.as_deref().unwrap_or_default();
-        unless_overtaken(within_deadline(objects.patch_status(name, &PatchParams::default(), &patch)).await)?;
+        unless_overtaken(
+            within_deadline(objects.patch_status(name, &PatchParams::default(), &patch)).await,
+        )?;
         Ok(Action::await_change())
     }
 
     /// Compare-and-swap: a reconcile that worked from a stale copy writes nothing, and the watch brings the fresh one.
-    async fn write_status(&self, object: &R::Kind, status: &<R::Kind as Request>::Status) -> Result<(), ApiError> {
+    async fn write_status(
+        &self,
+        object: &R::Kind,
+        status: &<R::Kind as Request>::Status,
+    ) -> Result<(), ApiError> {
         if object.status() == Some(status) {
             return Ok(());
         }
@@ -187,29 +233,48 @@ impl<R: Reconciler> Driver<R> {
             &Patch::Merge(patch),
         ))
         .await;
-        if let Some(finished) = status.progress().condition(ConditionType::Finished).filter(|_| written.is_ok()) {
-            self.context.metrics.finished(&R::Kind::kind(&()), &finished.reason);
+        if let Some(finished) = status
+            .progress()
+            .condition(ConditionType::Finished)
+            .filter(|_| written.is_ok())
+        {
+            self.context
+                .metrics
+                .finished(&R::Kind::kind(&()), &finished.reason);
         }
         unless_overtaken(written)
     }
 
-    async fn delete_when_due(&self, object: &R::Kind, progress: &Progress) -> Result<Action, ApiError> {
-        let (Some(ttl), Some(finished), None) =
-            (object.ttl_seconds_after_finished(), &progress.finished_at, &object.meta().deletion_timestamp)
-        else {
+    async fn delete_when_due(
+        &self,
+        object: &R::Kind,
+        progress: &Progress,
+    ) -> Result<Action, ApiError> {
+        let (Some(ttl), Some(finished), None) = (
+            object.ttl_seconds_after_finished(),
+            &progress.finished_at,
+            &object.meta().deletion_timestamp,
+        ) else {
             return Ok(Action::await_change());
         };
-        let (due, now) = (finished.0 + SignedDuration::from_secs(ttl.into()), Timestamp::now());
+        let (due, now) = (
+            finished.0 + SignedDuration::from_secs(ttl.into()),
+            Timestamp::now(),
+        );
         if now < due {
             return Ok(requeue_at(due, now));
         }
         // Without the guard, anyone could have written the status that says that it finished.
         if self.context.guard.verdict().await?.is_ok() {
-            let unchanged = Preconditions { uid: object.uid(), resource_version: object.resource_version() };
+            let unchanged = Preconditions {
+                uid: object.uid(),
+                resource_version: object.resource_version(),
+            };
             unless_overtaken(
-                within_deadline(
-                    self.api(object).delete(&object.name_any(), &DeleteParams::background().preconditions(unchanged)),
-                )
+                within_deadline(self.api(object).delete(
+                    &object.name_any(),
+                    &DeleteParams::background().preconditions(unchanged),
+                ))
                 .await,
             )?;
         }
@@ -217,7 +282,8 @@ impl<R: Reconciler> Driver<R> {
     }
 
     fn forget(&self, object: &R::Kind) {
-        self.reconciler.retain(|uid| object.meta().uid.as_deref() != Some(uid));
+        self.reconciler
+            .retain(|uid| object.meta().uid.as_deref() != Some(uid));
     }
 
     /// We hold no finalizer, so a deleted object is never reconciled again.
@@ -225,13 +291,19 @@ impl<R: Reconciler> Driver<R> {
         loop {
             tokio::time::sleep(SWEEP_INTERVAL).await;
             let living = OnceCell::new();
-            let uids = || HashSet::<String>::from_iter(store.state().iter().filter_map(|object| object.uid()));
-            self.reconciler.retain(|uid| living.get_or_init(uids).contains(uid));
+            let uids = || {
+                HashSet::<String>::from_iter(store.state().iter().filter_map(|object| object.uid()))
+            };
+            self.reconciler
+                .retain(|uid| living.get_or_init(uids).contains(uid));
         }
     }
 
     fn api(&self, object: &R::Kind) -> Api<R::Kind> {
-        Api::namespaced(self.context.own_account.clone(), &object.namespace().unwrap_or_default())
+        Api::namespaced(
+            self.context.own_account.clone(),
+            &object.namespace().unwrap_or_default(),
+        )
     }
 }
 
@@ -254,7 +326,11 @@ fn replacing(old: Value, mut new: Value) -> Value {
 
 /// The runtime's timers refuse very long delays, and a TTL can be decades.
 fn requeue_at(time: Timestamp, now: Timestamp) -> Action {
-    Action::requeue(time.duration_since(now).clamp(SignedDuration::ZERO, SignedDuration::from_hours(24)).unsigned_abs())
+    Action::requeue(
+        time.duration_since(now)
+            .clamp(SignedDuration::ZERO, SignedDuration::from_hours(24))
+            .unsigned_abs(),
+    )
 }
 
 /// Someone is waiting on a young object; an old one that still fails need not hammer the API server.

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use futures::{Stream, StreamExt, stream};
 use jiff::Timestamp;
-use k8s_openapi::api::admissionregistration::v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding};
+use k8s_openapi::api::admissionregistration::v1::{
+    ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding,
+};
 use kube::{Api, Client};
 use kube_runtime::{WatchStreamExt, watcher};
 use prometheus_client::metrics::gauge::Gauge;
@@ -26,9 +28,18 @@ pub(crate) struct GuardWatch {
 
 impl GuardWatch {
     pub fn start(client: Client, in_place: Gauge) -> Self {
-        let (publish, last_seen) = watch::channel(Err("the admission policy has not been read yet".to_owned()));
-        let task = AbortOnDropHandle::new(tokio::spawn(keep_watching(client.clone(), publish, in_place)));
-        Self { client, last_seen, _task: task }
+        let (publish, last_seen) =
+            watch::channel(Err("the admission policy has not been read yet".to_owned()));
+        let task = AbortOnDropHandle::new(tokio::spawn(keep_watching(
+            client.clone(),
+            publish,
+            in_place,
+        )));
+        Self {
+            client,
+            last_seen,
+            _task: task,
+        }
     }
 
     /// Asks the API server afresh. A watch can lag, and a forged object only needs that moment.
@@ -50,7 +61,9 @@ impl GuardWatch {
     }
 
     pub fn changes(&self) -> impl Stream<Item = ()> + Send + use<> {
-        stream::unfold(self.last_seen.clone(), |mut seen| async move { seen.changed().await.ok().map(|()| ((), seen)) })
+        stream::unfold(self.last_seen.clone(), |mut seen| async move {
+            seen.changed().await.ok().map(|()| ((), seen))
+        })
     }
 }
 
@@ -65,20 +78,31 @@ async fn read(client: &Client) -> Result<Verdict, ApiError> {
 
 async fn keep_watching(client: Client, publish: watch::Sender<Verdict>, in_place: Gauge) {
     let by_name = watcher::Config::default().fields(&format!("metadata.name={}", guard::name()));
-    let policies =
-        watcher(Api::<ValidatingAdmissionPolicy>::all(client.clone()), by_name.clone()).default_backoff().map(drop);
-    let bindings =
-        watcher(Api::<ValidatingAdmissionPolicyBinding>::all(client.clone()), by_name).default_backoff().map(drop);
+    let policies = watcher(
+        Api::<ValidatingAdmissionPolicy>::all(client.clone()),
+        by_name.clone(),
+    )
+    .default_backoff()
+    .map(drop);
+    let bindings = watcher(
+        Api::<ValidatingAdmissionPolicyBinding>::all(client.clone()),
+        by_name,
+    )
+    .default_backoff()
+    .map(drop);
     let mut events = stream::select(policies, bindings).boxed();
     loop {
         let reading = read(&client).await;
         let was_read = reading.is_ok();
-        let verdict = reading.unwrap_or_else(|error| Err(format!("cannot read the admission policy: {error}")));
+        let verdict = reading
+            .unwrap_or_else(|error| Err(format!("cannot read the admission policy: {error}")));
         in_place.set(verdict.is_ok().into());
         if *publish.borrow() != verdict {
             match &verdict {
                 Ok(guard) => tracing::info!(since = %guard.vouches_from, "the guard is in place"),
-                Err(problem) => tracing::error!(problem, "acting on nothing until the guard is in place"),
+                Err(problem) => {
+                    tracing::error!(problem, "acting on nothing until the guard is in place")
+                }
             }
             publish.send_replace(verdict).ok();
         }

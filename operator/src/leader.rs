@@ -33,7 +33,12 @@ pub(crate) struct Candidate {
 }
 
 impl Candidate {
-    pub fn new(own_account: Client, lease: &NamespacedName, own_name: Option<String>, leading: Gauge) -> Self {
+    pub fn new(
+        own_account: Client,
+        lease: &NamespacedName,
+        own_name: Option<String>,
+        leading: Gauge,
+    ) -> Self {
         let own_name = own_name.unwrap_or_else(|| short_hash(&rand::random::<[u8; 16]>(), 16));
         Self {
             leases: Api::namespaced(own_account, &lease.namespace),
@@ -68,7 +73,9 @@ impl Candidate {
             let started = Instant::now();
             match timeout(RENEW_DEADLINE, self.take()).await {
                 Ok(Ok(true)) => return started,
-                Ok(Err(error)) if !error.is_conflict() => tracing::warn!(%error, "cannot take the Lease"),
+                Ok(Err(error)) if !error.is_conflict() => {
+                    tracing::warn!(%error, "cannot take the Lease")
+                }
                 _ => {}
             }
             sleep(RETRY_PERIOD).await;
@@ -92,19 +99,45 @@ impl Candidate {
     /// Takes or renews the Lease; false if another replica holds it.
     async fn take(&mut self) -> Result<bool, ApiError> {
         let Some(mut lease) = within_deadline(self.leases.get_opt(&self.lease_name)).await? else {
-            let metadata = ObjectMeta { name: Some(self.lease_name.clone()), ..Default::default() };
-            let lease =
-                Lease { metadata, spec: claim(LeaseSpec::default(), &self.own_name, Duration::ZERO, Timestamp::now()) };
-            return within_deadline(self.leases.create(&PostParams::default(), &lease)).await.map(|_| true);
+            let metadata = ObjectMeta {
+                name: Some(self.lease_name.clone()),
+                ..Default::default()
+            };
+            let lease = Lease {
+                metadata,
+                spec: claim(
+                    LeaseSpec::default(),
+                    &self.own_name,
+                    Duration::ZERO,
+                    Timestamp::now(),
+                ),
+            };
+            return within_deadline(self.leases.create(&PostParams::default(), &lease))
+                .await
+                .map(|_| true);
         };
         let version = lease.metadata.resource_version.clone();
         self.last_seen.take_if(|(seen, _)| *seen != version);
-        let unchanged_for = self.last_seen.get_or_insert((version, Instant::now())).1.elapsed();
-        lease.spec = claim(lease.spec.unwrap_or_default(), &self.own_name, unchanged_for, Timestamp::now());
+        let unchanged_for = self
+            .last_seen
+            .get_or_insert((version, Instant::now()))
+            .1
+            .elapsed();
+        lease.spec = claim(
+            lease.spec.unwrap_or_default(),
+            &self.own_name,
+            unchanged_for,
+            Timestamp::now(),
+        );
         if lease.spec.is_none() {
             return Ok(false);
         }
-        within_deadline(self.leases.replace(&self.lease_name, &PostParams::default(), &lease)).await.map(|_| true)
+        within_deadline(
+            self.leases
+                .replace(&self.lease_name, &PostParams::default(), &lease),
+        )
+        .await
+        .map(|_| true)
     }
 
     async fn resign(&self) -> kube::Result<()> {
@@ -112,17 +145,27 @@ impl Candidate {
         if lease
             .spec
             .as_mut()
-            .and_then(|spec| spec.holder_identity.take_if(|holder| *holder == self.own_name))
+            .and_then(|spec| {
+                spec.holder_identity
+                    .take_if(|holder| *holder == self.own_name)
+            })
             .is_some()
         {
-            self.leases.replace(&self.lease_name, &PostParams::default(), &lease).await?;
+            self.leases
+                .replace(&self.lease_name, &PostParams::default(), &lease)
+                .await?;
         }
         Ok(())
     }
 }
 
 /// The Lease as it would be in our hands; none while its holder is alive.
-fn claim(mut spec: LeaseSpec, own_name: &str, unchanged_for: Duration, now: Timestamp) -> Option<LeaseSpec> {
+fn claim(
+    mut spec: LeaseSpec,
+    own_name: &str,
+    unchanged_for: Duration,
+    now: Timestamp,
+) -> Option<LeaseSpec> {
     let holder = spec.holder_identity.as_deref().unwrap_or_default();
     if holder != own_name {
         if !holder.is_empty() && unchanged_for < Duration::from_secs(LEASE_SECONDS.into()) {
@@ -130,9 +173,16 @@ fn claim(mut spec: LeaseSpec, own_name: &str, unchanged_for: Duration, now: Time
         }
         spec.holder_identity = Some(own_name.to_owned());
         spec.acquire_time = Some(MicroTime(now));
-        spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+        spec.lease_transitions = Some(
+            spec.lease_transitions
+                .map_or(0, |count| count.saturating_add(1)),
+        );
     }
-    Some(LeaseSpec { renew_time: Some(MicroTime(now)), lease_duration_seconds: Some(LEASE_SECONDS.into()), ..spec })
+    Some(LeaseSpec {
+        renew_time: Some(MicroTime(now)),
+        lease_duration_seconds: Some(LEASE_SECONDS.into()),
+        ..spec
+    })
 }
 
 #[cfg(test)]
@@ -141,11 +191,22 @@ mod tests {
 
     #[test]
     fn a_lease_is_taken_only_when_free_ours_or_silent() {
-        for (holder, seconds, taken) in
-            [(None, 0, true), (Some("me"), 0, true), (Some("other"), 14, false), (Some("other"), 15, true)]
-        {
-            let spec = LeaseSpec { holder_identity: holder.map(str::to_owned), ..Default::default() };
-            let claimed = claim(spec, "me", Duration::from_secs(seconds), Timestamp::UNIX_EPOCH);
+        for (holder, seconds, taken) in [
+            (None, 0, true),
+            (Some("me"), 0, true),
+            (Some("other"), 14, false),
+            (Some("other"), 15, true),
+        ] {
+            let spec = LeaseSpec {
+                holder_identity: holder.map(str::to_owned),
+                ..Default::default()
+            };
+            let claimed = claim(
+                spec,
+                "me",
+                Duration::from_secs(seconds),
+                Timestamp::UNIX_EPOCH,
+            );
             assert_eq!(
                 claimed.and_then(|spec| spec.holder_identity).as_deref(),
                 taken.then_some("me"),

@@ -60,9 +60,14 @@ impl FromStr for NamespacedName {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parts = text.split_once('/').filter(|(namespace, name)| !namespace.is_empty() && !name.is_empty());
+        let parts = text
+            .split_once('/')
+            .filter(|(namespace, name)| !namespace.is_empty() && !name.is_empty());
         parts
-            .map(|(namespace, name)| Self { namespace: namespace.to_owned(), name: name.to_owned() })
+            .map(|(namespace, name)| Self {
+                namespace: namespace.to_owned(),
+                name: name.to_owned(),
+            })
             .ok_or("give NAMESPACE/NAME")
     }
 }
@@ -85,28 +90,59 @@ pub struct Operator {
 }
 
 impl Operator {
-    pub fn new(connection: &Connection, settings: Settings, auditor: Auditor, registry: &mut Registry) -> Self {
+    pub fn new(
+        connection: &Connection,
+        settings: Settings,
+        auditor: Auditor,
+        registry: &mut Registry,
+    ) -> Self {
         let own_account = connection.own_account();
         let metrics = Metrics::register(registry);
         let guard = GuardWatch::start(own_account.clone(), metrics.guard_in_place.clone());
-        let webhook = settings.webhook_service.clone().map(|service| Webhook::new(connection, service));
-        let context =
-            Context { settings, own_account, impersonator: connection.impersonator(), guard, auditor, metrics };
-        Self { context: Arc::new(context), webhook }
+        let webhook = settings
+            .webhook_service
+            .clone()
+            .map(|service| Webhook::new(connection, service));
+        let context = Context {
+            settings,
+            own_account,
+            impersonator: connection.impersonator(),
+            guard,
+            auditor,
+            metrics,
+        };
+        Self {
+            context: Arc::new(context),
+            webhook,
+        }
     }
 
     /// Whether an object created now would be accepted; if not, why. A standby is ready too, as it serves the webhook.
     pub fn readiness(&self) -> Result<(), String> {
-        self.context.guard.readiness().and(self.webhook.as_ref().map_or(Ok(()), Webhook::readiness))
+        self.context
+            .guard
+            .readiness()
+            .and(self.webhook.as_ref().map_or(Ok(()), Webhook::readiness))
     }
 
-    pub async fn run(self, webhook_listener: Option<TcpListener>, shutdown: CancellationToken) -> std::io::Result<()> {
+    pub async fn run(
+        self,
+        webhook_listener: Option<TcpListener>,
+        shutdown: CancellationToken,
+    ) -> std::io::Result<()> {
         let admitting = async {
-            let Some((webhook, listener)) = self.webhook.clone().zip(webhook_listener) else { return Ok(()) };
+            let Some((webhook, listener)) = self.webhook.clone().zip(webhook_listener) else {
+                return Ok(());
+            };
             webhook.serve(listener, shutdown.clone()).await
         };
         let reconciling = async {
-            let Context { settings, own_account, metrics, .. } = &*self.context;
+            let Context {
+                settings,
+                own_account,
+                metrics,
+                ..
+            } = &*self.context;
             match &settings.lease {
                 None => self.reconcile(&shutdown).await,
                 Some(lease) => {
@@ -116,7 +152,9 @@ impl Operator {
                         settings.replica_name.clone(),
                         metrics.leading.clone(),
                     );
-                    candidate.while_leading(|| self.reconcile(&shutdown), &shutdown).await;
+                    candidate
+                        .while_leading(|| self.reconcile(&shutdown), &shutdown)
+                        .await;
                 }
             }
             Ok(())
@@ -128,11 +166,23 @@ impl Operator {
     async fn reconcile(&self, shutdown: &CancellationToken) {
         let (runs, run_changes) = debug_run::DebugRuns::new(self.context.clone());
         let sessions = shell_session::ShellSessions::new(self.context.clone());
-        let releases = step_release::StepReleases { context: self.context.clone() };
+        let releases = step_release::StepReleases {
+            context: self.context.clone(),
+        };
         tokio::join!(
             driver::run(runs, run_changes, self.context.clone(), shutdown.clone()),
-            driver::run(sessions, stream::pending(), self.context.clone(), shutdown.clone()),
-            driver::run(releases, stream::pending(), self.context.clone(), shutdown.clone()),
+            driver::run(
+                sessions,
+                stream::pending(),
+                self.context.clone(),
+                shutdown.clone()
+            ),
+            driver::run(
+                releases,
+                stream::pending(),
+                self.context.clone(),
+                shutdown.clone()
+            ),
         );
     }
 }

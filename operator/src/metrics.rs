@@ -20,18 +20,28 @@ pub(crate) struct Metrics {
 impl Metrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self {
-            reconciles: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.005, 4.0, 7))),
+            reconciles: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(0.005, 4.0, 7))
+            }),
             finished: Family::default(),
             leading: Gauge::default(),
             guard_in_place: Gauge::default(),
         };
-        registry.register("reconcile_seconds", "Reconciles, by kind and result", metrics.reconciles.clone());
+        registry.register(
+            "reconcile_seconds",
+            "Reconciles, by kind and result",
+            metrics.reconciles.clone(),
+        );
         registry.register(
             "finished",
             "Objects that reached a final phase, by kind and reason",
             metrics.finished.clone(),
         );
-        registry.register("leading", "1 while this replica holds the Lease", metrics.leading.clone());
+        registry.register(
+            "leading",
+            "1 while this replica holds the Lease",
+            metrics.leading.clone(),
+        );
         registry.register(
             "guard_in_place",
             "1 while the admission policy is as shipped",
@@ -48,6 +58,8 @@ impl Metrics {
     }
 
     pub fn finished(&self, kind: &str, reason: &str) {
-        self.finished.get_or_create(&[("kind", kind.to_owned()), ("reason", reason.to_owned())]).inc();
+        self.finished
+            .get_or_create(&[("kind", kind.to_owned()), ("reason", reason.to_owned())])
+            .inc();
     }
 }

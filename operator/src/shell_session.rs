@@ -8,7 +8,9 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use stepshell_argo::pod;
-use stepshell_crds::{ConditionType, HEARTBEAT_INTERVAL, Reason, ShellSession, ShellSessionPhase, ShellSessionStatus};
+use stepshell_crds::{
+    ConditionType, HEARTBEAT_INTERVAL, Reason, ShellSession, ShellSessionPhase, ShellSessionStatus,
+};
 
 use self::direct::DirectSessions;
 use crate::debug_container::Need;
@@ -38,13 +40,22 @@ impl Reconciler for ShellSessions {
         status: &mut ShellSessionStatus,
         turn: &Turn,
     ) -> Result<Option<Timestamp>, Fault> {
-        let lifetime = session.spec.lifetime_seconds.or(session.spec.is_direct().then_some(DIRECT_LIFETIME_SECONDS));
-        let expires_at = lifetime.map(|seconds| turn.created + SignedDuration::from_secs(seconds.into()));
+        let lifetime = session
+            .spec
+            .lifetime_seconds
+            .or(session.spec.is_direct().then_some(DIRECT_LIFETIME_SECONDS));
+        let expires_at =
+            lifetime.map(|seconds| turn.created + SignedDuration::from_secs(seconds.into()));
         if status.phase == ShellSessionPhase::Active && session.spec.is_direct() {
             self.direct.remember(session, status, turn);
         }
         if expires_at.is_some_and(|time| turn.now >= time) {
-            end(status, Reason::Expired, "the session reached its lifetime", turn.now);
+            end(
+                status,
+                Reason::Expired,
+                "the session reached its lifetime",
+                turn.now,
+            );
             return Ok(None);
         }
         if status.phase == ShellSessionPhase::Pending {
@@ -54,7 +65,11 @@ impl Reconciler for ShellSessions {
                 self.direct.start(session, status, &pod, turn);
             }
         }
-        let lapses_at = if session.spec.is_direct() { None } else { follow_connection(status, turn.now) };
+        let lapses_at = if session.spec.is_direct() {
+            None
+        } else {
+            follow_connection(status, turn.now)
+        };
         Ok(lapses_at.into_iter().chain(expires_at).min())
     }
 
@@ -69,7 +84,10 @@ impl Reconciler for ShellSessions {
 
 impl ShellSessions {
     pub fn new(context: Arc<Context>) -> Self {
-        Self { direct: DirectSessions::new(context.auditor.clone()), context }
+        Self {
+            direct: DirectSessions::new(context.auditor.clone()),
+            context,
+        }
     }
 
     async fn resolve(
@@ -81,14 +99,23 @@ impl ShellSessions {
         let spec = &session.spec;
         let pod = turn
             .user
-            .pod(&turn.namespace, &spec.pod_ref.name, status.pod_uid.as_deref().or(spec.pod_ref.uid.as_deref()))
+            .pod(
+                &turn.namespace,
+                &spec.pod_ref.name,
+                status.pod_uid.as_deref().or(spec.pod_ref.uid.as_deref()),
+            )
             .await?;
         status.pod_uid.clone_from(&pod.metadata.uid);
-        let target = spec.container.as_deref().unwrap_or(pod::default_container(&pod));
+        let target = spec
+            .container
+            .as_deref()
+            .unwrap_or(pod::default_container(&pod));
         container::require_running(&pod, target)?;
         // Nobody else will ask, and the audit lines should not tell of a shell that RBAC refuses.
         if spec.is_direct() {
-            turn.user.require_exec_right(&turn.namespace, &spec.pod_ref.name).await?;
+            turn.user
+                .require_exec_right(&turn.namespace, &spec.pod_ref.name)
+                .await?;
         }
         let (container, message) = match &spec.debug {
             None => (target.to_owned(), format!("container {target} is running")),
@@ -102,8 +129,14 @@ impl ShellSessions {
                     Need::TargetsFiles,
                 )
                 .await?;
-                let root = if pod::shares_processes(&pod) { "$STEPSHELL_TARGET/root" } else { "/proc/1/root" };
-                let mut message = format!("debug container {name} is running. The files of {target} are under {root}");
+                let root = if pod::shares_processes(&pod) {
+                    "$STEPSHELL_TARGET/root"
+                } else {
+                    "/proc/1/root"
+                };
+                let mut message = format!(
+                    "debug container {name} is running. The files of {target} are under {root}"
+                );
                 let left_out = debug_container::left_out_paths(&pod, target);
                 if !left_out.is_empty() {
                     message += &format!(", and only there for: {}", left_out.join(", "));
@@ -111,7 +144,12 @@ impl ShellSessions {
                 (name, message)
             }
         };
-        let site = self.context.settings.base_url.as_ref().filter(|_| !spec.is_direct());
+        let site = self
+            .context
+            .settings
+            .base_url
+            .as_ref()
+            .filter(|_| !spec.is_direct());
         status.url = site.map(|site| {
             format!(
                 "{site}/shell/{}/{}?container={container}&session={}",
@@ -122,7 +160,13 @@ impl ShellSessions {
         });
         status.container = Some(container);
         status.phase = ShellSessionPhase::Ready;
-        status.progress.set(ConditionType::Ready, true, Reason::Resolved, &message, turn.now);
+        status.progress.set(
+            ConditionType::Ready,
+            true,
+            Reason::Resolved,
+            &message,
+            turn.now,
+        );
         status.progress.say(&message);
         Ok(pod)
     }
@@ -132,17 +176,31 @@ impl ShellSessions {
 fn follow_connection(status: &mut ShellSessionStatus, now: Timestamp) -> Option<Timestamp> {
     let (lapses_at, reason, message) = match &status.connection {
         None => {
-            let ready_since =
-                status.progress.condition(ConditionType::Ready).map_or(now, |ready| ready.last_transition_time.0);
-            (ready_since + TIME_TO_CLAIM, Reason::Unclaimed, format!("no terminal was opened within {TIME_TO_CLAIM:#}"))
+            let ready_since = status
+                .progress
+                .condition(ConditionType::Ready)
+                .map_or(now, |ready| ready.last_transition_time.0);
+            (
+                ready_since + TIME_TO_CLAIM,
+                Reason::Unclaimed,
+                format!("no terminal was opened within {TIME_TO_CLAIM:#}"),
+            )
         }
-        Some(connection) if connection.closed_at.is_some() => {
-            (now, Reason::Closed, connection.message.clone().unwrap_or_default())
-        }
+        Some(connection) if connection.closed_at.is_some() => (
+            now,
+            Reason::Closed,
+            connection.message.clone().unwrap_or_default(),
+        ),
         Some(connection) => {
             status.phase = ShellSessionPhase::Active;
-            let lapses_at = connection.heartbeat_at.0 + HEARTBEAT_INTERVAL * MISSED_HEARTBEATS + HEARTBEAT_INTERVAL / 2;
-            (lapses_at, Reason::HeartbeatLost, "the web server that held the terminal has gone".to_owned())
+            let lapses_at = connection.heartbeat_at.0
+                + HEARTBEAT_INTERVAL * MISSED_HEARTBEATS
+                + HEARTBEAT_INTERVAL / 2;
+            (
+                lapses_at,
+                Reason::HeartbeatLost,
+                "the web server that held the terminal has gone".to_owned(),
+            )
         }
     };
     if now < lapses_at {
@@ -154,7 +212,9 @@ fn follow_connection(status: &mut ShellSessionStatus, now: Timestamp) -> Option<
 
 fn end(status: &mut ShellSessionStatus, reason: Reason, message: &str, now: Timestamp) {
     status.phase = ShellSessionPhase::Ended;
-    status.progress.set(ConditionType::Ready, false, reason, message, now);
+    status
+        .progress
+        .set(ConditionType::Ready, false, reason, message, now);
     status.progress.finish(reason, message, now);
 }
 
@@ -168,16 +228,32 @@ mod tests {
         Timestamp::from_second(second).unwrap()
     }
 
-    fn after(second: i64, heartbeat: Option<i64>, closed: bool) -> (ShellSessionPhase, Option<String>) {
+    fn after(
+        second: i64,
+        heartbeat: Option<i64>,
+        closed: bool,
+    ) -> (ShellSessionPhase, Option<String>) {
         let connection = heartbeat.map(|heartbeat| Connection {
             heartbeat_at: whole_seconds(at(heartbeat)),
             closed_at: closed.then(|| whole_seconds(at(heartbeat))),
             ..Connection::opened_at(whole_seconds(at(1)))
         });
-        let mut status = ShellSessionStatus { phase: ShellSessionPhase::Ready, connection, ..Default::default() };
-        status.progress.set(ConditionType::Ready, true, Reason::Resolved, "", at(0));
+        let mut status = ShellSessionStatus {
+            phase: ShellSessionPhase::Ready,
+            connection,
+            ..Default::default()
+        };
+        status
+            .progress
+            .set(ConditionType::Ready, true, Reason::Resolved, "", at(0));
         follow_connection(&mut status, at(second));
-        (status.phase, status.progress.condition(ConditionType::Finished).map(|finished| finished.reason.clone()))
+        (
+            status.phase,
+            status
+                .progress
+                .condition(ConditionType::Finished)
+                .map(|finished| finished.reason.clone()),
+        )
     }
 
     #[test]
@@ -186,7 +262,13 @@ mod tests {
         assert_eq!(after(299, None, false), (Ready, None));
         assert_eq!(after(300, None, false), (Ended, Some("Unclaimed".into())));
         assert_eq!(after(1069, Some(1000), false), (Active, None));
-        assert_eq!(after(1070, Some(1000), false), (Ended, Some("HeartbeatLost".into())));
-        assert_eq!(after(1000, Some(1000), true), (Ended, Some("Closed".into())));
+        assert_eq!(
+            after(1070, Some(1000), false),
+            (Ended, Some("HeartbeatLost".into()))
+        );
+        assert_eq!(
+            after(1000, Some(1000), true),
+            (Ended, Some("Closed".into()))
+        );
     }
 }

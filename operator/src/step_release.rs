@@ -9,8 +9,8 @@ use stepshell_access::{Action, ContainerAddress, Outcome};
 use stepshell_argo::pause::{self, LogScanner};
 use stepshell_argo::{agent, entry, pod};
 use stepshell_crds::{
-    ConditionType, Reason, ReleaseRoute, ReleaseTarget, Stage, StepRelease, StepReleasePhase, StepReleaseSpec,
-    StepReleaseStatus,
+    ConditionType, Reason, ReleaseRoute, ReleaseTarget, Stage, StepRelease, StepReleasePhase,
+    StepReleaseSpec, StepReleaseStatus,
 };
 
 use crate::debug_container::Need;
@@ -39,7 +39,11 @@ impl Reconciler for StepReleases {
         let reference = &release.spec.pod_ref;
         let pod = turn
             .user
-            .pod(&turn.namespace, &reference.name, status.pod_uid.as_deref().or(reference.uid.as_deref()))
+            .pod(
+                &turn.namespace,
+                &reference.name,
+                status.pod_uid.as_deref().or(reference.uid.as_deref()),
+            )
             .await?;
         if status.targets.is_empty() {
             status.targets = choose_targets(&release.spec, &pod, turn).await?;
@@ -50,7 +54,10 @@ impl Reconciler for StepReleases {
         for target in &mut status.targets {
             // After a crash the marker may be written and the step gone on, with nothing recorded.
             if target.via.is_none() && !container::has_ended(&pod, &target.container) {
-                target.via = Some(write_marker(&self.context, turn, &pod, &target.container, target.stage).await?);
+                target.via = Some(
+                    write_marker(&self.context, turn, &pod, &target.container, target.stage)
+                        .await?,
+                );
             }
             outcomes.push(match target.via {
                 Some(_) => format!("released {} ({})", target.container, target.stage),
@@ -59,13 +66,23 @@ impl Reconciler for StepReleases {
         }
         let message = outcomes.join(", ");
         status.phase = StepReleasePhase::Released;
-        status.progress.set(ConditionType::Ready, true, Reason::Released, &message, turn.now);
+        status.progress.set(
+            ConditionType::Ready,
+            true,
+            Reason::Released,
+            &message,
+            turn.now,
+        );
         status.progress.finish(Reason::Released, &message, turn.now);
         Ok(None)
     }
 }
 
-async fn choose_targets(spec: &StepReleaseSpec, pod: &Pod, turn: &Turn) -> Result<Vec<ReleaseTarget>, Fault> {
+async fn choose_targets(
+    spec: &StepReleaseSpec,
+    pod: &Pod,
+    turn: &Turn,
+) -> Result<Vec<ReleaseTarget>, Fault> {
     let name = pod::name(pod);
     if !pod::is_step(pod) {
         return Err(Fault::Terminal(
@@ -73,20 +90,39 @@ async fn choose_targets(spec: &StepReleaseSpec, pod: &Pod, turn: &Turn) -> Resul
             format!("pod {name} is not an Argo step, so it has no pause to release"),
         ));
     }
-    let target = |container: &str, stage| ReleaseTarget { container: container.to_owned(), stage, via: None };
-    let named = spec.container.as_deref().unwrap_or(pod::default_container(pod));
+    let target = |container: &str, stage| ReleaseTarget {
+        container: container.to_owned(),
+        stage,
+        via: None,
+    };
+    let named = spec
+        .container
+        .as_deref()
+        .unwrap_or(pod::default_container(pod));
     container::require_known(pod, named)?;
     if let Some(stage) = spec.stage {
         container::require_running(pod, named)?;
         return Ok(vec![target(named, stage)]);
     }
     let mut targets = Vec::new();
-    for container in pause::candidates(pod).filter(|container| spec.container.is_none() || *container == named) {
+    for container in
+        pause::candidates(pod).filter(|container| spec.container.is_none() || *container == named)
+    {
         let mut log = LogScanner::new(pod, container);
         turn.user
-            .read_log(ContainerAddress { namespace: &turn.namespace, pod: name, container }, |chunk| log.feed(chunk))
+            .read_log(
+                ContainerAddress {
+                    namespace: &turn.namespace,
+                    pod: name,
+                    container,
+                },
+                |chunk| log.feed(chunk),
+            )
             .await?;
-        targets.extend(pause::current(pod, container, log.evidence()).map(|pause| target(container, pause.stage)));
+        targets.extend(
+            pause::current(pod, container, log.evidence())
+                .map(|pause| target(container, pause.stage)),
+        );
     }
     if targets.is_empty() {
         let problem = format!(
@@ -106,7 +142,10 @@ pub(crate) async fn write_marker(
     stage: Stage,
 ) -> Result<ReleaseRoute, Fault> {
     let via = create_marker(context, turn, pod, container, stage).await?;
-    let entry = turn.audit_of(pod::name(pod), container).with("stage", stage).with("via", via);
+    let entry = turn
+        .audit_of(pod::name(pod), container)
+        .with("stage", stage)
+        .with("via", via);
     context.auditor.record_on(
         pod.object_ref(&()),
         Action::StepReleased,
@@ -134,21 +173,38 @@ async fn create_marker(
     }
     Err(Fault::Terminal(
         Reason::CannotStart,
-        format!("neither {container} nor debug container {helper} has sh; set --debug.image to an image that has"),
+        format!(
+            "neither {container} nor debug container {helper} has sh; set --debug.image to an image that has"
+        ),
     ))
 }
 
 /// False if the container has no shell. A redirection needs no other program.
 async fn create_file(turn: &Turn, pod: &Pod, container: &str, path: &str) -> Result<bool, Fault> {
-    let command = ["sh", "-c", r#": >> "$1""#, "sh", path].map(str::to_owned).to_vec();
-    let command = if agent::wraps(pod, container) { entry::command(pod, container, &command, false) } else { command };
-    let address = ContainerAddress { namespace: &turn.namespace, pod: pod::name(pod), container };
+    let command = ["sh", "-c", r#": >> "$1""#, "sh", path]
+        .map(str::to_owned)
+        .to_vec();
+    let command = if agent::wraps(pod, container) {
+        entry::command(pod, container, &command, false)
+    } else {
+        command
+    };
+    let address = ContainerAddress {
+        namespace: &turn.namespace,
+        pod: pod::name(pod),
+        container,
+    };
     match turn.user.run(address, &command).await? {
         (Outcome::Exited(0), _) => Ok(true),
         (Outcome::NoSuchProgram(_), _) => Ok(false),
         // The executor makes the marker's folder a moment after its container starts.
-        (Outcome::Exited(_), printed) => Err(Fault::Waiting(format!("cannot write {path} yet: {:?}", printed.trim()))),
+        (Outcome::Exited(_), printed) => Err(Fault::Waiting(format!(
+            "cannot write {path} yet: {:?}",
+            printed.trim()
+        ))),
         (Outcome::Failed(message), _) => Err(Fault::Transient(message)),
-        (Outcome::Lost, _) => Err(Fault::Transient(format!("the connection to container {container} broke"))),
+        (Outcome::Lost, _) => Err(Fault::Transient(format!(
+            "the connection to container {container} broke"
+        ))),
     }
 }

@@ -38,18 +38,32 @@ impl Webhook {
         self.keeper.readiness()
     }
 
-    pub async fn serve(self, listener: TcpListener, shutdown: CancellationToken) -> std::io::Result<()> {
-        let provider =
-            CryptoProvider::get_default().cloned().ok_or_else(|| std::io::Error::other("TLS is not set up"))?;
-        let versions = rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-        let tls =
-            versions.map_err(std::io::Error::other)?.with_no_client_auth().with_cert_resolver(self.keeper.clone());
+    pub async fn serve(
+        self,
+        listener: TcpListener,
+        shutdown: CancellationToken,
+    ) -> std::io::Result<()> {
+        let provider = CryptoProvider::get_default()
+            .cloned()
+            .ok_or_else(|| std::io::Error::other("TLS is not set up"))?;
+        let versions = rustls::ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions();
+        let tls = versions
+            .map_err(std::io::Error::other)?
+            .with_no_client_auth()
+            .with_cert_resolver(self.keeper.clone());
         let impersonator = web::Data::new(self.impersonator);
         let routes = move || {
             let limit = web::JsonConfig::default().limit(MAX_REVIEW_BYTES);
-            App::new().app_data(impersonator.clone()).app_data(limit).route("/requester", web::post().to(admit))
+            App::new()
+                .app_data(impersonator.clone())
+                .app_data(limit)
+                .route("/requester", web::post().to(admit))
         };
-        let server = HttpServer::new(routes).workers(1).shutdown_timeout(2).shutdown_signal(shutdown.cancelled_owned());
+        let server = HttpServer::new(routes)
+            .workers(1)
+            .shutdown_timeout(2)
+            .shutdown_signal(shutdown.cancelled_owned());
         tokio::select! {
             result = server.listen_rustls_0_23(listener, tls)?.run() => result,
             never = self.keeper.run() => match never {},
@@ -68,19 +82,36 @@ async fn admit(
         request.user_info.username.as_deref().unwrap_or_default(),
         request.user_info.groups.iter().flatten(),
     );
-    let caller = caller.ok().map(|caller| json!(impersonator.narrow(&caller).to_requester()));
-    let spec = |object: &Option<DynamicObject>| object.as_ref().map(|object| object.data["spec"].clone());
-    let patched = missing_requester(&spec(&request.object).unwrap_or_default(), spec(&request.old_object), caller)
-        .and_then(|requester| {
-            let patch =
-                serde_json::from_value(json!([{"op": "add", "path": "/spec/requester", "value": requester}])).ok()?;
-            AdmissionResponse::from(&request).with_patch(patch).ok()
-        });
-    HttpResponse::Ok().json(patched.unwrap_or_else(|| AdmissionResponse::from(&request)).into_review())
+    let caller = caller
+        .ok()
+        .map(|caller| json!(impersonator.narrow(&caller).to_requester()));
+    let spec =
+        |object: &Option<DynamicObject>| object.as_ref().map(|object| object.data["spec"].clone());
+    let patched = missing_requester(
+        &spec(&request.object).unwrap_or_default(),
+        spec(&request.old_object),
+        caller,
+    )
+    .and_then(|requester| {
+        let patch = serde_json::from_value(
+            json!([{"op": "add", "path": "/spec/requester", "value": requester}]),
+        )
+        .ok()?;
+        AdmissionResponse::from(&request).with_patch(patch).ok()
+    });
+    HttpResponse::Ok().json(
+        patched
+            .unwrap_or_else(|| AdmissionResponse::from(&request))
+            .into_review(),
+    )
 }
 
 /// One that is there is never replaced: a copy from a backup must be refused, not run as the backup tool.
-fn missing_requester(spec: &Value, old_spec: Option<Value>, caller: Option<Value>) -> Option<Value> {
+fn missing_requester(
+    spec: &Value,
+    old_spec: Option<Value>,
+    caller: Option<Value>,
+) -> Option<Value> {
     if !spec.is_object() || !spec["requester"].is_null() {
         return None;
     }
@@ -96,8 +127,14 @@ mod tests {
         let (caller, owned) = (Some(json!("caller")), json!({"requester": "owner"}));
         assert_eq!(missing_requester(&json!({}), None, caller.clone()), caller);
         assert_eq!(missing_requester(&owned, None, caller.clone()), None);
-        assert_eq!(missing_requester(&json!({}), Some(owned), caller.clone()), Some(json!("owner")));
-        assert_eq!(missing_requester(&json!({}), Some(json!({})), caller.clone()), None);
+        assert_eq!(
+            missing_requester(&json!({}), Some(owned), caller.clone()),
+            Some(json!("owner"))
+        );
+        assert_eq!(
+            missing_requester(&json!({}), Some(json!({})), caller.clone()),
+            None
+        );
         assert_eq!(missing_requester(&Value::Null, None, caller), None);
     }
 }

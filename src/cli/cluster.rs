@@ -12,10 +12,13 @@ use kube::ResourceExt;
 use kube::api::{DeleteParams, PostParams};
 use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{self, Event};
-use stepshell_access::{ApiError, ContainerAddress, Exec, OwnCredentials, UserClient, fresh_name, within_deadline};
+use stepshell_access::{
+    ApiError, ContainerAddress, Exec, OwnCredentials, UserClient, fresh_name, within_deadline,
+};
 use stepshell_argo::{ArgoKind, ArgoObject, entry};
 use stepshell_crds::{
-    Condition, RECORD_TTL_SECONDS, Reason, Request, RequestStatus, SessionClient, ShellSession, ShellSessionSpec,
+    Condition, RECORD_TTL_SECONDS, Reason, Request, RequestStatus, SessionClient, ShellSession,
+    ShellSessionSpec,
 };
 
 use tokio::time::Instant;
@@ -63,19 +66,42 @@ pub struct DirectSession {
 
 impl Cluster {
     pub async fn connect(flags: ClusterFlags) -> anyhow::Result<Self> {
-        let ClusterFlags { namespace, context, kubeconfig, as_user, as_groups } = flags;
-        let (user, default_namespace) = OwnCredentials { kubeconfig, context, as_user, as_groups }.connect().await?;
-        Ok(Self { user, namespace: namespace.unwrap_or(default_namespace) })
+        let ClusterFlags {
+            namespace,
+            context,
+            kubeconfig,
+            as_user,
+            as_groups,
+        } = flags;
+        let (user, default_namespace) = OwnCredentials {
+            kubeconfig,
+            context,
+            as_user,
+            as_groups,
+        }
+        .connect()
+        .await?;
+        Ok(Self {
+            user,
+            namespace: namespace.unwrap_or(default_namespace),
+        })
     }
 
     pub async fn create<K: Request>(&self, object: &K) -> anyhow::Result<K> {
-        within_deadline(self.user.api(&self.namespace).create(&PostParams::default(), object)).await.map_err(|error| {
-            match error {
-                error if error.is_not_found() && !error.is_missing_namespace() => {
-                    anyhow::anyhow!("stepshell is not installed in this cluster: it has no {}s", K::kind(&()))
-                }
-                other => other.into(),
+        within_deadline(
+            self.user
+                .api(&self.namespace)
+                .create(&PostParams::default(), object),
+        )
+        .await
+        .map_err(|error| match error {
+            error if error.is_not_found() && !error.is_missing_namespace() => {
+                anyhow::anyhow!(
+                    "stepshell is not installed in this cluster: it has no {}s",
+                    K::kind(&())
+                )
             }
+            other => other.into(),
         })
     }
 
@@ -83,8 +109,16 @@ impl Cluster {
     /// A mistyped one is deleted, so that its name is free for the next try.
     pub async fn submit<K: Request>(&self, object: &K) -> anyhow::Result<K> {
         let created = self.create(object).await?;
-        let answer =
-            |object: &K| Some(object.status()?.progress().answer()?.map(|()| object.clone()).map_err(Condition::clone));
+        let answer = |object: &K| {
+            Some(
+                object
+                    .status()?
+                    .progress()
+                    .answer()?
+                    .map(|()| object.clone())
+                    .map_err(Condition::clone),
+            )
+        };
         let why = match self.until(&created, answer).await? {
             Ok(ready) => return Ok(ready),
             Err(why) => why,
@@ -93,14 +127,24 @@ impl Cluster {
         if matches!(reason, Some(Reason::Invalid | Reason::NotFound)) {
             self.delete(&created).await.ok();
         }
-        Err(if reason == Some(Reason::Invalid) { Refusal(why.message).into() } else { anyhow::anyhow!(why.message) })
+        Err(if reason == Some(Reason::Invalid) {
+            Refusal(why.message).into()
+        } else {
+            anyhow::anyhow!(why.message)
+        })
     }
 
     /// The first thing that `found` finds in the object as it changes. The operator bounds how long any stays pending.
-    pub async fn until<K: Request, T>(&self, object: &K, mut found: impl FnMut(&K) -> Option<T>) -> anyhow::Result<T> {
+    pub async fn until<K: Request, T>(
+        &self,
+        object: &K,
+        mut found: impl FnMut(&K) -> Option<T>,
+    ) -> anyhow::Result<T> {
         let which = format!("{} {}", K::kind(&()), object.name_any());
-        let by_name = watcher::Config::default().fields(&format!("metadata.name={}", object.name_any()));
-        let mut events = pin!(watcher::watcher(self.user.api::<K>(&self.namespace), by_name).default_backoff());
+        let by_name =
+            watcher::Config::default().fields(&format!("metadata.name={}", object.name_any()));
+        let mut events =
+            pin!(watcher::watcher(self.user.api::<K>(&self.namespace), by_name).default_backoff());
         let (mut is_picked_up, mut is_listed) = (object.status().is_some(), false);
         let (deadline, mut failures) = (Instant::now() + PICK_UP_DEADLINE, Vec::<Instant>::new());
         loop {
@@ -110,7 +154,9 @@ impl Cluster {
             };
             match event {
                 Ok(Event::Init) => is_listed = false,
-                Ok(Event::Apply(latest) | Event::InitApply(latest)) if latest.uid() == object.uid() => {
+                Ok(Event::Apply(latest) | Event::InitApply(latest))
+                    if latest.uid() == object.uid() =>
+                {
                     (is_picked_up, is_listed) = (latest.status().is_some(), true);
 
                     if let Some(result) = found(&latest) {
@@ -122,21 +168,30 @@ impl Cluster {
                 Err(
                     watcher::Error::InitialListFailed(kube::Error::Api(refusal))
                     | watcher::Error::WatchStartFailed(kube::Error::Api(refusal)),
-                ) if matches!(refusal.code, 401 | 403) => bail!(ApiError::from(kube::Error::Api(refusal))),
+                ) if matches!(refusal.code, 401 | 403) => {
+                    bail!(ApiError::from(kube::Error::Api(refusal)))
+                }
                 // A watch that has resumed does not say so, so an outage is many failures within a short time.
                 Err(error) => {
                     failures.retain(|time| time.elapsed() < OUTAGE_WINDOW);
                     failures.push(Instant::now());
-                    ensure!(failures.len() < OUTAGE_FAILURES, "lost sight of {which}, which may be going on: {error}");
+                    ensure!(
+                        failures.len() < OUTAGE_FAILURES,
+                        "lost sight of {which}, which may be going on: {error}"
+                    );
                 }
             }
         }
     }
 
     pub async fn delete<K: Request>(&self, object: &K) -> Result<(), ApiError> {
-        within_deadline(self.user.api::<K>(&self.namespace).delete(&object.name_any(), &DeleteParams::background()))
-            .await
-            .map(drop)
+        within_deadline(
+            self.user
+                .api::<K>(&self.namespace)
+                .delete(&object.name_any(), &DeleteParams::background()),
+        )
+        .await
+        .map(drop)
     }
 
     /// Runs `work` within a session, which is deleted however that ends. Deleting it from outside ends the work.
@@ -156,10 +211,27 @@ impl Cluster {
         let working = async {
             let object = self.submit(&draft).await?;
             let status = object.status.clone().unwrap_or_default();
-            let pod = self.user.pod(&self.namespace, &object.spec.pod_ref.name, status.pod_uid.as_deref()).await?;
-            let session = DirectSession { object, pod, container: status.container.unwrap_or_default() };
+            let pod = self
+                .user
+                .pod(
+                    &self.namespace,
+                    &object.spec.pod_ref.name,
+                    status.pod_uid.as_deref(),
+                )
+                .await?;
+            let session = DirectSession {
+                object,
+                pod,
+                container: status.container.unwrap_or_default(),
+            };
             let ended = |latest: &ShellSession| {
-                latest.status.as_ref().filter(|status| status.is_final())?.progress.message.clone()
+                latest
+                    .status
+                    .as_ref()
+                    .filter(|status| status.is_final())?
+                    .progress
+                    .message
+                    .clone()
             };
             tokio::select! {
                 result = work(&session) => result,
@@ -175,7 +247,11 @@ impl Cluster {
     /// With no terminal.
     pub async fn exec(&self, session: &DirectSession, words: &[String]) -> Result<Exec, ApiError> {
         self.user
-            .open(self.address(session), &entry::command(&session.pod, &session.container, words, false), false)
+            .open(
+                self.address(session),
+                &entry::command(&session.pod, &session.container, words, false),
+                false,
+            )
             .await
     }
 
@@ -187,13 +263,22 @@ impl Cluster {
         }
     }
 
-    pub async fn fetch<T: serde::de::DeserializeOwned>(&self, object: ArgoObject) -> Result<T, ApiError> {
-        self.user.get(&object.kind.collection(&self.namespace), &object.name).await.map_err(|error| {
-            if error.is_not_found() && object.kind != ArgoKind::ClusterWorkflowTemplate {
-                ApiError::new(error.code, format!("{error} in namespace {}", self.namespace))
-            } else {
-                error
-            }
-        })
+    pub async fn fetch<T: serde::de::DeserializeOwned>(
+        &self,
+        object: ArgoObject,
+    ) -> Result<T, ApiError> {
+        self.user
+            .get(&object.kind.collection(&self.namespace), &object.name)
+            .await
+            .map_err(|error| {
+                if error.is_not_found() && object.kind != ArgoKind::ClusterWorkflowTemplate {
+                    ApiError::new(
+                        error.code,
+                        format!("{error} in namespace {}", self.namespace),
+                    )
+                } else {
+                    error
+                }
+            })
     }
 }

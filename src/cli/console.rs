@@ -24,7 +24,10 @@ impl Console {
         termios::tcgetwinsize(stdout())
             .ok()
             .filter(|size| size.ws_col > 0)
-            .map(|size| Size { cols: size.ws_col, rows: size.ws_row })
+            .map(|size| Size {
+                cols: size.ws_col,
+                rows: size.ws_row,
+            })
     }
 
     /// None at the end of the input. Safe to cancel.
@@ -43,10 +46,17 @@ impl Console {
     }
 
     /// Asks until `understand` makes something of the answer.
-    pub async fn ask<T>(&mut self, question: &str, understand: impl Fn(&str) -> Option<T>) -> anyhow::Result<T> {
+    pub async fn ask<T>(
+        &mut self,
+        question: &str,
+        understand: impl Fn(&str) -> Option<T>,
+    ) -> anyhow::Result<T> {
         loop {
             write!(std::io::stderr(), "{} ", as_text(question))?;
-            let line = self.read().await.context("the input ended with no answer")?;
+            let line = self
+                .read()
+                .await
+                .context("the input ended with no answer")?;
             if let Some(answer) = understand(String::from_utf8_lossy(&line).trim()) {
                 return Ok(answer);
             }

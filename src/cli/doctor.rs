@@ -36,10 +36,18 @@ pub async fn doctor(flags: ClusterFlags) -> anyhow::Result<()> {
     let cluster = Cluster::connect(flags).await?;
     let webhook_and_rights = async {
         let without_requester = try_creating(&cluster, None).await;
-        (webhook(&without_requester), rights(&cluster, &without_requester).await)
+        (
+            webhook(&without_requester),
+            rights(&cluster, &without_requester).await,
+        )
     };
-    let (definitions, policy, operator, argo, (webhook, rights)) =
-        tokio::join!(definitions(&cluster), policy(&cluster), operator(&cluster), argo(&cluster), webhook_and_rights);
+    let (definitions, policy, operator, argo, (webhook, rights)) = tokio::join!(
+        definitions(&cluster),
+        policy(&cluster),
+        operator(&cluster),
+        argo(&cluster),
+        webhook_and_rights
+    );
     let findings = [
         ("CRDs", definitions),
         ("policy", policy),
@@ -56,7 +64,10 @@ pub async fn doctor(flags: ClusterFlags) -> anyhow::Result<()> {
         };
         writeln!(std::io::stdout(), "{}", as_text(&line))?;
     }
-    if findings.iter().any(|(_, finding)| matches!(finding, Finding::Fault(..))) {
+    if findings
+        .iter()
+        .any(|(_, finding)| matches!(finding, Finding::Fault(..)))
+    {
         bail!(Exit(1));
     }
     Ok(())
@@ -64,7 +75,11 @@ pub async fn doctor(flags: ClusterFlags) -> anyhow::Result<()> {
 
 /// The kinds that a group serves.
 async fn kinds(cluster: &Cluster, group: &str) -> Result<Vec<String>, ApiError> {
-    match cluster.user.get::<Value>(&format!("/apis/{group}"), "v1alpha1").await {
+    match cluster
+        .user
+        .get::<Value>(&format!("/apis/{group}"), "v1alpha1")
+        .await
+    {
         Err(error) if error.is_not_found() => Ok(Vec::new()),
         answer => Ok(answer?["resources"]
             .as_array()
@@ -81,12 +96,17 @@ async fn definitions(cluster: &Cluster) -> Finding {
         Err(error) => return unchecked(error),
     };
     let missing = Vec::from_iter(
-        ["DebugRun", "ShellSession", "StepRelease"].into_iter().filter(|kind| !served.iter().any(|one| one == kind)),
+        ["DebugRun", "ShellSession", "StepRelease"]
+            .into_iter()
+            .filter(|kind| !served.iter().any(|one| one == kind)),
     );
     if missing.is_empty() {
         Finding::Fine("all three are served".to_owned())
     } else {
-        fault(format!("missing {}", missing.join(", ")), "install the chart, with crds.install true")
+        fault(
+            format!("missing {}", missing.join(", ")),
+            "install the chart, with crds.install true",
+        )
     }
 }
 
@@ -104,19 +124,29 @@ fn probe(requester: Option<Requester>) -> StepRelease {
     )
 }
 
-async fn try_creating(cluster: &Cluster, requester: Option<Requester>) -> Result<StepRelease, ApiError> {
-    within_deadline(
-        cluster
-            .user
-            .api(&cluster.namespace)
-            .create(&PostParams { dry_run: true, ..Default::default() }, &probe(requester)),
-    )
+async fn try_creating(
+    cluster: &Cluster,
+    requester: Option<Requester>,
+) -> Result<StepRelease, ApiError> {
+    within_deadline(cluster.user.api(&cluster.namespace).create(
+        &PostParams {
+            dry_run: true,
+            ..Default::default()
+        },
+        &probe(requester),
+    ))
     .await
 }
 
 async fn policy(cluster: &Cluster) -> Finding {
-    match try_creating(cluster, Some(Requester { user: format!("nobody-{}", random_token(12)), groups: Vec::new() }))
-        .await
+    match try_creating(
+        cluster,
+        Some(Requester {
+            user: format!("nobody-{}", random_token(12)),
+            groups: Vec::new(),
+        }),
+    )
+    .await
     {
         Ok(_) => fault(
             "a false requester is let in, so the operator acts on nothing",
@@ -140,13 +170,20 @@ fn webhook(without_requester: &Result<StepRelease, ApiError>) -> Finding {
 }
 
 async fn operator(cluster: &Cluster) -> Finding {
-    let created = match cluster.create(&probe(Some(cluster.user.identity().to_requester()))).await {
+    let created = match cluster
+        .create(&probe(Some(cluster.user.identity().to_requester())))
+        .await
+    {
         Ok(created) => created,
         Err(error) => return unchecked(error),
     };
     let accepted = |probe: &StepRelease| {
         Some((
-            probe.status.as_ref()?.progress.holds(ConditionType::Accepted),
+            probe
+                .status
+                .as_ref()?
+                .progress
+                .holds(ConditionType::Accepted),
             probe.status.as_ref()?.progress.message.clone()?,
         ))
     };
@@ -168,28 +205,48 @@ async fn operator(cluster: &Cluster) -> Finding {
 
 /// Users cannot read the controller, but each step's pod names the executor's image.
 async fn argo(cluster: &Cluster) -> Finding {
-    if kinds(cluster, "argoproj.io").await.is_ok_and(|served| !served.iter().any(|kind| kind == "Workflow")) {
+    if kinds(cluster, "argoproj.io")
+        .await
+        .is_ok_and(|served| !served.iter().any(|kind| kind == "Workflow"))
+    {
         return Finding::Doubt("not installed, so only terminals and copies work".to_owned());
     }
     let steps = within_deadline(
-        cluster.user.api::<Pod>(&cluster.namespace).list(&ListParams::default().labels(labels::WORKFLOW).limit(20)),
+        cluster
+            .user
+            .api::<Pod>(&cluster.namespace)
+            .list(&ListParams::default().labels(labels::WORKFLOW).limit(20)),
     )
     .await;
-    let newest = steps
-        .ok()
-        .and_then(|steps| steps.items.into_iter().max_by_key(|step| step.metadata.creation_timestamp.clone()));
+    let newest = steps.ok().and_then(|steps| {
+        steps
+            .items
+            .into_iter()
+            .max_by_key(|step| step.metadata.creation_timestamp.clone())
+    });
     let image = newest
-        .and_then(|step| pod::containers(&step).iter().find(|container| container.name == "wait")?.image.clone())
+        .and_then(|step| {
+            pod::containers(&step)
+                .iter()
+                .find(|container| container.name == "wait")?
+                .image
+                .clone()
+        })
         .unwrap_or_default();
-    match image
-        .split_once(":v")
-        .and_then(|(_, version)| Some((version.split('@').next()?, version.split('.').next()?.parse::<u32>().ok()?)))
-    {
+    match image.split_once(":v").and_then(|(_, version)| {
+        Some((
+            version.split('@').next()?,
+            version.split('.').next()?.parse::<u32>().ok()?,
+        ))
+    }) {
         Some((version, 4..)) => Finding::Fine(format!("version {version}")),
         Some((version, _)) => Finding::Doubt(format!(
             "version {version}: with agent: false it tells no exit codes, so OnFailure stops every step. Keep the agent on"
         )),
-        None => Finding::Doubt(format!("installed; no step's pod in {} tells its version", cluster.namespace)),
+        None => Finding::Doubt(format!(
+            "installed; no step's pod in {} tells its version",
+            cluster.namespace
+        )),
     }
 }
 
@@ -197,10 +254,22 @@ async fn rights(cluster: &Cluster, attempt: &Result<StepRelease, ApiError>) -> F
     let (user, namespace) = (cluster.user.identity().user(), &cluster.namespace);
     // A right can be held in a namespace that does not exist.
     if attempt.as_ref().is_err_and(ApiError::is_missing_namespace) {
-        return fault(format!("there is no namespace {namespace}"), "name another, with -n");
+        return fault(
+            format!("there is no namespace {namespace}"),
+            "name another, with -n",
+        );
     }
-    match cluster.user.lacking(namespace, &[&needs::ALL_ACTIONS.concat(), needs::TO_FOLLOW].concat()).await {
-        Ok(lacking) if lacking.is_empty() => Finding::Fine(format!("{user} can debug in {namespace}")),
+    match cluster
+        .user
+        .lacking(
+            namespace,
+            &[&needs::ALL_ACTIONS.concat(), needs::TO_FOLLOW].concat(),
+        )
+        .await
+    {
+        Ok(lacking) if lacking.is_empty() => {
+            Finding::Fine(format!("{user} can debug in {namespace}"))
+        }
         Ok(lacking) => fault(
             format!(
                 "in {namespace}, {user} may not: {}",

@@ -20,7 +20,10 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Objects> {
     let file: Box<dyn Read> = if path == "-" {
         Box::new(std::io::stdin())
     } else {
-        Box::new(std::fs::File::open(path).with_context(|| Refusal(format!("cannot open {}", path.display())))?)
+        Box::new(
+            std::fs::File::open(path)
+                .with_context(|| Refusal(format!("cannot open {}", path.display())))?,
+        )
     };
     file.take(MAX_FILE_BYTES + 1)
         .read_to_end(&mut bytes)
@@ -33,21 +36,25 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Objects> {
         ))
         .into());
     }
-    Ok(parse(&bytes).map_err(|why| Refusal(format!("{} is not YAML or JSON: {why}", path.display())))?)
+    Ok(parse(&bytes)
+        .map_err(|why| Refusal(format!("{} is not YAML or JSON: {why}", path.display())))?)
 }
 
 fn parse(bytes: &[u8]) -> Result<Objects, String> {
     let text = decode(bytes).ok_or("it is neither UTF-8 nor UTF-16")?;
     let text = text.trim_start_matches('\u{feff}');
-    let as_json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
+    let as_json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text)
+        .into_iter()
+        .collect();
     // Kubernetes reads YAML 1.1, in which 0755 is octal, and takes the last of a repeated key.
     let options = serde_saphyr::options! {
         legacy_octal_numbers: true,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         with_snippet: false,
     };
-    let mut pending = as_json
-        .or_else(|_| serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string()))?;
+    let mut pending = as_json.or_else(|_| {
+        serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string())
+    })?;
     let mut objects = Objects::new();
     while let Some(mut document) = pending.pop() {
         if let Some(items) = document.get_mut("items").and_then(Value::as_array_mut) {
@@ -59,7 +66,12 @@ fn parse(bytes: &[u8]) -> Result<Objects, String> {
                 .iter()
                 .find_map(|field| document["metadata"][field].as_str())
                 .unwrap_or("workflow");
-            objects.entry(ArgoObject { kind, name: name.trim_end_matches('-').to_owned() }).or_insert(document);
+            objects
+                .entry(ArgoObject {
+                    kind,
+                    name: name.trim_end_matches('-').to_owned(),
+                })
+                .or_insert(document);
         }
     }
     Ok(objects)
@@ -68,9 +80,10 @@ fn parse(bytes: &[u8]) -> Result<Objects, String> {
 /// Windows PowerShell writes UTF-16 when output is redirected.
 fn decode(bytes: &[u8]) -> Option<String> {
     match bytes {
-        [0xff, 0xfe, rest @ ..] => {
-            String::from_utf16(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(u16::from_le_bytes))).ok()
-        }
+        [0xff, 0xfe, rest @ ..] => String::from_utf16(&Vec::from_iter(
+            rest.as_chunks().0.iter().copied().map(u16::from_le_bytes),
+        ))
+        .ok(),
         _ => String::from_utf8(bytes.to_vec()).ok(),
     }
 }
@@ -84,16 +97,22 @@ pub(super) fn choose_source(objects: &Objects, name: Option<&str>) -> Result<Arg
     };
     let named: Vec<_> = objects
         .iter()
-        .filter(|(address, _)| address.kind != ArgoKind::Pod && name.is_none_or(|name| address.name == name))
+        .filter(|(address, _)| {
+            address.kind != ArgoKind::Pod && name.is_none_or(|name| address.name == name)
+        })
         .collect();
     let best = named.iter().map(rank).min();
-    let candidates: Vec<&ArgoObject> =
-        named.iter().filter(|entry| Some(rank(entry)) == best).map(|(address, _)| *address).collect();
+    let candidates: Vec<&ArgoObject> = named
+        .iter()
+        .filter(|entry| Some(rank(entry)) == best)
+        .map(|(address, _)| *address)
+        .collect();
     match candidates[..] {
         [only] => Ok(only.clone()),
         [] => Err(Refusal(format!(
             "the first file holds no Workflow, WorkflowTemplate or CronWorkflow{}",
-            name.map(|name| format!(" named {name}")).unwrap_or_default()
+            name.map(|name| format!(" named {name}"))
+                .unwrap_or_default()
         ))),
         _ => Err(Refusal(format!(
             "the first file holds several that could run, so name one: {}",
@@ -106,14 +125,15 @@ pub(super) fn choose_source(objects: &Objects, name: Option<&str>) -> Result<Arg
 mod tests {
     use super::*;
 
-    const YAML: &str =
-        "kind: Workflow\nmetadata:\n  generateName: w-\nspec:\n  mode: 0755\n  source: |\n    a\n    b\n";
-    const JSON: &str =
-        r#"{"kind": "Workflow", "metadata": {"generateName": "w-"}, "spec": {"mode": 493, "source": "a\nb\n"}}"#;
+    const YAML: &str = "kind: Workflow\nmetadata:\n  generateName: w-\nspec:\n  mode: 0755\n  source: |\n    a\n    b\n";
+    const JSON: &str = r#"{"kind": "Workflow", "metadata": {"generateName": "w-"}, "spec": {"mode": 493, "source": "a\nb\n"}}"#;
 
     #[test]
     fn every_way_of_saving_gives_the_same_object() {
-        let utf16: Vec<u8> = format!("\u{feff}{YAML}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16: Vec<u8> = format!("\u{feff}{YAML}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         let texts = [
             YAML.to_owned(),
             format!("kind: ConfigMap\n{YAML}"),
@@ -123,11 +143,19 @@ mod tests {
             format!(r#"{{"kind": "List", "items": [{JSON}]}}"#),
         ];
         let expected = Objects::from([(
-            ArgoObject { kind: ArgoKind::Workflow, name: "w".into() },
+            ArgoObject {
+                kind: ArgoKind::Workflow,
+                name: "w".into(),
+            },
             serde_json::from_str(JSON).unwrap(),
         )]);
         for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
-            assert_eq!(parse(&bytes).unwrap(), expected, "{}", String::from_utf8_lossy(&bytes));
+            assert_eq!(
+                parse(&bytes).unwrap(),
+                expected,
+                "{}",
+                String::from_utf8_lossy(&bytes)
+            );
         }
         assert!(parse(b"a: [").is_err() && parse(b"\xff\x00").is_err());
     }

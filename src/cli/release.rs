@@ -3,7 +3,8 @@
 use clap::{Args, ValueEnum};
 use stepshell_access::fresh_name;
 use stepshell_crds::{
-    ObjectReference, PausedContainer, RECORD_TTL_SECONDS, RunAs, Stage, StepRelease, StepReleaseSpec,
+    ObjectReference, PausedContainer, RECORD_TTL_SECONDS, RunAs, Stage, StepRelease,
+    StepReleaseSpec,
 };
 
 use super::cluster::{Cluster, ClusterFlags};
@@ -43,9 +44,12 @@ pub async fn release(flags: ReleaseFlags) -> anyhow::Result<()> {
         StageFlag::After => Stage::After,
     });
     let specs = match run::name_in(&flags.target) {
-        Some(name) => {
-            Vec::from_iter(run::pauses(&cluster, name, flags.container.as_deref(), stage).await?.iter().map(of_pause))
-        }
+        Some(name) => Vec::from_iter(
+            run::pauses(&cluster, name, flags.container.as_deref(), stage)
+                .await?
+                .iter()
+                .map(of_pause),
+        ),
         None => vec![StepReleaseSpec {
             pod_ref: ObjectReference::named(super::shell::pod_name(&flags.target)),
             container: flags.container,
@@ -54,12 +58,20 @@ pub async fn release(flags: ReleaseFlags) -> anyhow::Result<()> {
         }],
     };
     for spec in specs {
-        let run_as = flags.run_as.clone().map(|service_account_name| RunAs { service_account_name });
+        let run_as = flags.run_as.clone().map(|service_account_name| RunAs {
+            service_account_name,
+        });
         let done = submit(&cluster, StepReleaseSpec { run_as, ..spec }).await?;
         output::print(
             &done,
             flags.output,
-            &done.status.clone().unwrap_or_default().progress.message.unwrap_or_default(),
+            &done
+                .status
+                .clone()
+                .unwrap_or_default()
+                .progress
+                .message
+                .unwrap_or_default(),
         )?;
     }
     Ok(())
@@ -74,11 +86,16 @@ pub(super) fn of_pause(pause: &PausedContainer) -> StepReleaseSpec {
     }
 }
 
-pub(super) async fn submit(cluster: &Cluster, spec: StepReleaseSpec) -> anyhow::Result<StepRelease> {
+pub(super) async fn submit(
+    cluster: &Cluster,
+    spec: StepReleaseSpec,
+) -> anyhow::Result<StepRelease> {
     let spec = StepReleaseSpec {
         requester: Some(cluster.user.identity().to_requester()),
         ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
         ..spec
     };
-    cluster.submit(&StepRelease::new(&fresh_name(&spec.pod_ref.name), spec)).await
+    cluster
+        .submit(&StepRelease::new(&fresh_name(&spec.pod_ref.name), spec))
+        .await
 }

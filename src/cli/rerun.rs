@@ -47,30 +47,64 @@ pub struct RerunFlags {
 
 pub(super) fn source(text: &str) -> Result<ArgoObject, &'static str> {
     let (kind, name) = text.split_once('/').unwrap_or(("wf", text));
-    let kind = match kind.to_lowercase().trim_end_matches(".argoproj.io").trim_end_matches('s') {
+    let kind = match kind
+        .to_lowercase()
+        .trim_end_matches(".argoproj.io")
+        .trim_end_matches('s')
+    {
         "wf" | "workflow" => ArgoKind::Workflow,
         "wftmpl" | "workflowtemplate" => ArgoKind::WorkflowTemplate,
         "cwft" | "cwftmpl" | "clusterworkflowtemplate" => ArgoKind::ClusterWorkflowTemplate,
         "cwf" | "cronwf" | "cronworkflow" => ArgoKind::CronWorkflow,
-        _ => return Err("the kind must be workflow, workflowtemplate, clusterworkflowtemplate or cronworkflow"),
+        _ => {
+            return Err(
+                "the kind must be workflow, workflowtemplate, clusterworkflowtemplate or cronworkflow",
+            );
+        }
     };
-    Ok(ArgoObject { kind, name: name.to_owned() })
+    Ok(ArgoObject {
+        kind,
+        name: name.to_owned(),
+    })
 }
 
 pub async fn rerun(flags: RerunFlags) -> anyhow::Result<()> {
     if !flags.files.is_empty() {
-        let read = flags.files.iter().map(|file| objects::read(file)).collect::<anyhow::Result<Vec<Objects>>>()?;
-        let source = objects::choose_source(&read[0], flags.source.as_ref().map(|source| source.name.as_str()))?;
+        let read = flags
+            .files
+            .iter()
+            .map(|file| objects::read(file))
+            .collect::<anyhow::Result<Vec<Objects>>>()?;
+        let source = objects::choose_source(
+            &read[0],
+            flags.source.as_ref().map(|source| source.name.as_str()),
+        )?;
         let fetch = |object: ArgoObject| {
-            let missing =
-                || Refusal(format!("the workflow refers to {object}; add the file that holds it, with -f")).into();
-            std::future::ready(read.iter().find_map(|file| file.get(&object).cloned()).ok_or_else(missing))
+            let missing = || {
+                Refusal(format!(
+                    "the workflow refers to {object}; add the file that holds it, with -f"
+                ))
+                .into()
+            };
+            std::future::ready(
+                read.iter()
+                    .find_map(|file| file.get(&object).cloned())
+                    .ok_or_else(missing),
+            )
         };
-        return dry_run(&flags.run.into_spec(&source, When::OnFailure), flags.agent_image, flags.output, fetch).await;
+        return dry_run(
+            &flags.run.into_spec(&source, When::OnFailure),
+            flags.agent_image,
+            flags.output,
+            fetch,
+        )
+        .await;
     }
     let (cluster, spec) = (
         &Cluster::connect(flags.cluster).await?,
-        flags.run.into_spec(&flags.source.context("name a workflow")?, When::OnFailure),
+        flags
+            .run
+            .into_spec(&flags.source.context("name a workflow")?, When::OnFailure),
     );
     if flags.dry_run {
         return dry_run(
@@ -103,10 +137,15 @@ async fn dry_run<Fetching: Future<Output = anyhow::Result<Value>>>(
         deadline_seconds: spec.lifetime(i32::MAX).map_err(Refusal)?.as_secs(),
         ttl_seconds: DEFAULT_DEBUG_TTL_SECONDS,
     };
-    let prepared = rewrite::prepare(spec, &settings, fetch).await.map_err(|error| match error {
-        PrepareError::Fetch(error) => error,
-        PrepareError::Refused(why) => Refusal(why).into(),
-    })?;
-    prepared.warnings.iter().for_each(|warning| say(&format!("warning: {}", warning.message)));
+    let prepared = rewrite::prepare(spec, &settings, fetch)
+        .await
+        .map_err(|error| match error {
+            PrepareError::Fetch(error) => error,
+            PrepareError::Refused(why) => Refusal(why).into(),
+        })?;
+    prepared
+        .warnings
+        .iter()
+        .for_each(|warning| say(&format!("warning: {}", warning.message)));
     output::print(&prepared.workflow, format.or(Some(Format::Yaml)), "")
 }

@@ -6,8 +6,9 @@ use k8s_openapi::api::core::v1::{EnvVarSource, SecretKeySelector};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use stepshell_argo::{ArgoKind, ArgoObject};
 use stepshell_crds::{
-    Breakpoint, CronWorkflowReference, DebugRunSpec, ExitHandlers, ObjectReference, Outputs, Overrides, Parameter,
-    RECORD_TTL_SECONDS, Resources, RunAs, TemplateOwner, TemplateSelector, TemplateSource, Variable, When,
+    Breakpoint, CronWorkflowReference, DebugRunSpec, ExitHandlers, ObjectReference, Outputs,
+    Overrides, Parameter, RECORD_TTL_SECONDS, Resources, RunAs, TemplateOwner, TemplateSelector,
+    TemplateSource, Variable, When,
 };
 
 use crate::flags::duration;
@@ -123,16 +124,25 @@ impl RunFlags {
             lifetime,
         } = self;
         let amounts = |list: Vec<Parameter>| {
-            list.into_iter().map(|amount| (amount.name, IntOrString::String(amount.value))).collect()
+            list.into_iter()
+                .map(|amount| (amount.name, IntOrString::String(amount.value)))
+                .collect()
         };
         let overrides = Overrides {
             container: override_container,
             image,
-            resources: Some(Resources { requests: amounts(requests), limits: amounts(limits) })
-                .filter(|given| *given != Resources::default()),
+            resources: Some(Resources {
+                requests: amounts(requests),
+                limits: amounts(limits),
+            })
+            .filter(|given| *given != Resources::default()),
             env: env
                 .into_iter()
-                .map(|Parameter { name, value }| Variable { name, value: Some(value), value_from: None })
+                .map(|Parameter { name, value }| Variable {
+                    name,
+                    value: Some(value),
+                    value_from: None,
+                })
                 .chain(secret_env)
                 .collect(),
             inputs,
@@ -143,11 +153,17 @@ impl RunFlags {
             WhenFlag::After => When::After,
             WhenFlag::OnFailure => When::OnFailure,
         });
-        let breakpoint = |when| Breakpoint { when, templates: templates.clone(), containers: containers.clone() };
+        let breakpoint = |when| Breakpoint {
+            when,
+            templates: templates.clone(),
+            containers: containers.clone(),
+        };
         let mut spec = DebugRunSpec {
             breakpoints: when.chain(fallback).map(breakpoint).collect(),
             only_node: node,
-            run_as: run_as.map(|service_account_name| RunAs { service_account_name }),
+            run_as: run_as.map(|service_account_name| RunAs {
+                service_account_name,
+            }),
             ttl_seconds_after_finished: Some(ttl),
             overrides: Some(overrides).filter(|given| *given != Overrides::default()),
             template_source: template_source.map(|choice| match choice {
@@ -172,8 +188,10 @@ impl RunFlags {
             ArgoKind::Workflow => spec.workflow_ref = Some(ObjectReference { name, uid: None }),
             ArgoKind::CronWorkflow => spec.cron_workflow_ref = Some(CronWorkflowReference { name }),
             kind => {
-                spec.workflow_template_ref =
-                    Some(TemplateOwner { name, cluster_scope: kind == ArgoKind::ClusterWorkflowTemplate })
+                spec.workflow_template_ref = Some(TemplateOwner {
+                    name,
+                    cluster_scope: kind == ArgoKind::ClusterWorkflowTemplate,
+                })
             }
         }
         spec
@@ -181,33 +199,58 @@ impl RunFlags {
 }
 
 fn template(text: &str) -> Result<TemplateSelector, &'static str> {
-    let owner = |name: &str, cluster_scope| Some(TemplateOwner { name: name.to_owned(), cluster_scope });
+    let owner = |name: &str, cluster_scope| {
+        Some(TemplateOwner {
+            name: name.to_owned(),
+            cluster_scope,
+        })
+    };
     let (template_ref, name) = match Vec::from_iter(text.split('/'))[..] {
         [name] => (None, name),
         [of, name] => (owner(of, false), name),
         ["cluster", of, name] => (owner(of, true), name),
         _ => return Err("give NAME, OWNER/NAME or cluster/OWNER/NAME"),
     };
-    Ok(TemplateSelector { name: name.to_owned(), template_ref })
+    Ok(TemplateSelector {
+        name: name.to_owned(),
+        template_ref,
+    })
 }
 
 fn seconds(text: &str) -> Result<i32, &'static str> {
-    text.parse().or_else(|_| duration(text)?.as_secs().try_into().map_err(|_| "that is too long"))
+    text.parse().or_else(|_| {
+        duration(text)?
+            .as_secs()
+            .try_into()
+            .map_err(|_| "that is too long")
+    })
 }
 
 fn assignment(text: &str) -> Result<Parameter, &'static str> {
     text.split_once('=')
-        .map(|(name, value)| Parameter { name: name.to_owned(), value: value.to_owned() })
+        .map(|(name, value)| Parameter {
+            name: name.to_owned(),
+            value: value.to_owned(),
+        })
         .ok_or("give NAME=VALUE")
 }
 
 fn secret_variable(text: &str) -> Result<Variable, &'static str> {
-    let parts = text.split_once('=').and_then(|(name, source)| Some((name, source.split_once('/')?)));
+    let parts = text
+        .split_once('=')
+        .and_then(|(name, source)| Some((name, source.split_once('/')?)));
     let (name, (secret, key)) = parts.ok_or("give NAME=SECRET/KEY")?;
-    let secret_key_ref = Some(SecretKeySelector { name: secret.to_owned(), key: key.to_owned(), optional: None });
+    let secret_key_ref = Some(SecretKeySelector {
+        name: secret.to_owned(),
+        key: key.to_owned(),
+        optional: None,
+    });
     Ok(Variable {
         name: name.to_owned(),
         value: None,
-        value_from: Some(EnvVarSource { secret_key_ref, ..Default::default() }),
+        value_from: Some(EnvVarSource {
+            secret_key_ref,
+            ..Default::default()
+        }),
     })
 }

@@ -36,15 +36,22 @@ pub struct ShellFlags {
 }
 
 pub(super) fn pod_name(target: &str) -> &str {
-    target.split_once('/').filter(|(kind, _)| ["po", "pod", "pods"].contains(kind)).map_or(target, |(_, name)| name)
+    target
+        .split_once('/')
+        .filter(|(kind, _)| ["po", "pod", "pods"].contains(kind))
+        .map_or(target, |(_, name)| name)
 }
 
 pub async fn shell(flags: ShellFlags) -> anyhow::Result<()> {
-    let debug = flags.debug.map(|image| DebugContainer { image: Some(image).filter(|image| !image.is_empty()) });
+    let debug = flags.debug.map(|image| DebugContainer {
+        image: Some(image).filter(|image| !image.is_empty()),
+    });
     let cluster = Cluster::connect(flags.cluster).await?;
     let (pod, container) = match run::name_in(&flags.pod) {
         Some(name) => {
-            let pause = run::pauses(&cluster, name, flags.container.as_deref(), None).await?.swap_remove(0);
+            let pause = run::pauses(&cluster, name, flags.container.as_deref(), None)
+                .await?
+                .swap_remove(0);
             (pause.pod, Some(pause.container))
         }
         None => (pod_name(&flags.pod).to_owned(), flags.container),
@@ -73,11 +80,24 @@ pub(super) fn exit_code(outcome: Outcome) -> anyhow::Result<i32> {
     }
 }
 
-pub(super) async fn enter(cluster: &Cluster, spec: ShellSessionSpec, console: &mut Console) -> anyhow::Result<Outcome> {
+pub(super) async fn enter(
+    cluster: &Cluster,
+    spec: ShellSessionSpec,
+    console: &mut Console,
+) -> anyhow::Result<Outcome> {
     let (tty, is_default) = (Console::is_interactive(), spec.command.is_empty());
-    let words = if is_default { shlex::split(DEFAULT_COMMAND).unwrap_or_default() } else { spec.command.clone() };
+    let words = if is_default {
+        shlex::split(DEFAULT_COMMAND).unwrap_or_default()
+    } else {
+        spec.command.clone()
+    };
     let work = async |session: &DirectSession| {
-        if let Some(status) = session.object.status.as_ref().filter(|_| session.object.spec.debug.is_some()) {
+        if let Some(status) = session
+            .object
+            .status
+            .as_ref()
+            .filter(|_| session.object.spec.debug.is_some())
+        {
             say(status.progress.message.as_deref().unwrap_or_default());
         }
         let launch = Launch {
@@ -98,10 +118,24 @@ pub(super) async fn enter(cluster: &Cluster, spec: ShellSessionSpec, console: &m
             Err(outcome) => Ok(outcome),
         }
     };
-    cluster.in_session(ShellSessionSpec { tty: Some(tty), ..spec }, work).await
+    cluster
+        .in_session(
+            ShellSessionSpec {
+                tty: Some(tty),
+                ..spec
+            },
+            work,
+        )
+        .await
 }
 
-async fn attend(Terminal { mut input, mut output }: Terminal, console: &mut Console) -> anyhow::Result<Outcome> {
+async fn attend(
+    Terminal {
+        mut input,
+        mut output,
+    }: Terminal,
+    console: &mut Console,
+) -> anyhow::Result<Outcome> {
     let _raw = RawMode::enter()?;
     let showing = async {
         let mut screen = tokio::io::stdout();
@@ -120,7 +154,13 @@ async fn attend(Terminal { mut input, mut output }: Terminal, console: &mut Cons
     outcome
 }
 
-async fn pipe(Exec { mut input, mut output }: Exec, console: &mut Console) -> anyhow::Result<Outcome> {
+async fn pipe(
+    Exec {
+        mut input,
+        mut output,
+    }: Exec,
+    console: &mut Console,
+) -> anyhow::Result<Outcome> {
     let showing = async {
         let (mut out, mut errors) = (tokio::io::stdout(), tokio::io::stderr());
         loop {

@@ -9,8 +9,15 @@ use std::process::Command;
 use std::{env, fs};
 
 fn stepshell(arguments: &[&str]) -> String {
-    let output = Command::new(env!("CARGO_BIN_EXE_stepshell")).args(arguments).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new(env!("CARGO_BIN_EXE_stepshell"))
+        .args(arguments)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -19,39 +26,76 @@ fn assert_current(file: &str, content: &str) {
     if env::var_os("STEPSHELL_REGENERATE").is_some() {
         fs::write(&path, content).unwrap();
     }
-    assert!(fs::read_to_string(path).unwrap() == content, "{file} is out of date; run make generate");
+    assert!(
+        fs::read_to_string(path).unwrap() == content,
+        "{file} is out of date; run make generate"
+    );
 }
 
 #[test]
 fn the_chart_holds_the_binarys_manifests() {
-    assert_current("helm/stepshell/files/crds.yaml", &stepshell(&["manifests", "--only", "crds"]));
-    assert_current("helm/stepshell/files/guard.yaml", &stepshell(&["manifests", "--only", "policy"]));
+    assert_current(
+        "helm/stepshell/files/crds.yaml",
+        &stepshell(&["manifests", "--only", "crds"]),
+    );
+    assert_current(
+        "helm/stepshell/files/guard.yaml",
+        &stepshell(&["manifests", "--only", "policy"]),
+    );
 }
 
 fn assert_page_current(file: &str, title: &str, body: &str) {
-    assert_current(file, &format!("# {title}\n\n<!-- Written by `make generate`. -->\n\n{body}"));
+    assert_current(
+        file,
+        &format!("# {title}\n\n<!-- Written by `make generate`. -->\n\n{body}"),
+    );
 }
 
 #[test]
 fn the_chart_schema_and_its_page_follow_values_yaml() {
     let settings = values::settings(include_str!("../../helm/stepshell/values.yaml"));
-    assert_current("helm/stepshell/values.schema.json", &values::schema(&settings));
-    assert_page_current("docs/reference/values.md", "Chart values", &values::page(&settings));
+    assert_current(
+        "helm/stepshell/values.schema.json",
+        &values::schema(&settings),
+    );
+    assert_page_current(
+        "docs/reference/values.md",
+        "Chart values",
+        &values::page(&settings),
+    );
 }
 
 #[test]
 fn the_openapi_document_follows_the_code() {
-    assert_current("docs/reference/openapi.json", &format!("{:#}\n", stepshell_frontend_server::openapi_document()));
+    assert_current(
+        "docs/reference/openapi.json",
+        &format!("{:#}\n", stepshell_frontend_server::openapi_document()),
+    );
 }
 
 #[test]
 fn the_reference_pages_follow_the_code() {
-    assert_page_current("docs/reference/resources.md", "Resources of `stepshell.io/v1alpha1`", &resources::page());
-    assert_page_current("docs/reference/flags.md", "Flags", &format!("```text\n{}```\n", stepshell(&["-h"])));
-    let help = |command: &str| format!("## {command}\n\n```text\n{}```\n", stepshell(&[command, "-h"]));
+    assert_page_current(
+        "docs/reference/resources.md",
+        "Resources of `stepshell.io/v1alpha1`",
+        &resources::page(),
+    );
+    assert_page_current(
+        "docs/reference/flags.md",
+        "Flags",
+        &format!("```text\n{}```\n", stepshell(&["-h"])),
+    );
+    let help = |command: &str| {
+        format!(
+            "## {command}\n\n```text\n{}```\n",
+            stepshell(&[command, "-h"])
+        )
+    };
     assert_page_current(
         "docs/reference/commands.md",
         "Commands",
-        &["debug", "rerun", "shell", "release", "cp", "doctor"].map(help).join("\n"),
+        &["debug", "rerun", "shell", "release", "cp", "doctor"]
+            .map(help)
+            .join("\n"),
     );
 }

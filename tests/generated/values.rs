@@ -11,7 +11,8 @@ pub struct Setting {
 
 pub fn settings(yaml: &str) -> Vec<Setting> {
     let defaults: Value = serde_saphyr::from_str(yaml).unwrap();
-    let (mut settings, mut path, mut description, mut more_schema) = (Vec::new(), Vec::new(), None, Value::Null);
+    let (mut settings, mut path, mut description, mut more_schema) =
+        (Vec::new(), Vec::new(), None, Value::Null);
     for line in yaml.lines().filter(|line| !line.is_empty()) {
         let text = line.trim_start();
         if let Some(words) = text.strip_prefix("# -- ") {
@@ -23,9 +24,19 @@ pub fn settings(yaml: &str) -> Vec<Setting> {
             path.truncate((line.len() - text.len()) / 2);
             path.push(key.to_owned());
             if !value.is_empty() {
-                let description = description.take().unwrap_or_else(|| panic!("{path:?} has no '# --' comment"));
-                let default = path.iter().fold(&defaults, |value, key| &value[key]).clone();
-                settings.push(Setting { path: path.clone(), description, default, more_schema: more_schema.take() });
+                let description = description
+                    .take()
+                    .unwrap_or_else(|| panic!("{path:?} has no '# --' comment"));
+                let default = path
+                    .iter()
+                    .fold(&defaults, |value, key| &value[key])
+                    .clone();
+                settings.push(Setting {
+                    path: path.clone(),
+                    description,
+                    default,
+                    more_schema: more_schema.take(),
+                });
             }
         }
     }
@@ -35,7 +46,8 @@ pub fn settings(yaml: &str) -> Vec<Setting> {
 /// An unknown key is an error, so that a typo cannot leave a safeguard off.
 pub fn schema(settings: &[Setting]) -> String {
     // Helm adds `global` to the values of a subchart.
-    let mut root = json!({"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"global": {}}});
+    let mut root =
+        json!({"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"global": {}}});
     for setting in settings {
         let mut place = &mut root;
         for key in &setting.path {
@@ -57,7 +69,15 @@ pub fn schema(settings: &[Setting]) -> String {
 
 pub fn page(settings: &[Setting]) -> String {
     let row = |setting: &Setting| {
-        format!("| `{}` | `{}` | {} |\n", setting.path.join("."), setting.default, setting.description)
+        format!(
+            "| `{}` | `{}` | {} |\n",
+            setting.path.join("."),
+            setting.default,
+            setting.description
+        )
     };
-    format!("| Value | Default | Meaning |\n| --- | --- | --- |\n{}", String::from_iter(settings.iter().map(row)))
+    format!(
+        "| Value | Default | Meaning |\n| --- | --- | --- |\n{}",
+        String::from_iter(settings.iter().map(row))
+    )
 }

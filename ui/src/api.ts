@@ -9,7 +9,8 @@ export type Pause = Schema["PauseView"];
 export type Workflow = Schema["WorkflowDetail"];
 export type WorkflowNode = Schema["NodeView"];
 export type Run = Schema["RunView"];
-export type RunSpec = paths["/namespaces/{namespace}/debugruns"]["post"]["requestBody"]["content"]["application/json"];
+export type RunSpec =
+  paths["/namespaces/{namespace}/debugruns"]["post"]["requestBody"]["content"]["application/json"];
 
 export class ApiError extends Error {
   constructor(
@@ -62,7 +63,8 @@ export async function download(address: string): Promise<void> {
   const content = await response.blob().catch(() => {
     throw new ApiError("The copy was cut short, so nothing was saved. Try again.", 0);
   });
-  const [, name = "download"] = /filename\*=UTF-8''(.+)/.exec(response.headers.get("Content-Disposition") ?? "") ?? [];
+  const [, name = "download"] =
+    /filename\*=UTF-8''(.+)/.exec(response.headers.get("Content-Disposition") ?? "") ?? [];
   const href = URL.createObjectURL(content);
   Object.assign(document.createElement("a"), { href, download: decodeURIComponent(name) }).click();
   setTimeout(() => URL.revokeObjectURL(href), DEADLINE_MS);
@@ -73,7 +75,11 @@ export async function logOut(): Promise<void> {
   location.assign("auth/logged-out");
 }
 
-export function release(namespace: string, pod: string, { container, stage }: Pause): Promise<unknown> {
+export function release(
+  namespace: string,
+  pod: string,
+  { container, stage }: Pause,
+): Promise<unknown> {
   return post(route(namespace, "pods", pod, "release"), { container, stage });
 }
 
@@ -84,11 +90,17 @@ async function call<T>(address: string, init: RequestInit): Promise<T> {
 }
 
 async function send(address: string, init: RequestInit): Promise<Response> {
-  const response = await fetch(address, { signal: AbortSignal.timeout(DEADLINE_MS), ...init }).catch(() => {
+  const response = await fetch(address, {
+    signal: AbortSignal.timeout(DEADLINE_MS),
+    ...init,
+  }).catch(() => {
     throw new ApiError("Cannot reach the stepshell server. Check your connection.", 0);
   });
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event(LOGIN_ENDED));
   const body: Schema["HttpError"] | undefined = await response.json().catch(() => undefined);
-  throw new ApiError(body?.error ?? `Something in front of stepshell answered ${response.status}.`, response.status);
+  throw new ApiError(
+    body?.error ?? `Something in front of stepshell answered ${response.status}.`,
+    response.status,
+  );
 }

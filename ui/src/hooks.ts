@@ -49,9 +49,14 @@ export function useRoute<T>(address: string | undefined, refresh: Refresh<T> = {
       if (!isCurrent) return;
       const isPassing = error?.isPassing;
       const keepsOld = isPassing || error?.code === 401;
-      setState((old) => ({ address, error, data: keepsOld && old.address === address ? old.data : data }));
+      setState((old) => ({
+        address,
+        error,
+        data: keepsOld && old.address === address ? old.data : data,
+      }));
       isLoading = false;
-      restUntil = performance.now() + Math.min(REST_PER_LOAD * (performance.now() - started), 10_000);
+      restUntil =
+        performance.now() + Math.min(REST_PER_LOAD * (performance.now() - started), 10_000);
       const next = isStale
         ? 0
         : isPassing
@@ -67,7 +72,8 @@ export function useRoute<T>(address: string | undefined, refresh: Refresh<T> = {
     function watch(): void {
       events?.close();
       if (document.hidden) return;
-      if (refresh.events) events = Object.assign(new EventSource(refresh.events), { onmessage: changed });
+      if (refresh.events)
+        events = Object.assign(new EventSource(refresh.events), { onmessage: changed });
       if (isStale) changed();
     }
     void load(address);

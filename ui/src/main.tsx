@@ -15,7 +15,9 @@ import { Empty, Loading, Notice, Problem, Warnings } from "./widgets/states";
 import { ThemePicker } from "./widgets/theme";
 
 function Page({ me }: { me: Me }): VNode {
-  const [page, namespace, name] = location.pathname.slice(new URL(document.baseURI).pathname.length).split("/");
+  const [page, namespace, name] = location.pathname
+    .slice(new URL(document.baseURI).pathname.length)
+    .split("/");
   if (!page) return <HomePage me={me} />;
   if (namespace && name) {
     document.title = `${name} · stepshell`;
@@ -56,7 +58,10 @@ function App(): VNode {
         {hasLoginEnded && (
           <Notice kind="warning">
             Your login has ended. Paused steps stay paused, and you will come back to this page.
-            <a class="button primary" href={withQuery("auth/login", { rd: location.pathname + location.search })}>
+            <a
+              class="button primary"
+              href={withQuery("auth/login", { rd: location.pathname + location.search })}
+            >
               Log in again
             </a>
           </Notice>

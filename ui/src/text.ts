@@ -11,7 +11,9 @@ export function asText(text: string): string {
 
 /** As it would be typed into a shell. */
 export function commandLine(words: string[]): string {
-  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+  return words
+    .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
+    .join(" ");
 }
 
 export function duration(milliseconds: number): string {
@@ -29,6 +31,7 @@ export function describePause({ container, stage, exitCode }: Pause): string {
 
 /** The RBAC rule whose absence the API server's refusal describes. */
 export function missingRule(refusal: string): string | undefined {
-  const [, verb, resource, group] = /cannot (\w+) resource "([^"]+)" in API group "([^"]*)"/.exec(refusal) ?? [];
+  const [, verb, resource, group] =
+    /cannot (\w+) resource "([^"]+)" in API group "([^"]*)"/.exec(refusal) ?? [];
   return verb && `- apiGroups: ["${group}"]\n  resources: ["${resource}"]\n  verbs: ["${verb}"]`;
 }

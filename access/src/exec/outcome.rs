@@ -21,7 +21,10 @@ impl Outcome {
             return Self::Failed(String::from_utf8_lossy(frame).into_owned());
         };
         let mut causes = status.details.iter().flat_map(|details| &details.causes);
-        match causes.find(|cause| cause.reason == "ExitCode").and_then(|cause| cause.message.parse().ok()) {
+        match causes
+            .find(|cause| cause.reason == "ExitCode")
+            .and_then(|cause| cause.message.parse().ok())
+        {
             Some(code) => Self::Exited(code),
             None if status.is_success() => Self::Exited(0),
             None => Self::from_message(status.message),
@@ -29,8 +32,13 @@ impl Outcome {
     }
 
     pub(crate) fn from_message(message: String) -> Self {
-        let is_missing = message.contains("exec") && MISSING_PROGRAM.iter().any(|words| message.contains(words));
-        if is_missing { Self::NoSuchProgram(message) } else { Self::Failed(message) }
+        let is_missing =
+            message.contains("exec") && MISSING_PROGRAM.iter().any(|words| message.contains(words));
+        if is_missing {
+            Self::NoSuchProgram(message)
+        } else {
+            Self::Failed(message)
+        }
     }
 }
 
@@ -42,25 +50,41 @@ mod tests {
     use super::*;
 
     fn failure(message: &str) -> Outcome {
-        Outcome::from_status(json!({"status": "Failure", "message": message}).to_string().as_bytes())
+        Outcome::from_status(
+            json!({"status": "Failure", "message": message})
+                .to_string()
+                .as_bytes(),
+        )
     }
 
     #[test]
     fn exit_codes_are_decoded() {
-        assert_eq!(Outcome::from_status(br#"{"metadata":{},"status":"Success"}"#), Outcome::Exited(0));
+        assert_eq!(
+            Outcome::from_status(br#"{"metadata":{},"status":"Success"}"#),
+            Outcome::Exited(0)
+        );
         let three = br#"{"status":"Failure","reason":"NonZeroExitCode","details":{"causes":[{"reason":"ExitCode","message":"3"}]}}"#;
         assert_eq!(Outcome::from_status(three), Outcome::Exited(3));
     }
 
     #[test]
     fn only_a_missing_program_counts_as_one() {
-        assert!(matches!(failure(r#"exec: "sh": executable file not found in $PATH"#), Outcome::NoSuchProgram(_)));
+        assert!(matches!(
+            failure(r#"exec: "sh": executable file not found in $PATH"#),
+            Outcome::NoSuchProgram(_)
+        ));
         assert!(matches!(
             failure(r#"exec: "/bin/sh": stat /bin/sh: no such file or directory"#),
             Outcome::NoSuchProgram(_)
         ));
-        assert!(matches!(failure("cannot exec in a stopped container"), Outcome::Failed(_)));
-        assert_eq!(Outcome::from_status(b"not json"), Outcome::Failed("not json".into()));
+        assert!(matches!(
+            failure("cannot exec in a stopped container"),
+            Outcome::Failed(_)
+        ));
+        assert_eq!(
+            Outcome::from_status(b"not json"),
+            Outcome::Failed("not json".into())
+        );
     }
 
     proptest! {

@@ -38,7 +38,10 @@ pub(super) fn handshake(request: Builder) -> Builder {
         .header("x-stream-protocol-version", "v4.channel.k8s.io")
 }
 
-pub(super) async fn open(mut connection: TokioIo<Upgraded>, params: &AttachParams) -> Result<Exec, ApiError> {
+pub(super) async fn open(
+    mut connection: TokioIo<Upgraded>,
+    params: &AttachParams,
+) -> Result<Exec, ApiError> {
     let wanted = [
         (STATUS, "error", true),
         (STDIN, "stdin", params.stdin),
@@ -46,8 +49,11 @@ pub(super) async fn open(mut connection: TokioIo<Upgraded>, params: &AttachParam
         (STDERR, "stderr", params.stderr),
         (RESIZE, "resize", params.tty),
     ];
-    let channels: Vec<(u8, &str)> =
-        wanted.into_iter().filter(|(.., is_wanted)| *is_wanted).map(|(channel, kind, _)| (channel, kind)).collect();
+    let channels: Vec<(u8, &str)> = wanted
+        .into_iter()
+        .filter(|(.., is_wanted)| *is_wanted)
+        .map(|(channel, kind, _)| (channel, kind))
+        .collect();
     let opening = async {
         connection.write_all(&stream_requests(&channels)?).await?;
         connection.flush().await?;
@@ -62,33 +68,51 @@ pub(super) async fn open(mut connection: TokioIo<Upgraded>, params: &AttachParam
         }
         Ok(frames)
     };
-    let frames = tokio::time::timeout(REPLY_DEADLINE, opening).await.unwrap_or_else(|late| Err(late.into()));
-    let (sink, stream) =
-        frames.map_err(|error| ApiError::new(502, format!("cannot open an exec over SPDY: {error}")))?.split();
+    let frames = tokio::time::timeout(REPLY_DEADLINE, opening)
+        .await
+        .unwrap_or_else(|late| Err(late.into()));
+    let (sink, stream) = frames
+        .map_err(|error| ApiError::new(502, format!("cannot open an exec over SPDY: {error}")))?
+        .split();
     let route = move |frame| match frame {
-        Ok(Frame::Data(stream, bytes)) => {
-            (STDIN..=RESIZE).find(|channel| stream_id(*channel) == stream).map(|channel| (channel, bytes))
-        }
+        Ok(Frame::Data(stream, bytes)) => (STDIN..=RESIZE)
+            .find(|channel| stream_id(*channel) == stream)
+            .map(|channel| (channel, bytes)),
         _ => None,
     };
-    Ok(Exec::over(sink.sink_map_err(drop), stream.take_while(|frame| ready(frame.is_ok())).map(route)))
+    Ok(Exec::over(
+        sink.sink_map_err(drop),
+        stream.take_while(|frame| ready(frame.is_ok())).map(route),
+    ))
 }
 
 /// A client's streams have odd numbers, which rise in the order of their opening.
 fn stream_id(channel: u8) -> u32 {
-    if channel == STATUS { 1 } else { 3 + 2 * u32::from(channel) }
+    if channel == STATUS {
+        1
+    } else {
+        3 + 2 * u32::from(channel)
+    }
 }
 
 /// The headers of all frames are one zlib stream. Stored blocks keep the server's reader exactly at each frame's end.
 fn stream_requests(channels: &[(u8, &str)]) -> io::Result<BytesMut> {
-    let (mut headers, mut wire) = (ZlibEncoder::new(Vec::new(), Compression::none()), BytesMut::new());
+    let (mut headers, mut wire) = (
+        ZlibEncoder::new(Vec::new(), Compression::none()),
+        BytesMut::new(),
+    );
     for (channel, kind) in channels {
         headers.write_all(&1u32.to_be_bytes())?;
         for text in ["streamtype", kind] {
             headers.write_all(&[&(text.len() as u32).to_be_bytes(), text.as_bytes()].concat())?;
         }
         headers.flush()?;
-        let payload = [&stream_id(*channel).to_be_bytes()[..], &[0; 6], &std::mem::take(headers.get_mut())].concat();
+        let payload = [
+            &stream_id(*channel).to_be_bytes()[..],
+            &[0; 6],
+            &std::mem::take(headers.get_mut()),
+        ]
+        .concat();
         put_frame(&mut wire, CONTROL_VERSION_3 | SYN_STREAM, 0, &payload);
     }
     Ok(wire)
@@ -116,15 +140,22 @@ impl Decoder for Codec {
     type Error = io::Error;
 
     fn decode(&mut self, wire: &mut BytesMut) -> io::Result<Option<Frame>> {
-        let Some(mut header) = wire.get(..HEADER_BYTES) else { return Ok(None) };
+        let Some(mut header) = wire.get(..HEADER_BYTES) else {
+            return Ok(None);
+        };
         let (first_word, length) = (header.get_u32(), (header.get_u32() & 0xff_ffff) as usize);
         if length > MAX_FRAME_BYTES {
-            return Err(io::Error::other(format!("a frame of {length} bytes is over the limit")));
+            return Err(io::Error::other(format!(
+                "a frame of {length} bytes is over the limit"
+            )));
         }
         if wire.len() < HEADER_BYTES + length {
             return Ok(None);
         }
-        let payload = wire.split_to(HEADER_BYTES + length).freeze().slice(HEADER_BYTES..);
+        let payload = wire
+            .split_to(HEADER_BYTES + length)
+            .freeze()
+            .slice(HEADER_BYTES..);
         Ok(Some(if first_word >> 31 == 0 {
             Frame::Data(first_word, payload)
         } else {
@@ -142,7 +173,12 @@ impl Encoder<Outgoing> for Codec {
             Outgoing::EndOfInput => put_frame(wire, stream_id(STDIN), FIN, &[]),
             Outgoing::Ping => {
                 self.pings = self.pings.wrapping_add(2);
-                put_frame(wire, CONTROL_VERSION_3 | PING, 0, &(self.pings | 1).to_be_bytes());
+                put_frame(
+                    wire,
+                    CONTROL_VERSION_3 | PING,
+                    0,
+                    &(self.pings | 1).to_be_bytes(),
+                );
             }
         }
         Ok(())

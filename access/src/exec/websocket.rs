@@ -35,10 +35,14 @@ pub(super) async fn open(connection: TokioIo<Upgraded>) -> Exec {
         .read_buffer_size(READ_BUFFER_BYTES)
         .max_frame_size(Some(MAX_MESSAGE_BYTES))
         .max_message_size(Some(MAX_MESSAGE_BYTES));
-    let (sink, stream) = WebSocketStream::from_raw_socket(connection, Role::Client, Some(config)).await.split();
+    let (sink, stream) = WebSocketStream::from_raw_socket(connection, Role::Client, Some(config))
+        .await
+        .split();
     let encode = |outgoing| {
         ready(Ok::<_, Error>(match outgoing {
-            Outgoing::Data(channel, bytes) => Message::Binary([&[channel], &bytes[..]].concat().into()),
+            Outgoing::Data(channel, bytes) => {
+                Message::Binary([&[channel], &bytes[..]].concat().into())
+            }
             Outgoing::EndOfInput => Message::Binary(Bytes::from_static(&[CLOSE, STDIN])),
             Outgoing::Ping => Message::Ping(Bytes::new()),
         }))
@@ -47,5 +51,10 @@ pub(super) async fn open(connection: TokioIo<Upgraded>) -> Exec {
         Ok(Message::Binary(frame)) => frame.first().map(|channel| (*channel, frame.slice(1..))),
         _ => None,
     };
-    Exec::over(sink.with(encode).sink_map_err(drop), stream.take_while(|message| ready(message.is_ok())).map(decode))
+    Exec::over(
+        sink.with(encode).sink_map_err(drop),
+        stream
+            .take_while(|message| ready(message.is_ok()))
+            .map(decode),
+    )
 }

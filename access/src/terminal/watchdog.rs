@@ -22,16 +22,40 @@ pub struct Watchdog {
 
 impl Watchdog {
     /// It opens after the command has started, so as not to delay the first prompt.
-    pub(super) fn start(user: UserClient, launch: &Launch<'_>, mark: String, has_started: CancellationToken) -> Self {
-        let (released, is_deaf, interval) = (CancellationToken::new(), CancellationToken::new(), launch.ping_interval);
-        let [namespace, pod, container] =
-            [launch.target.namespace, launch.target.pod, launch.target.container].map(str::to_owned);
+    pub(super) fn start(
+        user: UserClient,
+        launch: &Launch<'_>,
+        mark: String,
+        has_started: CancellationToken,
+    ) -> Self {
+        let (released, is_deaf, interval) = (
+            CancellationToken::new(),
+            CancellationToken::new(),
+            launch.ping_interval,
+        );
+        let [namespace, pod, container] = [
+            launch.target.namespace,
+            launch.target.pod,
+            launch.target.container,
+        ]
+        .map(str::to_owned);
         let command = [launch.sh, "-c", include_str!("watchdog.sh"), &mark].map(str::to_owned);
         let (release, tell_deaf) = (released.clone().drop_guard(), is_deaf.clone());
         let task = tokio::spawn(async move {
             has_started.cancelled().await;
-            let Exec { mut input, mut output } = match user
-                .open(ContainerAddress { namespace: &namespace, pod: &pod, container: &container }, &command, false)
+            let Exec {
+                mut input,
+                mut output,
+            } = match user
+                .open(
+                    ContainerAddress {
+                        namespace: &namespace,
+                        pod: &pod,
+                        container: &container,
+                    },
+                    &command,
+                    false,
+                )
                 .await
             {
                 Ok(exec) => exec,
@@ -54,11 +78,17 @@ impl Watchdog {
                 }
             }
             input.close().await;
-            timeout(HANG_UP_DEADLINE, async { while !matches!(output.next().await, ExecEvent::Ended(_)) {} })
-                .await
-                .ok();
+            timeout(HANG_UP_DEADLINE, async {
+                while !matches!(output.next().await, ExecEvent::Ended(_)) {}
+            })
+            .await
+            .ok();
         });
-        Self { release, is_deaf, task }
+        Self {
+            release,
+            is_deaf,
+            task,
+        }
     }
 
     /// Returns if the way to the cluster is dead.

@@ -21,7 +21,10 @@ use crate::{command, frames, paths};
 
 /// Time for an interrupted command to tidy up.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(3);
-const POLL: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+const POLL: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 20_000_000,
+};
 /// What pipes can hold when the command exits. More than that comes from something it left in the background.
 const MAX_OUTPUT_AFTER_EXIT: usize = 2 << 20;
 
@@ -33,7 +36,12 @@ pub(super) struct Rerun {
 
 impl Rerun {
     /// `Exited` always follows, after the last output.
-    pub fn start(words: &[OsString], asker: UnixStream, id: u64, events: SyncSender<Event>) -> Self {
+    pub fn start(
+        words: &[OsString],
+        asker: UnixStream,
+        id: u64,
+        events: SyncSender<Event>,
+    ) -> Self {
         let asker = Arc::new(asker);
         let (listening, to_main) = (asker.clone(), events.clone());
         thread::spawn(move || {
@@ -41,8 +49,12 @@ impl Rerun {
             to_main.send(Event::Abandoned(id)).ok();
         });
         // Argo keeps stdout only where something uses it.
-        let captured = paths::executors("stdout").exists().then(|| File::create(paths::own("stdout")).ok()).flatten();
-        let child = command::spawn(words, Stdio::piped).map_err(|error| command::failure(words, &error));
+        let captured = paths::executors("stdout")
+            .exists()
+            .then(|| File::create(paths::own("stdout")).ok())
+            .flatten();
+        let child =
+            command::spawn(words, Stdio::piped).map_err(|error| command::failure(words, &error));
         let group = child.as_ref().ok().map(Pid::from_child);
         let showing = asker.clone();
         thread::spawn(move || {
@@ -55,7 +67,11 @@ impl Rerun {
             );
             events.send(Event::Exited(code)).ok();
         });
-        Self { asker, group, interrupted_at: None }
+        Self {
+            asker,
+            group,
+            interrupted_at: None,
+        }
     }
 
     pub fn interrupt(&mut self, number: i32) {
@@ -67,7 +83,10 @@ impl Rerun {
 
     pub fn kill_if_overdue(&self) {
         self.group
-            .filter(|_| self.interrupted_at.is_some_and(|time| time.elapsed() > INTERRUPT_GRACE))
+            .filter(|_| {
+                self.interrupted_at
+                    .is_some_and(|time| time.elapsed() > INTERRUPT_GRACE)
+            })
             .inspect(|group| signal(*group, SIGKILL));
     }
 
@@ -76,7 +95,9 @@ impl Rerun {
         if self.interrupted_at.is_none() {
             // In place: the executor still holds the file open.
             File::open(paths::own("stdout"))
-                .and_then(|mut new| io::copy(&mut new, &mut File::create(paths::executors("stdout"))?))
+                .and_then(|mut new| {
+                    io::copy(&mut new, &mut File::create(paths::executors("stdout"))?)
+                })
                 .ok();
             adopt();
             frames::write(&mut &*self.asker, frames::EXITED, &[code]).ok();
@@ -92,22 +113,32 @@ fn relay(mut child: Child, mut asker: &UnixStream, mut captured: Option<File>) -
         (frames::STDOUT, child.stdout.take().map(OwnedFd::from)),
         (frames::STDERR, child.stderr.take().map(OwnedFd::from)),
     ];
-    let mut pipes: Vec<(u8, File)> =
-        outputs.into_iter().filter_map(|(kind, pipe)| Some((kind, pipe?.into()))).collect();
+    let mut pipes: Vec<(u8, File)> = outputs
+        .into_iter()
+        .filter_map(|(kind, pipe)| Some((kind, pipe?.into())))
+        .collect();
     let (mut buffer, mut allowance) = (vec![0; 32 << 10], MAX_OUTPUT_AFTER_EXIT);
     while !pipes.is_empty() && allowance > 0 {
         let has_exited = !matches!(child.try_wait(), Ok(None));
-        let mut polled = Vec::from_iter(pipes.iter().map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN)));
+        let mut polled = Vec::from_iter(
+            pipes
+                .iter()
+                .map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN)),
+        );
         if poll(&mut polled, Some(&POLL)) == Ok(0) && has_exited {
             break;
         }
-        let mut ready = Vec::from_iter(polled.iter().map(|pipe| !pipe.revents().is_empty())).into_iter();
+        let mut ready =
+            Vec::from_iter(polled.iter().map(|pipe| !pipe.revents().is_empty())).into_iter();
         pipes.retain_mut(|(kind, pipe)| {
             if ready.next() != Some(true) {
                 return true;
             }
             let length = pipe.read(&mut buffer).unwrap_or(0);
-            captured.as_mut().filter(|_| *kind == frames::STDOUT).map(|file| file.write_all(&buffer[..length]));
+            captured
+                .as_mut()
+                .filter(|_| *kind == frames::STDOUT)
+                .map(|file| file.write_all(&buffer[..length]));
             frames::write(&mut asker, *kind, &buffer[..length]).ok();
             allowance = allowance.saturating_sub(if has_exited { length } else { 0 });
             length > 0

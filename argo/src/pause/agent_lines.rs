@@ -18,36 +18,59 @@ pub(super) struct AgentLines {
 
 impl AgentLines {
     pub fn new(pod_uid: &str, container: &str) -> Self {
-        Self { prefix: format!("{AGENT_MARK}{pod_uid} container={container} "), sequence: 0, time: 0 }
+        Self {
+            prefix: format!("{AGENT_MARK}{pod_uid} container={container} "),
+            sequence: 0,
+            time: 0,
+        }
     }
 
     pub fn after_line(&mut self, before: Evidence, line: &str) -> Evidence {
         self.own_line(line)
-            .or_else(|| self.agent_was_killed(line).filter(|_| before != Evidence::Finished))
+            .or_else(|| {
+                self.agent_was_killed(line)
+                    .filter(|_| before != Evidence::Finished)
+            })
             .unwrap_or(before)
     }
 
     fn own_line(&mut self, line: &str) -> Option<Evidence> {
         let (_, fields) = line.rsplit_once(&self.prefix)?;
-        let field =
-            |name: &str| fields.split_whitespace().find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
+        let field = |name: &str| {
+            fields
+                .split_whitespace()
+                .find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
+        };
         let evidence = match field("state")? {
             "before" => Evidence::Waiting,
             "after" => Evidence::Exited(field("exit").and_then(|code| code.parse().ok())),
             "done" => Evidence::Finished,
             _ => Evidence::Started,
         };
-        (self.sequence, self.time) =
-            (field("seq")?.parse().ok().filter(|sequence| *sequence > self.sequence)?, field("time")?.parse().ok()?);
+        (self.sequence, self.time) = (
+            field("seq")?
+                .parse()
+                .ok()
+                .filter(|sequence| *sequence > self.sequence)?,
+            field("time")?.parse().ok()?,
+        );
         Some(evidence)
     }
 
     /// Then Argo's own pause holds the step. The executor's line names no pod, so it must tell of a kill, and be new.
     fn agent_was_killed(&self, line: &str) -> Option<Evidence> {
         let exit = log::after_line(Evidence::Started, line);
-        let (_, rest) = line.rsplit_once("time=").or_else(|| line.rsplit_once(r#""time":"#))?;
-        let time: Timestamp = rest.trim_start_matches('"').split(['"', ' ']).next()?.parse().ok()?;
-        (matches!(exit, Evidence::Exited(None | Some(KILLED))) && time.as_second() >= self.time).then_some(exit)
+        let (_, rest) = line
+            .rsplit_once("time=")
+            .or_else(|| line.rsplit_once(r#""time":"#))?;
+        let time: Timestamp = rest
+            .trim_start_matches('"')
+            .split(['"', ' '])
+            .next()?
+            .parse()
+            .ok()?;
+        (matches!(exit, Evidence::Exited(None | Some(KILLED))) && time.as_second() >= self.time)
+            .then_some(exit)
     }
 }
 
@@ -68,18 +91,33 @@ mod tests {
         let table = [
             (own("seq=1 time=60 run=0 state=before"), Evidence::Waiting),
             (own("seq=2 time=60 run=0 state=running"), Evidence::Started),
-            (own("seq=9 time=60 run=1 state=after exit=1").replace("uid", "other"), Evidence::Started),
-            (own("seq=9 time=60 run=1 state=after exit=1").replace("main", "main2"), Evidence::Started),
+            (
+                own("seq=9 time=60 run=1 state=after exit=1").replace("uid", "other"),
+                Evidence::Started,
+            ),
+            (
+                own("seq=9 time=60 run=1 state=after exit=1").replace("main", "main2"),
+                Evidence::Started,
+            ),
             (own("seq=1 time=60 run=0 state=before"), Evidence::Started),
             (exit("05:00", 3), Evidence::Started),
             (exit("00:59", 137), Evidence::Started),
             (
-                format!("no newline{}", own("seq=3 time=70 run=1 state=after exit=3 future=x")),
+                format!(
+                    "no newline{}",
+                    own("seq=3 time=70 run=1 state=after exit=3 future=x")
+                ),
                 Evidence::Exited(Some(3)),
             ),
-            (own("seq=5 time=80 run=2 state=after exit=0"), Evidence::Exited(Some(0))),
+            (
+                own("seq=5 time=80 run=2 state=after exit=0"),
+                Evidence::Exited(Some(0)),
+            ),
             (exit("05:00", 137), Evidence::Exited(Some(137))),
-            (own("seq=6 time=90 run=2 state=done exit=137"), Evidence::Finished),
+            (
+                own("seq=6 time=90 run=2 state=done exit=137"),
+                Evidence::Finished,
+            ),
             (exit("05:00", 137), Evidence::Finished),
         ];
         let (mut lines, mut evidence) = (AgentLines::new("uid", "main"), Evidence::NotStarted);

@@ -17,13 +17,29 @@ pub(super) fn arm(spec: &mut Value, plan: &Plan, warnings: &mut Warnings) -> Res
     for site in calls::sites(spec, None) {
         let stops = plan.stops.get(&site.pointer);
         for (pointer, name) in calls::main_containers(spec, &site.pointer) {
-            set_variables(spec, &pointer, stops.and_then(|stops| stops.get(&name)).unwrap_or(&BTreeSet::new()));
+            set_variables(
+                spec,
+                &pointer,
+                stops
+                    .and_then(|stops| stops.get(&name))
+                    .unwrap_or(&BTreeSet::new()),
+            );
         }
-        let Some(template) = spec.pointer_mut(&site.pointer).filter(|_| stops.is_some()) else { continue };
-        template.set(&["metadata", "annotations", labels::TEMPLATE], site.name.as_str());
+        let Some(template) = spec.pointer_mut(&site.pointer).filter(|_| stops.is_some()) else {
+            continue;
+        };
+        template.set(
+            &["metadata", "annotations", labels::TEMPLATE],
+            site.name.as_str(),
+        );
         if template.at("/daemon") == true {
-            warnings
-                .add("PausedDaemon", format!("{} is a daemon: later steps may start while it is paused", site.name));
+            warnings.add(
+                "PausedDaemon",
+                format!(
+                    "{} is a daemon: later steps may start while it is paused",
+                    site.name
+                ),
+            );
         }
     }
     if !plan.in_every_pod.is_empty() {
@@ -43,8 +59,8 @@ fn variables(stops: &BTreeSet<When>) -> Vec<Value> {
         When::After | When::OnFailure => Stage::After,
     };
     let stages: BTreeSet<Stage> = stops.iter().map(stage).collect();
-    let for_failure =
-        (stops.contains(&When::OnFailure) && !stops.contains(&When::After)).then_some(pause::ON_FAILURE_VARIABLE);
+    let for_failure = (stops.contains(&When::OnFailure) && !stops.contains(&When::After))
+        .then_some(pause::ON_FAILURE_VARIABLE);
     stages
         .into_iter()
         .map(pause::variable)
@@ -54,8 +70,14 @@ fn variables(stops: &BTreeSet<When>) -> Vec<Value> {
 }
 
 fn set_variables(spec: &mut Value, container: &str, stops: &BTreeSet<When>) {
-    let Some(container) = spec.pointer_mut(container) else { return };
-    let ours = [pause::variable(Stage::Before), pause::variable(Stage::After), pause::ON_FAILURE_VARIABLE];
+    let Some(container) = spec.pointer_mut(container) else {
+        return;
+    };
+    let ours = [
+        pause::variable(Stage::Before),
+        pause::variable(Stage::After),
+        pause::ON_FAILURE_VARIABLE,
+    ];
     let is_pause = |entry: &Value| ours.iter().any(|name| entry.at("/name") == name);
     if let Some(Value::Array(env)) = container.get_mut("env") {
         env.retain(|entry| !is_pause(entry));
@@ -76,7 +98,10 @@ fn patch_every_pod(spec: &mut Value, stops: &BTreeSet<When>) -> Result<(), Stop>
             )
         })?,
     };
-    overlay(&mut patch, &json!({"containers": [{"name": "main", "env": variables(stops)}]}));
+    overlay(
+        &mut patch,
+        &json!({"containers": [{"name": "main", "env": variables(stops)}]}),
+    );
     spec.set(&["podSpecPatch"], patch.to_string());
     Ok(())
 }

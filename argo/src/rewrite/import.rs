@@ -21,8 +21,10 @@ pub(super) fn referenced_templates(
     let mut local_names: BTreeMap<(TemplateOwner, String), String> = BTreeMap::new();
     let own = (0..spec.items("/templates").len()).map(|index| format!("/templates/{index}"));
     // Each template with its scope: the object in which its plain `template:` calls are looked up.
-    let mut pending: Vec<(String, Option<TemplateOwner>)> =
-        own.chain([ROOT.to_owned()]).map(|pointer| (pointer, None)).collect();
+    let mut pending: Vec<(String, Option<TemplateOwner>)> = own
+        .chain([ROOT.to_owned()])
+        .map(|pointer| (pointer, None))
+        .collect();
     while let Some((template, scope)) = pending.pop() {
         for call in calls::calls_of(spec, &template) {
             let wanted = match (call.target(spec), &scope) {
@@ -42,7 +44,10 @@ pub(super) fn referenced_templates(
                 let (owner, name) = &wanted;
                 let local_name = calls::free_name(spec, name);
                 let template = look_up(owner, name, source, objects, warnings)?;
-                pending.push((calls::add_template(spec, &local_name, template), Some(owner.clone())));
+                pending.push((
+                    calls::add_template(spec, &local_name, template),
+                    Some(owner.clone()),
+                ));
                 local_names.insert(wanted.clone(), local_name);
             }
             call.point_at(spec, &local_names[&wanted]);
@@ -53,10 +58,17 @@ pub(super) fn referenced_templates(
 
 /// A computed name cannot be imported, so it goes on being looked up in the object that it was written in.
 fn keep_in_scope(spec: &mut Value, call: &Call, owner: &TemplateOwner) {
-    let Some(holder) = spec.pointer_mut(&call.pointer).filter(|_| call.field == "template") else { return };
+    let Some(holder) = spec
+        .pointer_mut(&call.pointer)
+        .filter(|_| call.field == "template")
+    else {
+        return;
+    };
     if let Some(name) = holder.remove("template") {
-        holder
-            .set(&["templateRef"], json!({"name": owner.name, "template": name, "clusterScope": owner.cluster_scope}));
+        holder.set(
+            &["templateRef"],
+            json!({"name": owner.name, "template": name, "clusterScope": owner.cluster_scope}),
+        );
     }
 }
 
@@ -83,18 +95,29 @@ fn look_up(
         }
     };
     template.set(&["metadata", "annotations", labels::TEMPLATE], name);
-    template.set(&["metadata", "annotations", labels::TEMPLATE_OWNER], owner_key);
+    template.set(
+        &["metadata", "annotations", labels::TEMPLATE_OWNER],
+        owner_key,
+    );
     Ok(template)
 }
 
-pub(super) fn current_template(address: &ArgoObject, name: &str, objects: &Objects) -> Result<Value, Stop> {
+pub(super) fn current_template(
+    address: &ArgoObject,
+    name: &str,
+    objects: &Objects,
+) -> Result<Value, Stop> {
     let owner_spec = require(objects, address)?.at("/spec");
     let Some(pointer) = calls::template_named(owner_spec, name) else {
         let known = listing(owner_spec.names("/templates"));
-        return Err(Stop::Refused(format!("{address} has no template {name}; it has: {known}")));
+        return Err(Stop::Refused(format!(
+            "{address} has no template {name}; it has: {known}"
+        )));
     };
     // The controller gives a referenced template its owner's pod metadata.
-    let mut template = owner_spec.get("podMetadata").map_or(Value::Null, |metadata| json!({"metadata": metadata}));
+    let mut template = owner_spec
+        .get("podMetadata")
+        .map_or(Value::Null, |metadata| json!({"metadata": metadata}));
     overlay(&mut template, owner_spec.at(&pointer));
     Ok(template)
 }

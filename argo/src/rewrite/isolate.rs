@@ -43,23 +43,36 @@ struct Place {
 }
 
 pub(super) fn key_of(artifact: &Value) -> Option<&str> {
-    STORES.iter().find_map(|(store, field, ..)| artifact.text(&format!("/{store}/{field}")))
+    STORES
+        .iter()
+        .find_map(|(store, field, ..)| artifact.text(&format!("/{store}/{field}")))
 }
 
-pub(super) fn outputs(spec: &mut Value, source: &Source, choice: Option<Outputs>, warnings: &mut Warnings) {
+pub(super) fn outputs(
+    spec: &mut Value,
+    source: &Source,
+    choice: Option<Outputs>,
+    warnings: &mut Warnings,
+) {
     // A copy of a copy starts from the first keys.
-    for place in writers(spec).into_iter().chain(readers(spec)).filter(|place| place.key.contains(PREFIX)) {
+    for place in writers(spec)
+        .into_iter()
+        .chain(readers(spec))
+        .filter(|place| place.key.contains(PREFIX))
+    {
         place.set_key(spec, place.key.replacen(PREFIX, "", 1));
     }
     spell_out_fixed_repository(spec, source, warnings);
-    let fixed = writers(spec).into_iter().filter(|writer| !keys::is_per_run(&writer.key));
+    let fixed = writers(spec)
+        .into_iter()
+        .filter(|writer| !keys::is_per_run(&writer.key));
     let (moving, staying): (Vec<Place>, Vec<Place>) =
         fixed.partition(|writer| writer.can_move && choice != Some(Outputs::Original));
     let (mut following, mut unsure) = (Vec::new(), Vec::new());
     for reader in readers(spec) {
-        let earlier = moving
-            .iter()
-            .filter(|writer| writer.shares_bucket(&reader, spec) && order::may_precede(spec, writer, &reader));
+        let earlier = moving.iter().filter(|writer| {
+            writer.shares_bucket(&reader, spec) && order::may_precede(spec, writer, &reader)
+        });
         match keys::overlap(spec, &reader, &Vec::from_iter(earlier)) {
             Overlap::Certain => following.push(reader),
             Overlap::Possible => unsure.push(reader.key),
@@ -70,10 +83,10 @@ pub(super) fn outputs(spec: &mut Value, source: &Source, choice: Option<Outputs>
         // An absolute path stays one.
         place.set_key(
             spec,
-            place
-                .key
-                .strip_prefix('/')
-                .map_or_else(|| format!("{PREFIX}{}", place.key), |rest| format!("/{PREFIX}{rest}")),
+            place.key.strip_prefix('/').map_or_else(
+                || format!("{PREFIX}{}", place.key),
+                |rest| format!("/{PREFIX}{rest}"),
+            ),
         );
     }
     switch_off_collection(spec, warnings);
@@ -87,7 +100,10 @@ pub(super) fn outputs(spec: &mut Value, source: &Source, choice: Option<Outputs>
         };
         warnings.add(
             "OutputsMoved",
-            format!("these outputs go under {PREFIX} to spare the original's: {}{readers}", keys(&moving)),
+            format!(
+                "these outputs go under {PREFIX} to spare the original's: {}{readers}",
+                keys(&moving)
+            ),
         );
     }
     if !unsure.is_empty() {
@@ -99,10 +115,9 @@ pub(super) fn outputs(spec: &mut Value, source: &Source, choice: Option<Outputs>
             ),
         );
     }
-    if calls::live_calls(spec)
-        .iter()
-        .any(|call| call.field == "template" && spec.at(&call.pointer).at("/templateRef").is_object())
-    {
+    if calls::live_calls(spec).iter().any(|call| {
+        call.field == "template" && spec.at(&call.pointer).at("/templateRef").is_object()
+    }) {
         warnings.add(
             "OutputsNotIsolated",
             "a templateRef is computed at run time, so its template runs as it is: its fixed output keys, artifact GC and memoization act on the original's",
@@ -111,7 +126,10 @@ pub(super) fn outputs(spec: &mut Value, source: &Source, choice: Option<Outputs>
     if !staying.is_empty() {
         warnings.add(
             "OutputsNotIsolated",
-            format!("the copy overwrites these, even if it is stopped while paused: {}", keys(&staying)),
+            format!(
+                "the copy overwrites these, even if it is stopped while paused: {}",
+                keys(&staying)
+            ),
         );
     }
 }
@@ -119,7 +137,10 @@ pub(super) fn outputs(spec: &mut Value, source: &Source, choice: Option<Outputs>
 impl Place {
     fn at(spec: &Value, template: &str, step: Option<&str>, pointer: String) -> Option<Self> {
         STORES.iter().find_map(|&(store, key_field, _, can_move)| {
-            let key = spec.at(&pointer).text(&format!("/{store}/{key_field}"))?.to_owned();
+            let key = spec
+                .at(&pointer)
+                .text(&format!("/{store}/{key_field}"))?
+                .to_owned();
             Some(Self {
                 template: template.to_owned(),
                 step: step.map(str::to_owned),
@@ -141,14 +162,18 @@ impl Place {
     /// One that names no bucket means the repository's, which could be any.
     fn shares_bucket(&self, other: &Self, spec: &Value) -> bool {
         let bucket = |place: &Self| {
-            ["/bucket", "/container"]
-                .iter()
-                .find_map(|field| spec.at(&place.pointer).at(&format!("/{}", place.store)).text(field))
+            ["/bucket", "/container"].iter().find_map(|field| {
+                spec.at(&place.pointer)
+                    .at(&format!("/{}", place.store))
+                    .text(field)
+            })
         };
         self.store == other.store
             && bucket(self)
                 .zip(bucket(other))
-                .is_none_or(|(ours, theirs)| ours == theirs || ours.contains("{{") || theirs.contains("{{"))
+                .is_none_or(|(ours, theirs)| {
+                    ours == theirs || ours.contains("{{") || theirs.contains("{{")
+                })
     }
 }
 
@@ -157,13 +182,17 @@ fn each(spec: &Value, list: String) -> impl Iterator<Item = String> + use<> {
 }
 
 fn templates(spec: &Value) -> Vec<String> {
-    calls::live_sites(spec).into_iter().map(|site| site.pointer).chain(["/templateDefaults".to_owned()]).collect()
+    calls::live_sites(spec)
+        .into_iter()
+        .map(|site| site.pointer)
+        .chain(["/templateDefaults".to_owned()])
+        .collect()
 }
 
 fn writers(spec: &Value) -> Vec<Place> {
     let of = |template: String| {
-        let pointers =
-            each(spec, format!("{template}/outputs/artifacts")).chain([format!("{template}/archiveLocation")]);
+        let pointers = each(spec, format!("{template}/outputs/artifacts"))
+            .chain([format!("{template}/archiveLocation")]);
         pointers.filter_map(move |pointer| Place::at(spec, &template, None, pointer))
     };
     templates(spec).into_iter().flat_map(of).collect()
@@ -172,12 +201,18 @@ fn writers(spec: &Value) -> Vec<Place> {
 fn readers(spec: &Value) -> Vec<Place> {
     let mut readers = Vec::new();
     for template in templates(spec).into_iter().chain([ROOT.to_owned()]) {
-        let inputs =
-            each(spec, format!("{template}/inputs/artifacts")).chain([format!("{template}/data/source/artifactPaths")]);
+        let inputs = each(spec, format!("{template}/inputs/artifacts"))
+            .chain([format!("{template}/data/source/artifactPaths")]);
         readers.extend(inputs.filter_map(|pointer| Place::at(spec, &template, None, pointer)));
-        for call in calls::calls_of(spec, &template).into_iter().filter(|call| call.field != "onExit") {
+        for call in calls::calls_of(spec, &template)
+            .into_iter()
+            .filter(|call| call.field != "onExit")
+        {
             let arguments = each(spec, format!("{}/arguments/artifacts", call.pointer));
-            readers.extend(arguments.filter_map(|pointer| Place::at(spec, &template, Some(&call.pointer), pointer)));
+            readers
+                .extend(arguments.filter_map(|pointer| {
+                    Place::at(spec, &template, Some(&call.pointer), pointer)
+                }));
         }
     }
     readers
@@ -185,10 +220,15 @@ fn readers(spec: &Value) -> Vec<Place> {
 
 /// A repository whose pattern gives every run the same keys is written into the templates, where it can be moved.
 fn spell_out_fixed_repository(spec: &mut Value, source: &Source, warnings: &mut Warnings) {
-    let repository = source.workflow.status.artifact_repository_ref.at("/artifactRepository");
+    let repository = source
+        .workflow
+        .status
+        .artifact_repository_ref
+        .at("/artifactRepository");
     for (store, key_field, pattern_field, can_move) in STORES {
-        let Some(pattern) =
-            repository.text(&format!("/{store}/{pattern_field}")).filter(|pattern| !keys::is_per_run(pattern))
+        let Some(pattern) = repository
+            .text(&format!("/{store}/{pattern_field}"))
+            .filter(|pattern| !keys::is_per_run(pattern))
         else {
             continue;
         };
@@ -204,10 +244,14 @@ fn spell_out_fixed_repository(spec: &mut Value, source: &Source, warnings: &mut 
                 .iter()
                 .any(|holder| key_of(spec.at(holder).at("/archiveLocation")).is_some());
             let is_leaf = calls::steps_of(spec, &site.pointer).is_empty();
-            if let Some(template) = spec.pointer_mut(&site.pointer).filter(|_| is_leaf && !has_own) {
+            if let Some(template) = spec
+                .pointer_mut(&site.pointer)
+                .filter(|_| is_leaf && !has_own)
+            {
                 template.set(&["archiveLocation", store], location.clone());
-                if let Some(logs) =
-                    repository.get("archiveLogs").filter(|_| template.at("/archiveLocation/archiveLogs").is_null())
+                if let Some(logs) = repository
+                    .get("archiveLogs")
+                    .filter(|_| template.at("/archiveLocation/archiveLogs").is_null())
                 {
                     template.set(&["archiveLocation", "archiveLogs"], logs.clone());
                 }
@@ -218,11 +262,24 @@ fn spell_out_fixed_repository(spec: &mut Value, source: &Source, warnings: &mut 
 
 /// Artifact GC could delete the original's objects. Its finalizer would also keep a deleted copy running, paused pods and all.
 fn switch_off_collection(spec: &mut Value, warnings: &mut Warnings) {
-    let all = calls::sites(spec, None).into_iter().map(|site| site.pointer).chain(["/templateDefaults".to_owned()]);
-    let outputs = Vec::from_iter(all.flat_map(|template| each(spec, format!("{template}/outputs/artifacts"))));
-    let collects =
-        |holder: &String| spec.at(holder).text("/artifactGC/strategy").is_some_and(|strategy| strategy != "Never");
-    let collected = Vec::from_iter(outputs.into_iter().chain([ROOT.to_owned()]).filter(collects));
+    let all = calls::sites(spec, None)
+        .into_iter()
+        .map(|site| site.pointer)
+        .chain(["/templateDefaults".to_owned()]);
+    let outputs = Vec::from_iter(
+        all.flat_map(|template| each(spec, format!("{template}/outputs/artifacts"))),
+    );
+    let collects = |holder: &String| {
+        spec.at(holder)
+            .text("/artifactGC/strategy")
+            .is_some_and(|strategy| strategy != "Never")
+    };
+    let collected = Vec::from_iter(
+        outputs
+            .into_iter()
+            .chain([ROOT.to_owned()])
+            .filter(collects),
+    );
     if !collected.is_empty() {
         warnings.add(
             "ArtifactsKept",

@@ -27,8 +27,12 @@ const TRACKING_PREFIXES: [&str; 13] = [
 ];
 
 /// Without the instance id no controller picks the copy up; the rest are inputs or descriptions.
-const KEPT: [&str; 4] =
-    [labels::INSTANCE_ID, "workflows.argoproj.io/description", labels::SCHEDULED_TIME, "workflows.argoproj.io/title"];
+const KEPT: [&str; 4] = [
+    labels::INSTANCE_ID,
+    "workflows.argoproj.io/description",
+    labels::SCHEDULED_TIME,
+    "workflows.argoproj.io/title",
+];
 
 pub(super) fn for_copy(source: &Source, spec: &mut Value, settings: &Settings) -> Value {
     let original = &source.workflow.metadata;
@@ -36,7 +40,9 @@ pub(super) fn for_copy(source: &Source, spec: &mut Value, settings: &Settings) -
         spec.remove(field);
     }
     for field in ["labels", "labelsFrom", "annotations"] {
-        if let Some(Value::Object(entries)) = spec.pointer_mut(&format!("/workflowMetadata/{field}")) {
+        if let Some(Value::Object(entries)) =
+            spec.pointer_mut(&format!("/workflowMetadata/{field}"))
+        {
             entries.retain(|key, _| !is_tracking(key));
         }
     }
@@ -51,7 +57,10 @@ pub(super) fn for_copy(source: &Source, spec: &mut Value, settings: &Settings) -
         .as_ref()
         .and_then(|all| all.get(labels::DEBUG_OF))
         .map_or(source.workflow.name(), String::as_str);
-    metadata.set(&["labels", labels::DEBUG_OF], names::shorten(source_name, names::MAX_LABEL_LENGTH));
+    metadata.set(
+        &["labels", labels::DEBUG_OF],
+        names::shorten(source_name, names::MAX_LABEL_LENGTH),
+    );
     if let Some(user) = &settings.requested_by {
         metadata.set(&["annotations", labels::REQUESTED_BY], user.as_str());
     }
@@ -62,7 +71,10 @@ pub(super) fn for_copy(source: &Source, spec: &mut Value, settings: &Settings) -
 }
 
 fn is_tracking(key: &str) -> bool {
-    TRACKING_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) && !KEPT.contains(&key)
+    TRACKING_PREFIXES
+        .iter()
+        .any(|prefix| key.starts_with(prefix))
+        && !KEPT.contains(&key)
 }
 
 /// A template that reads a dropped entry gets its old value written in, since Argo refuses an unknown variable.
@@ -71,8 +83,11 @@ fn keep_user_entries(
     field: &str,
     spec: &mut Value,
 ) -> BTreeMap<String, String> {
-    let (dropped, kept): (BTreeMap<_, _>, _) =
-        entries.cloned().unwrap_or_default().into_iter().partition(|(key, _)| is_tracking(key));
+    let (dropped, kept): (BTreeMap<_, _>, _) = entries
+        .cloned()
+        .unwrap_or_default()
+        .into_iter()
+        .partition(|(key, _)| is_tracking(key));
     for (key, value) in dropped {
         variables::pin(spec, &format!("workflow.{field}.{key}"), &value);
     }

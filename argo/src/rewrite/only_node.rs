@@ -15,8 +15,17 @@ use crate::{Node, variables};
 
 const ENTRY_NAME: &str = "only-node";
 /// They say where an artifact goes or came from, rather than what it is.
-const NOT_FOR_ARGUMENTS: [&str; 9] =
-    ["artifactGC", "deleted", "from", "fromExpression", "globalName", "mode", "path", "recurseMode", "subPath"];
+const NOT_FOR_ARGUMENTS: [&str; 9] = [
+    "artifactGC",
+    "deleted",
+    "from",
+    "fromExpression",
+    "globalName",
+    "mode",
+    "path",
+    "recurseMode",
+    "subPath",
+];
 
 pub(super) struct OnlyNode {
     pub node: Node,
@@ -29,11 +38,14 @@ impl OnlyNode {
     /// Before templates are imported, so that the node's is imported too, even if its name was computed.
     pub fn enter(spec: &mut Value, source: &Source, wanted: &str) -> Result<Self, Stop> {
         let nodes = source.workflow.nodes().map_err(|why| {
-            Stop::Refused(format!("{why}, so a node's inputs are unknown; re-run the whole workflow"))
+            Stop::Refused(format!(
+                "{why}, so a node's inputs are unknown; re-run the whole workflow"
+            ))
         })?;
         let node = find::node(&nodes, wanted)?.clone();
         let address = find::address(&nodes, &node)?;
-        let mut step = json!({"name": find::step_name(&node, &nodes), "arguments": arguments(&node)});
+        let mut step =
+            json!({"name": find::step_name(&node, &nodes), "arguments": arguments(&node)});
         match address.owner.as_ref().filter(|owner| {
             Some(*owner) != source.owner.as_ref() || calls::template_named(spec, &address.template).is_none()
         }) {
@@ -46,7 +58,11 @@ impl OnlyNode {
         let name = calls::free_name(spec, ENTRY_NAME);
         calls::add_template(spec, &name, json!({"steps": [[step]]}));
         spec.set(&["entrypoint"], name);
-        Ok(Self { node, nodes, address })
+        Ok(Self {
+            node,
+            nodes,
+            address,
+        })
     }
 
     /// The pointer of the one step.
@@ -55,7 +71,8 @@ impl OnlyNode {
     }
 
     fn entry(spec: &Value) -> String {
-        calls::template_named(spec, spec.text("/entrypoint").unwrap_or_default()).unwrap_or_default()
+        calls::template_named(spec, spec.text("/entrypoint").unwrap_or_default())
+            .unwrap_or_default()
     }
 
     pub fn reproduce(
@@ -67,9 +84,12 @@ impl OnlyNode {
     ) -> Result<(), Stop> {
         self.lift_inline_template(spec)?;
         drop_unused(spec);
-        let template = Call { pointer: Self::step(spec), field: "template" }
-            .callee(spec)
-            .ok_or_else(|| self.template_is_gone())?;
+        let template = Call {
+            pointer: Self::step(spec),
+            field: "template",
+        }
+        .callee(spec)
+        .ok_or_else(|| self.template_is_gone())?;
         self.run_once(spec, &template);
         // An artifact with only a key belongs to the repository that the original used.
         let repository = &source.workflow.status.artifact_repository_ref;
@@ -88,26 +108,35 @@ impl OnlyNode {
         if self.address.inline_path.is_empty() {
             return Ok(());
         }
-        let outermost =
-            Call { pointer: step.clone(), field: "template" }.callee(spec).ok_or_else(|| self.template_is_gone())?;
+        let outermost = Call {
+            pointer: step.clone(),
+            field: "template",
+        }
+        .callee(spec)
+        .ok_or_else(|| self.template_is_gone())?;
         let mut template = spec.at(&outermost).clone();
         for (caller, step_name) in &self.address.inline_path {
             let holder = calls::steps_of(&json!({"t": template}), "/t")
                 .into_iter()
                 .map(|step| template.at(&step[2..]))
                 .find(|step| step.at("/name") == step_name);
-            let mut inline =
-                holder.and_then(|step| step.get("inline")).cloned().ok_or_else(|| self.template_is_gone())?;
+            let mut inline = holder
+                .and_then(|step| step.get("inline"))
+                .cloned()
+                .ok_or_else(|| self.template_is_gone())?;
             for input in caller.inputs.items("/parameters") {
-                if let (Some(name), Some(value)) = (input.text("/name"), scalar_text(input.at("/value"))) {
+                if let (Some(name), Some(value)) =
+                    (input.text("/name"), scalar_text(input.at("/value")))
+                {
                     variables::pin(&mut inline, &format!("inputs.parameters.{name}"), &value);
                 }
             }
             template = inline;
         }
         let is_leaf = calls::steps_of(&json!({"t": template}), "/t").is_empty();
-        if let Some(variable) =
-            ["item", "steps", "tasks"].into_iter().find(|variable| is_leaf && variables::mentions(&template, variable))
+        if let Some(variable) = ["item", "steps", "tasks"]
+            .into_iter()
+            .find(|variable| is_leaf && variables::mentions(&template, variable))
         {
             let name = &self.node.display_name;
             return Err(Stop::Refused(format!(
@@ -131,12 +160,20 @@ impl OnlyNode {
         if let Some(entry) = spec.pointer_mut(&entry).filter(|_| retries_all) {
             entry.set(&["retryStrategy"], json!({"limit": "0"}));
         }
-        let Some(template) = spec.pointer_mut(template) else { return };
+        let Some(template) = spec.pointer_mut(template) else {
+            return;
+        };
         if retries {
             template.set(&["retryStrategy"], json!({"limit": "0"}));
-            variables::pin(template, "retries", &find::attempt(&self.node, &self.nodes).to_string());
+            variables::pin(
+                template,
+                "retries",
+                &find::attempt(&self.node, &self.nodes).to_string(),
+            );
         }
-        template.get_mut("containerSet").map(|set| set.remove("retryStrategy"));
+        template
+            .get_mut("containerSet")
+            .map(|set| set.remove("retryStrategy"));
     }
 
     fn template_is_gone(&self) -> Stop {
@@ -148,29 +185,50 @@ impl OnlyNode {
 }
 
 fn arguments(node: &Node) -> Value {
-    let given = node.inputs.items("/parameters").iter().filter(|input| !input.at("/value").is_null());
-    let parameters: Vec<Value> =
-        given.map(|input| json!({"name": input.at("/name"), "value": input.at("/value")})).collect();
+    let given = node
+        .inputs
+        .items("/parameters")
+        .iter()
+        .filter(|input| !input.at("/value").is_null());
+    let parameters: Vec<Value> = given
+        .map(|input| json!({"name": input.at("/name"), "value": input.at("/value")}))
+        .collect();
     let mut artifacts = node.inputs.items("/artifacts").to_vec();
     for fields in artifacts.iter_mut().filter_map(Value::as_object_mut) {
         fields.retain(|field, _| !NOT_FOR_ARGUMENTS.contains(&field.as_str()));
     }
     // An optional artifact that was not supplied has no location.
     artifacts.retain(|artifact| {
-        artifact.as_object().into_iter().flatten().any(|(field, value)| field != "archive" && value.is_object())
+        artifact
+            .as_object()
+            .into_iter()
+            .flatten()
+            .any(|(field, value)| field != "archive" && value.is_object())
     });
     json!({"parameters": parameters, "artifacts": artifacts})
 }
 
 /// Argo checks every template and provisions every claim, used or not.
 fn drop_unused(spec: &mut Value) {
-    let live: Vec<String> = calls::live_sites(spec).into_iter().map(|site| site.pointer).collect();
-    let templates =
-        spec.items("/templates").iter().enumerate().filter(|(index, _)| live.contains(&format!("/templates/{index}")));
+    let live: Vec<String> = calls::live_sites(spec)
+        .into_iter()
+        .map(|site| site.pointer)
+        .collect();
+    let templates = spec
+        .items("/templates")
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| live.contains(&format!("/templates/{index}")));
     let templates: Vec<Value> = templates.map(|(_, template)| template.clone()).collect();
     spec.set(&["templates"], templates);
-    let users = ["/templates", "/templateDefaults", "/podSpecPatch"].map(|field| spec.at(field).to_string()).concat();
+    let users = ["/templates", "/templateDefaults", "/podSpecPatch"]
+        .map(|field| spec.at(field).to_string())
+        .concat();
     if let Some(Value::Array(claims)) = spec.get_mut("volumeClaimTemplates") {
-        claims.retain(|claim| claim.text("/metadata/name").is_none_or(|name| users.contains(name)));
+        claims.retain(|claim| {
+            claim
+                .text("/metadata/name")
+                .is_none_or(|name| users.contains(name))
+        });
     }
 }

@@ -22,7 +22,10 @@ pub(super) fn apply(
     let wanted = fix
         .container
         .as_deref()
-        .or(containers.first().filter(|_| containers.len() == 1).map(|(_, name)| name.as_str()))
+        .or(containers
+            .first()
+            .filter(|_| containers.len() == 1)
+            .map(|(_, name)| name.as_str()))
         .unwrap_or("main");
     let Some((pointer, _)) = containers.iter().find(|(_, name)| name == wanted) else {
         return Err(Stop::Refused(format!(
@@ -31,9 +34,12 @@ pub(super) fn apply(
         )));
     };
     if let Some(container) = spec.pointer_mut(pointer) {
-        for (field, value) in [("image", json!(fix.image)), ("resources", json!(fix.resources))]
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
+        for (field, value) in [
+            ("image", json!(fix.image)),
+            ("resources", json!(fix.resources)),
+        ]
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
         {
             overlay(container, &json!({field: value}));
         }
@@ -56,15 +62,29 @@ pub(super) fn apply(
     if !contested.is_empty() {
         warnings.add(
             "PatchWins",
-            format!("a podSpecPatch is applied after the overrides, and mentions: {}", listing(contested)),
+            format!(
+                "a podSpecPatch is applied after the overrides, and mentions: {}",
+                listing(contested)
+            ),
         );
     }
     Ok(pointer.clone())
 }
 
 fn target(spec: &Value, plan: &Plan, has_only_node: bool) -> Result<String, Stop> {
-    let node = has_only_node.then(|| Call { pointer: OnlyNode::step(spec), field: "template" }.callee(spec)).flatten();
-    match (node.filter(|node| !calls::main_containers(spec, node).is_empty()), &Vec::from_iter(plan.stops.keys())[..]) {
+    let node = has_only_node
+        .then(|| {
+            Call {
+                pointer: OnlyNode::step(spec),
+                field: "template",
+            }
+            .callee(spec)
+        })
+        .flatten();
+    match (
+        node.filter(|node| !calls::main_containers(spec, node).is_empty()),
+        &Vec::from_iter(plan.stops.keys())[..],
+    ) {
         (Some(node), _) => Ok(node),
         (None, [only]) if plan.in_every_pod.is_empty() => Ok((*only).clone()),
         (None, stops) => {
@@ -83,19 +103,25 @@ fn target(spec: &Value, plan: &Plan, has_only_node: bool) -> Result<String, Stop
 /// An argument beats the template's own value, so every call gets one.
 fn set_inputs(spec: &mut Value, template: &str, fix: &Overrides) -> Result<(), Stop> {
     let known = spec.at(template).names("/inputs/parameters");
-    if let Some(unknown) = fix.inputs.iter().find(|input| !known.contains(&input.name.as_str())) {
+    if let Some(unknown) = fix
+        .inputs
+        .iter()
+        .find(|input| !known.contains(&input.name.as_str()))
+    {
         return Err(Stop::Refused(format!(
             "the step has no input parameter {}; it has: {}",
             unknown.name,
             listing(known)
         )));
     }
-    let calls = Vec::from_iter(
-        calls::live_calls(spec)
-            .into_iter()
-            .filter(|call| call.field != "onExit" && call.callee(spec).as_deref() == Some(template)),
-    );
-    for (call, input) in calls.iter().flat_map(|call| fix.inputs.iter().map(move |input| (call, input))) {
+    let calls =
+        Vec::from_iter(calls::live_calls(spec).into_iter().filter(|call| {
+            call.field != "onExit" && call.callee(spec).as_deref() == Some(template)
+        }));
+    for (call, input) in calls
+        .iter()
+        .flat_map(|call| fix.inputs.iter().map(move |input| (call, input)))
+    {
         if let Some(caller) = spec.pointer_mut(&call.pointer) {
             *caller.entry_named(&["arguments", "parameters"], &input.name) = json!(input);
         }

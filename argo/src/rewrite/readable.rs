@@ -11,7 +11,9 @@ use super::Stop;
 
 /// These hold any JSON, in which a familiar key means nothing.
 const FREE_FORM: [&str; 4] = ["plugin", "withItems", "arguments", "parameters"];
-const SUFFIXES: [&str; 16] = ["", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+const SUFFIXES: [&str; 16] = [
+    "", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei",
+];
 
 pub(super) fn require(spec: &Value) -> Result<(), Stop> {
     visit(spec, &mut Vec::new(), "the workflow")
@@ -22,13 +24,23 @@ fn visit<'a>(value: &'a Value, keys: &mut Vec<&'a str>, owner: &str) -> Result<(
     if let Value::Array(items) = value {
         return items.iter().try_for_each(|item| visit(item, keys, owner));
     }
-    let template = value["name"].as_str().filter(|_| keys[..] == ["templates"]).map(|name| format!("template {name}"));
+    let template = value["name"]
+        .as_str()
+        .filter(|_| keys[..] == ["templates"])
+        .map(|name| format!("template {name}"));
     let owner = template.as_deref().unwrap_or(owner);
     if let Some(problem) = problem(value, keys) {
         let field = keys.strip_prefix(&["templates"]).unwrap_or(keys).join(".");
-        return Err(Stop::Refused(format!("Argo cannot read {field} of {owner}: {problem}")));
+        return Err(Stop::Refused(format!(
+            "Argo cannot read {field} of {owner}: {problem}"
+        )));
     }
-    for (key, child) in value.as_object().into_iter().flatten().filter(|(key, _)| !FREE_FORM.contains(&key.as_str())) {
+    for (key, child) in value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !FREE_FORM.contains(&key.as_str()))
+    {
         keys.push(key);
         visit(child, keys, owner)?;
         keys.pop();
@@ -42,9 +54,14 @@ fn problem(value: &Value, keys: &[&str]) -> Option<String> {
         | [.., "emptyDir", "sizeLimit"]
         | [.., "resourceFieldRef", "divisor"] => {
             let text = value.as_str().filter(|text| !is_quantity(text.trim()))?;
-            Some(format!("{text:?} is not an amount; write one such as 500m, 2, 4G or 4Gi"))
+            Some(format!(
+                "{text:?} is not an amount; write one such as 500m, 2, 4G or 4Gi"
+            ))
         }
-        [.., "container" | "script" | "initContainers" | "sidecars" | "containers"] => mismatch::<Container>(value),
+        [
+            ..,
+            "container" | "script" | "initContainers" | "sidecars" | "containers",
+        ] => mismatch::<Container>(value),
         [.., "volumes"] => mismatch::<Volume>(value),
         ["volumeClaimTemplates"] => mismatch::<PersistentVolumeClaim>(value),
         _ => None,
@@ -58,11 +75,14 @@ fn mismatch<T: DeserializeOwned>(value: &Value) -> Option<String> {
 }
 
 fn is_quantity(text: &str) -> bool {
-    let is_digits = |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    let is_digits =
+        |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let suffix = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     let number = unsigned.strip_suffix(suffix).unwrap_or_default();
-    let has_exponent = suffix.strip_prefix(['e', 'E']).is_some_and(|exponent| exponent.parse::<i8>().is_ok());
+    let has_exponent = suffix
+        .strip_prefix(['e', 'E'])
+        .is_some_and(|exponent| exponent.parse::<i8>().is_ok());
     is_digits(&number.replacen('.', "", 1)) && (has_exponent || SUFFIXES.contains(&suffix))
 }
 
@@ -82,25 +102,57 @@ mod tests {
                 json!({"container": limit(json!("4GB"))}),
                 Some("container.resources.limits.memory of template t: \"4GB\""),
             ),
-            (json!({"script": limit(json!("{{inputs.parameters.size}}"))}), Some("is not an amount")),
-            (json!({"sidecars": [limit(json!(true))]}), Some("sidecars of template t: invalid type")),
-            (json!({"steps": [[{"inline": {"container": divisor}}]]}), Some("resourceFieldRef.divisor")),
-            (json!({"volumes": [{"emptyDir": {"sizeLimit": ""}}]}), Some("sizeLimit")),
-            (json!({"containerSet": {"containers": [{"args": [5]}]}}), Some("integer `5`, expected a string")),
-            (json!({"container": limit(json!(0.5)), "metadata": {"labels": {"container": "x"}}}), None),
-            (json!({"steps": [[{"withItems": [{"container": limit(json!("lots"))}]}]]}), None),
+            (
+                json!({"script": limit(json!("{{inputs.parameters.size}}"))}),
+                Some("is not an amount"),
+            ),
+            (
+                json!({"sidecars": [limit(json!(true))]}),
+                Some("sidecars of template t: invalid type"),
+            ),
+            (
+                json!({"steps": [[{"inline": {"container": divisor}}]]}),
+                Some("resourceFieldRef.divisor"),
+            ),
+            (
+                json!({"volumes": [{"emptyDir": {"sizeLimit": ""}}]}),
+                Some("sizeLimit"),
+            ),
+            (
+                json!({"containerSet": {"containers": [{"args": [5]}]}}),
+                Some("integer `5`, expected a string"),
+            ),
+            (
+                json!({"container": limit(json!(0.5)), "metadata": {"labels": {"container": "x"}}}),
+                None,
+            ),
+            (
+                json!({"steps": [[{"withItems": [{"container": limit(json!("lots"))}]}]]}),
+                None,
+            ),
         ];
         for (mut template, expected) in table {
             template["name"] = "t".into();
-            let refusal = require(&json!({"templates": [template]})).err().map(|stop| stop.to_string());
+            let refusal = require(&json!({"templates": [template]}))
+                .err()
+                .map(|stop| stop.to_string());
             assert_eq!(refusal.is_some(), expected.is_some(), "{refusal:?}");
-            assert!(refusal.iter().zip(expected).all(|(refusal, words)| refusal.contains(words)), "{refusal:?}");
+            assert!(
+                refusal
+                    .iter()
+                    .zip(expected)
+                    .all(|(refusal, words)| refusal.contains(words)),
+                "{refusal:?}"
+            );
         }
     }
 
     #[test]
     fn near_misses_are_not_amounts() {
-        for text in ["", ".", "Gi", "4GB", "4gi", "4K", "4 Gi", "1.2.3", "1e", "1e3Mi", "1e9999", "--1", "4,5", "٤"] {
+        for text in [
+            "", ".", "Gi", "4GB", "4gi", "4K", "4 Gi", "1.2.3", "1e", "1e3Mi", "1e9999", "--1",
+            "4,5", "٤",
+        ] {
             assert!(!is_quantity(text), "{text}");
         }
     }

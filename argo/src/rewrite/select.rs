@@ -18,8 +18,15 @@ pub(super) struct Plan {
     pub in_every_pod: BTreeSet<When>,
 }
 
-pub(super) fn plan(spec: &mut Value, own: Option<&TemplateOwner>, breakpoints: &[Breakpoint]) -> Result<Plan, Stop> {
-    for selector in breakpoints.iter().flat_map(|breakpoint| &breakpoint.templates) {
+pub(super) fn plan(
+    spec: &mut Value,
+    own: Option<&TemplateOwner>,
+    breakpoints: &[Breakpoint],
+) -> Result<Plan, Stop> {
+    for selector in breakpoints
+        .iter()
+        .flat_map(|breakpoint| &breakpoint.templates)
+    {
         for site in matching(spec, own, selector)? {
             give_private_callees(spec, &site.pointer);
         }
@@ -27,30 +34,48 @@ pub(super) fn plan(spec: &mut Value, own: Option<&TemplateOwner>, breakpoints: &
     let mut plan = Plan::default();
     for breakpoint in breakpoints {
         let (templates, needs_patch) = chosen_templates(spec, own, breakpoint)?;
-        let containers = |template: &String| calls::main_containers(spec, template).into_iter().map(|(_, name)| name);
+        let containers = |template: &String| {
+            calls::main_containers(spec, template)
+                .into_iter()
+                .map(|(_, name)| name)
+        };
         let known: BTreeSet<String> = templates.iter().flat_map(containers).collect();
-        if let Some(unknown) = breakpoint.containers.iter().find(|name| !known.contains(*name) && !needs_patch) {
+        if let Some(unknown) = breakpoint
+            .containers
+            .iter()
+            .find(|name| !known.contains(*name) && !needs_patch)
+        {
             return Err(Stop::Refused(format!(
                 "the chosen templates have no container {unknown}; they have: {}",
                 listing(known)
             )));
         }
         for template in &templates {
-            for name in containers(template)
-                .filter(|name| breakpoint.containers.is_empty() || breakpoint.containers.contains(name))
-            {
-                plan.stops.entry(template.clone()).or_default().entry(name).or_default().insert(breakpoint.when);
+            for name in containers(template).filter(|name| {
+                breakpoint.containers.is_empty() || breakpoint.containers.contains(name)
+            }) {
+                plan.stops
+                    .entry(template.clone())
+                    .or_default()
+                    .entry(name)
+                    .or_default()
+                    .insert(breakpoint.when);
             }
         }
-        plan.in_every_pod.extend(needs_patch.then_some(breakpoint.when));
+        plan.in_every_pod
+            .extend(needs_patch.then_some(breakpoint.when));
     }
     Ok(plan)
 }
 
 pub(super) fn pausable(spec: &Value, own: Option<&TemplateOwner>) -> Vec<TemplateSelector> {
-    let sites = calls::sites(spec, own).into_iter().filter(|site| can_pause(spec, &site.pointer));
-    let selectors = sites
-        .map(|site| TemplateSelector { name: site.name, template_ref: site.owner.filter(|owner| Some(owner) != own) });
+    let sites = calls::sites(spec, own)
+        .into_iter()
+        .filter(|site| can_pause(spec, &site.pointer));
+    let selectors = sites.map(|site| TemplateSelector {
+        name: site.name,
+        template_ref: site.owner.filter(|owner| Some(owner) != own),
+    });
     BTreeSet::from_iter(selectors).into_iter().collect()
 }
 
@@ -66,18 +91,29 @@ fn chosen_templates(
 ) -> Result<(BTreeSet<String>, bool), Stop> {
     let whole = calls::reach(spec, ROOT, None);
     // A paused daemon would let later steps start against nothing, so it stops only when named.
-    let is_ordinary_leaf = |template: &String| can_pause(spec, template) && spec.at(template).at("/daemon") != true;
+    let is_ordinary_leaf =
+        |template: &String| can_pause(spec, template) && spec.at(template).at("/daemon") != true;
     let refuse = |why: String| {
-        let runnable = calls::sites(spec, own)
-            .into_iter()
-            .filter(|site| whole.templates.contains(&site.pointer) && can_pause(spec, &site.pointer));
-        Err(Stop::Refused(format!("{why}; templates that can pause: {}", listing(runnable.map(|site| site.name)))))
+        let runnable = calls::sites(spec, own).into_iter().filter(|site| {
+            whole.templates.contains(&site.pointer) && can_pause(spec, &site.pointer)
+        });
+        Err(Stop::Refused(format!(
+            "{why}; templates that can pause: {}",
+            listing(runnable.map(|site| site.name))
+        )))
     };
     if breakpoint.templates.is_empty() {
-        let leaves: BTreeSet<String> =
-            whole.templates.iter().filter(|template| is_ordinary_leaf(template)).cloned().collect();
+        let leaves: BTreeSet<String> = whole
+            .templates
+            .iter()
+            .filter(|template| is_ordinary_leaf(template))
+            .cloned()
+            .collect();
         if leaves.is_empty() && !whole.meets_computed_call {
-            return refuse("no ordinary step of this workflow runs a container, script or containerSet".to_owned());
+            return refuse(
+                "no ordinary step of this workflow runs a container, script or containerSet"
+                    .to_owned(),
+            );
         }
         return Ok((leaves, whole.meets_computed_call));
     }
@@ -98,7 +134,8 @@ fn chosen_templates(
         for site in sites {
             let within = calls::reach(spec, &site.pointer, None);
             let is_meant = |template: &String| {
-                is_ordinary_leaf(template) || (*template == site.pointer && can_pause(spec, template))
+                is_ordinary_leaf(template)
+                    || (*template == site.pointer && can_pause(spec, template))
             };
             let found: Vec<String> = within.templates.into_iter().filter(is_meant).collect();
             if found.is_empty() && !within.meets_computed_call {
@@ -114,10 +151,15 @@ fn chosen_templates(
 }
 
 /// A bare name means the workflow's own template, or else the only one of that name.
-fn matching(spec: &Value, own: Option<&TemplateOwner>, selector: &TemplateSelector) -> Result<Vec<Site>, Stop> {
+fn matching(
+    spec: &Value,
+    own: Option<&TemplateOwner>,
+    selector: &TemplateSelector,
+) -> Result<Vec<Site>, Stop> {
     let mut sites = calls::sites(spec, own);
     sites.retain(|site| site.name == selector.name);
-    let owners: BTreeSet<Option<TemplateOwner>> = sites.iter().map(|site| site.owner.clone()).collect();
+    let owners: BTreeSet<Option<TemplateOwner>> =
+        sites.iter().map(|site| site.owner.clone()).collect();
     let owner = match &selector.template_ref {
         Some(owner) => Some(owner),
         None if owners.len() <= 1 => return Ok(sites),
@@ -140,11 +182,21 @@ fn give_private_callees(spec: &mut Value, template: &str) {
     let inside = calls::reach(spec, template, None).templates;
     let mut copies: BTreeMap<String, String> = BTreeMap::new();
     let mut private: Vec<String> = inside.difference(&outside).cloned().collect();
-    for shared in inside.intersection(&outside).filter(|pointer| !pointer.ends_with("/inline")) {
+    for shared in inside
+        .intersection(&outside)
+        .filter(|pointer| !pointer.ends_with("/inline"))
+    {
         let mut copy = spec.at(shared).clone();
         let name = copy.text("/name").unwrap_or_default().to_owned();
-        if copy.at("/metadata/annotations").get(labels::TEMPLATE).is_none() {
-            copy.set(&["metadata", "annotations", labels::TEMPLATE], name.as_str());
+        if copy
+            .at("/metadata/annotations")
+            .get(labels::TEMPLATE)
+            .is_none()
+        {
+            copy.set(
+                &["metadata", "annotations", labels::TEMPLATE],
+                name.as_str(),
+            );
         }
         let copy_name = calls::free_name(spec, &name);
         private.push(calls::add_template(spec, &copy_name, copy));
@@ -157,7 +209,9 @@ fn give_private_callees(spec: &mut Value, template: &str) {
         }
         for call in calls::calls_of(spec, &caller) {
             match call.target(spec) {
-                Some(Target::Local(name)) if copies.contains_key(&name) => call.point_at(spec, &copies[&name]),
+                Some(Target::Local(name)) if copies.contains_key(&name) => {
+                    call.point_at(spec, &copies[&name])
+                }
                 Some(Target::Inline(pointer)) => private.push(pointer),
                 _ => {}
             }

@@ -7,7 +7,9 @@ use super::{Warnings, listing};
 use crate::json::Json;
 
 pub(super) fn remove_handlers(spec: &mut Value) {
-    let steps = calls::sites(spec, None).into_iter().flat_map(|site| calls::steps_of(spec, &site.pointer));
+    let steps = calls::sites(spec, None)
+        .into_iter()
+        .flat_map(|site| calls::steps_of(spec, &site.pointer));
     for holder in Vec::from_iter(steps.chain([ROOT.to_owned()])) {
         for field in ["onExit", "hooks"] {
             spec.pointer_mut(&holder).map(|holder| holder.remove(field));
@@ -16,28 +18,41 @@ pub(super) fn remove_handlers(spec: &mut Value) {
 }
 
 pub(super) fn warn(spec: &Value, warnings: &mut Warnings) {
-    let handlers = calls::live_calls(spec).into_iter().filter(calls::Call::is_handler);
-    let handlers: Vec<String> =
-        handlers
-            .map(|call| {
-                if let Some(Target::Local(name)) = call.target(spec) { name } else { "a computed template".to_owned() }
-            })
-            .collect();
+    let handlers = calls::live_calls(spec)
+        .into_iter()
+        .filter(calls::Call::is_handler);
+    let handlers: Vec<String> = handlers
+        .map(|call| {
+            if let Some(Target::Local(name)) = call.target(spec) {
+                name
+            } else {
+                "a computed template".to_owned()
+            }
+        })
+        .collect();
     if !handlers.is_empty() {
         warnings.add(
             "ExitHandlersRun",
-            format!("these exit handlers and hooks will run, unless exitHandlers is Skip: {}", listing(handlers)),
+            format!(
+                "these exit handlers and hooks will run, unless exitHandlers is Skip: {}",
+                listing(handlers)
+            ),
         );
     }
     let holders = calls::live_sites(spec)
         .into_iter()
         .map(|site| site.pointer)
         .chain([ROOT, "/templateDefaults"].map(str::to_owned));
-    let locks: Vec<String> = holders.flat_map(|holder| locks(spec.at(&holder).at("/synchronization"))).collect();
+    let locks: Vec<String> = holders
+        .flat_map(|holder| locks(spec.at(&holder).at("/synchronization")))
+        .collect();
     if !locks.is_empty() {
         warnings.add(
             "LocksHeld",
-            format!("the copy takes these locks, and real runs wait for them while it is paused: {}", listing(locks)),
+            format!(
+                "the copy takes these locks, and real runs wait for them while it is paused: {}",
+                listing(locks)
+            ),
         );
     }
     if spec.at("/podDisruptionBudget").is_object() {
@@ -51,7 +66,10 @@ pub(super) fn warn(spec: &Value, warnings: &mut Warnings) {
 /// Argo has a singular and a plural spelling of each kind.
 fn locks(synchronization: &Value) -> Vec<String> {
     let named = |kind: &'static str, plural: &str| {
-        let all = synchronization.items(plural).iter().chain(synchronization.get(kind));
+        let all = synchronization
+            .items(plural)
+            .iter()
+            .chain(synchronization.get(kind));
         all.map(move |lock| {
             format!(
                 "{kind} {}",
@@ -62,5 +80,7 @@ fn locks(synchronization: &Value) -> Vec<String> {
             )
         })
     };
-    named("mutex", "/mutexes").chain(named("semaphore", "/semaphores")).collect()
+    named("mutex", "/mutexes")
+        .chain(named("semaphore", "/semaphores"))
+        .collect()
 }

@@ -22,12 +22,23 @@ pub(super) struct Source {
 
 /// The object that a run copies.
 pub fn source_of(run: &DebugRunSpec) -> Result<ArgoObject, Stop> {
-    match (&run.workflow_ref, &run.workflow_template_ref, &run.cron_workflow_ref) {
-        (Some(workflow), None, None) => Ok(ArgoObject { kind: ArgoKind::Workflow, name: workflow.name.clone() }),
+    match (
+        &run.workflow_ref,
+        &run.workflow_template_ref,
+        &run.cron_workflow_ref,
+    ) {
+        (Some(workflow), None, None) => Ok(ArgoObject {
+            kind: ArgoKind::Workflow,
+            name: workflow.name.clone(),
+        }),
         (None, Some(template), None) => Ok(template.into()),
-        (None, None, Some(cron)) => Ok(ArgoObject { kind: ArgoKind::CronWorkflow, name: cron.name.clone() }),
+        (None, None, Some(cron)) => Ok(ArgoObject {
+            kind: ArgoKind::CronWorkflow,
+            name: cron.name.clone(),
+        }),
         _ => Err(Stop::Refused(
-            "a run needs exactly one of workflowRef, workflowTemplateRef and cronWorkflowRef".to_owned(),
+            "a run needs exactly one of workflowRef, workflowTemplateRef and cronWorkflowRef"
+                .to_owned(),
         )),
     }
 }
@@ -38,9 +49,15 @@ pub(super) fn load(run: &DebugRunSpec, objects: &Objects, now: Timestamp) -> Res
     let workflow = match address.kind {
         ArgoKind::Workflow => Workflow::deserialize(object),
         ArgoKind::CronWorkflow => {
-            let mut workflow =
-                submitted_from(object, object.at("/spec/workflowMetadata"), object.at("/spec/workflowSpec"));
-            workflow.set(&["metadata", "annotations", labels::SCHEDULED_TIME], format!("{now:.0}"));
+            let mut workflow = submitted_from(
+                object,
+                object.at("/spec/workflowMetadata"),
+                object.at("/spec/workflowSpec"),
+            );
+            workflow.set(
+                &["metadata", "annotations", labels::SCHEDULED_TIME],
+                format!("{now:.0}"),
+            );
             Workflow::deserialize(workflow)
         }
         _ => Workflow::deserialize(submitted_from(
@@ -49,9 +66,13 @@ pub(super) fn load(run: &DebugRunSpec, objects: &Objects, now: Timestamp) -> Res
             &json!({"workflowTemplateRef": run.workflow_template_ref}),
         )),
     };
-    let mut workflow = workflow.map_err(|error| Stop::Refused(format!("{address} is malformed: {error}")))?;
+    let mut workflow =
+        workflow.map_err(|error| Stop::Refused(format!("{address} is malformed: {error}")))?;
     workflow.metadata.name = Some(address.name.clone());
-    let wanted_uid = run.workflow_ref.as_ref().and_then(|reference| reference.uid.as_ref());
+    let wanted_uid = run
+        .workflow_ref
+        .as_ref()
+        .and_then(|reference| reference.uid.as_ref());
     if wanted_uid.is_some_and(|uid| workflow.metadata.uid.as_ref() != Some(uid)) {
         return Err(Stop::Refused(format!(
             "{address} is gone, and another has taken its name; drop workflowRef.uid to copy that one"
@@ -60,14 +81,22 @@ pub(super) fn load(run: &DebugRunSpec, objects: &Objects, now: Timestamp) -> Res
     if run.template_source != Some(TemplateSource::Current) {
         return from_workflow(workflow, objects);
     }
-    if let Some(original) = workflow.metadata.labels.as_ref().and_then(|all| all.get(labels::DEBUG_OF)) {
+    if let Some(original) = workflow
+        .metadata
+        .labels
+        .as_ref()
+        .and_then(|all| all.get(labels::DEBUG_OF))
+    {
         return Err(Stop::Refused(format!(
             "{address} is a debug copy, with its templates written in; for templateSource: Current, re-run {original}"
         )));
     }
     let stored_spec = workflow.status.stored_workflow_template_spec.take();
     let stored_templates = std::mem::take(&mut workflow.status.stored_templates);
-    Ok(Source { set_aside: Some((stored_spec, stored_templates)), ..from_workflow(workflow, objects)? })
+    Ok(Source {
+        set_aside: Some((stored_spec, stored_templates)),
+        ..from_workflow(workflow, objects)?
+    })
 }
 
 /// Of the parent's own metadata a workflow gets only the namespace and the controller's instance id.
@@ -75,7 +104,10 @@ fn submitted_from(parent: &Value, given: &Value, spec: &Value) -> Value {
     let metadata = json!({"namespace": parent.at("/metadata/namespace"), "labels": given.at("/labels"), "annotations": given.at("/annotations")});
     let mut workflow = json!({"metadata": metadata, "spec": spec});
     if let Some(instance) = parent.at("/metadata/labels").get(labels::INSTANCE_ID) {
-        workflow.set(&["metadata", "labels", labels::INSTANCE_ID], instance.clone());
+        workflow.set(
+            &["metadata", "labels", labels::INSTANCE_ID],
+            instance.clone(),
+        );
     }
     workflow
 }
@@ -100,9 +132,16 @@ pub(super) fn from_workflow(workflow: Workflow, objects: &Objects) -> Result<Sou
             workflow.name()
         )));
     }
-    Ok(Source { workflow, spec, owner, set_aside: None })
+    Ok(Source {
+        workflow,
+        spec,
+        owner,
+        set_aside: None,
+    })
 }
 
 pub(super) fn require<'a>(objects: &'a Objects, address: &ArgoObject) -> Result<&'a Value, Stop> {
-    objects.get(address).ok_or_else(|| Stop::Needs(address.clone()))
+    objects
+        .get(address)
+        .ok_or_else(|| Stop::Needs(address.clone()))
 }

@@ -38,16 +38,26 @@ pub(super) fn with_agent(
 ) -> Result<(), Stop> {
     let mut left_plain = Vec::new();
     for site in calls::sites(spec, None) {
-        let Some(stops) = plan.stops.get(&site.pointer) else { continue };
+        let Some(stops) = plan.stops.get(&site.pointer) else {
+            continue;
+        };
         // The executor would retry the agent, pauses and all, so a set's retries move into it, for every container.
-        let retries = Some(spec.at(&site.pointer).at("/containerSet/retryStrategy").clone())
-            .filter(|strategy| !strategy.at("/retries").is_null());
+        let retries = Some(
+            spec.at(&site.pointer)
+                .at("/containerSet/retryStrategy")
+                .clone(),
+        )
+        .filter(|strategy| !strategy.at("/retries").is_null());
         let mut commands = Vec::new();
         for (pointer, name) in calls::main_containers(spec, &site.pointer)
             .into_iter()
             .filter(|(_, name)| retries.is_some() || stops.contains_key(name))
         {
-            commands.push((command(spec, &site, &pointer, &name, originals)?, pointer, name));
+            commands.push((
+                command(spec, &site, &pointer, &name, originals)?,
+                pointer,
+                name,
+            ));
         }
         if commands.iter().any(|(command, ..)| command.is_none()) || !plan.in_every_pod.is_empty() {
             left_plain.push(site.name);
@@ -56,12 +66,20 @@ pub(super) fn with_agent(
         let variables = variables(spec, &site);
         for (command, pointer, name) in commands {
             if let Some((container, command)) = spec.pointer_mut(&pointer).zip(command) {
-                wrap(container, command, flags(stops, &name, retries.as_ref()), stops.contains_key(&name), &variables);
+                wrap(
+                    container,
+                    command,
+                    flags(stops, &name, retries.as_ref()),
+                    stops.contains_key(&name),
+                    &variables,
+                );
             }
         }
         let init_container = init_container(spec, &site.pointer, image);
         if let Some(template) = spec.pointer_mut(&site.pointer) {
-            template.get_mut("containerSet").map(|set| set.remove("retryStrategy"));
+            template
+                .get_mut("containerSet")
+                .map(|set| set.remove("retryStrategy"));
             template.push_to("initContainers", init_container);
             template.push_to("volumes", json!({"name": agent::NAME, "emptyDir": {}}));
         }
@@ -99,74 +117,134 @@ fn command(
     if patches.iter().any(patches_command) {
         return Ok(None);
     }
-    let (own, default) = (spec.at(container), spec.at("/templateDefaults").at(&container[site.pointer.len()..]));
-    if let Some((holder, is_borrowed)) =
-        [(own, false), (default, true)].into_iter().find(|(holder, _)| !holder.items("/command").is_empty())
+    let (own, default) = (
+        spec.at(container),
+        spec.at("/templateDefaults")
+            .at(&container[site.pointer.len()..]),
+    );
+    if let Some((holder, is_borrowed)) = [(own, false), (default, true)]
+        .into_iter()
+        .find(|(holder, _)| !holder.items("/command").is_empty())
     {
-        return Ok(Some(Command { words: holder.items("/command").to_vec(), arguments: None, is_borrowed }));
+        return Ok(Some(Command {
+            words: holder.items("/command").to_vec(),
+            arguments: None,
+            is_borrowed,
+        }));
     }
-    let Some([words, arguments]) = originals.command(spec, site, container, name)? else { return Ok(None) };
+    let Some([words, arguments]) = originals.command(spec, site, container, name)? else {
+        return Ok(None);
+    };
     // Argo appends a script's path by itself.
-    let takes_arguments = own.get("args").or(default.get("args")).is_none() && !container.ends_with("/script");
-    Ok(Some(Command { words, arguments: takes_arguments.then_some(arguments.into()), is_borrowed: true }))
+    let takes_arguments =
+        own.get("args").or(default.get("args")).is_none() && !container.ends_with("/script");
+    Ok(Some(Command {
+        words,
+        arguments: takes_arguments.then_some(arguments.into()),
+        is_borrowed: true,
+    }))
 }
 
-fn flags(stops: &BTreeMap<String, BTreeSet<When>>, container: &str, retries: Option<&Value>) -> Vec<String> {
+fn flags(
+    stops: &BTreeMap<String, BTreeSet<When>>,
+    container: &str,
+    retries: Option<&Value>,
+) -> Vec<String> {
     let flag = |when: &When| match when {
         When::Before => "--before".to_owned(),
         When::After => "--after".to_owned(),
         When::OnFailure => "--on-failure".to_owned(),
     };
-    let setting = |(flag, field): (&str, &str)| Some(format!("--{flag}={}", scalar_text(retries?.at(field))?));
+    let setting = |(flag, field): (&str, &str)| {
+        Some(format!("--{flag}={}", scalar_text(retries?.at(field))?))
+    };
     stops
         .get(container)
         .into_iter()
         .flatten()
         .map(flag)
-        .chain([("attempts", "/retries"), ("retry-delay", "/duration")].into_iter().filter_map(setting))
+        .chain(
+            [("attempts", "/retries"), ("retry-delay", "/duration")]
+                .into_iter()
+                .filter_map(setting),
+        )
         .collect()
 }
 
-fn wrap(container: &mut Value, command: Command, mut flags: Vec<String>, stops: bool, variables: &[Value]) {
+fn wrap(
+    container: &mut Value,
+    command: Command,
+    mut flags: Vec<String>,
+    stops: bool,
+    variables: &[Value],
+) {
     if command.is_borrowed {
-        flags.push(format!("--from-image={}", if command.arguments.is_some() { "all" } else { "command" }));
+        flags.push(format!(
+            "--from-image={}",
+            if command.arguments.is_some() {
+                "all"
+            } else {
+                "command"
+            }
+        ));
     }
-    let wrapper =
-        [agent::PROGRAM, "run"].into_iter().chain(flags.iter().map(String::as_str)).chain(["--"]).map(Value::from);
+    let wrapper = [agent::PROGRAM, "run"]
+        .into_iter()
+        .chain(flags.iter().map(String::as_str))
+        .chain(["--"])
+        .map(Value::from);
     container.set(&["command"], Vec::from_iter(wrapper.chain(command.words)));
     if let Some(arguments) = command.arguments {
         container.set(&["args"], arguments);
     }
     // Argo's Before pause would hold the agent too. Its After pause stays, in case the agent is killed.
-    retain(container, "env", |name| name != pause::variable(Stage::Before) && name != pause::ON_FAILURE_VARIABLE);
+    retain(container, "env", |name| {
+        name != pause::variable(Stage::Before) && name != pause::ON_FAILURE_VARIABLE
+    });
     if stops {
-        container.entry_named(&["env"], pause::variable(Stage::After)).set(&["value"], "true");
+        container
+            .entry_named(&["env"], pause::variable(Stage::After))
+            .set(&["value"], "true");
     }
-    variables.iter().for_each(|variable| container.push_to("env", variable.clone()));
-    container.push_to("volumeMounts", json!({"name": agent::NAME, "mountPath": agent::FOLDER}));
+    variables
+        .iter()
+        .for_each(|variable| container.push_to("env", variable.clone()));
+    container.push_to(
+        "volumeMounts",
+        json!({"name": agent::NAME, "mountPath": agent::FOLDER}),
+    );
 }
 
 /// A pod's own copy of its template leaves input parameters out. Those of an inline template would be read from its caller.
 fn variables(spec: &Value, site: &Site) -> Vec<Value> {
-    let names =
-        spec.at(&site.pointer).names("/inputs/parameters").into_iter().filter(|_| !site.pointer.ends_with("/inline"));
+    let names = spec
+        .at(&site.pointer)
+        .names("/inputs/parameters")
+        .into_iter()
+        .filter(|_| !site.pointer.ends_with("/inline"));
     let input = |(index, name)| {
-        let shown =
-            format!("sprig.trunc({MAX_SHOWN_INPUT_BYTES}, replace(inputs.parameters['{name}'], '{{' + '{{', '{{ {{'))");
+        let shown = format!(
+            "sprig.trunc({MAX_SHOWN_INPUT_BYTES}, replace(inputs.parameters['{name}'], '{{' + '{{', '{{ {{'))"
+        );
         json!({"name": format!("STEPSHELL_INPUT_{index}"), "value": format!("{name} = {{{{={shown}}}}}")})
     };
     let own = [
         json!({"name": "STEPSHELL_POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}}),
         json!({"name": "STEPSHELL_STEP", "value": site.name}),
     ];
-    own.into_iter().chain(names.take(MAX_SHOWN_INPUTS).enumerate().map(input)).collect()
+    own.into_iter()
+        .chain(names.take(MAX_SHOWN_INPUTS).enumerate().map(input))
+        .collect()
 }
 
 /// It passes Pod Security `restricted` and a quota. It names a user only against a pod that says root, as some clusters assign their own.
 fn init_container(spec: &Value, template: &str, image: &str) -> Value {
     let says_root = |holder: &&str| {
         spec.at(holder).at("/securityContext/runAsUser") == 0
-            || spec.at(holder).text("/podSpecPatch").is_some_and(|patch| patch.contains("runAsUser"))
+            || spec
+                .at(holder)
+                .text("/podSpecPatch")
+                .is_some_and(|patch| patch.contains("runAsUser"))
     };
     let mut container = json!({
         "name": agent::NAME,
@@ -194,16 +272,26 @@ pub(super) fn undo(spec: &mut Value) {
     for site in calls::sites(spec, None) {
         let mut retries = Value::Null;
         for (pointer, _) in calls::main_containers(spec, &site.pointer) {
-            let Some(container) =
-                spec.pointer_mut(&pointer).filter(|container| container.at("/command/0") == agent::PROGRAM)
+            let Some(container) = spec
+                .pointer_mut(&pointer)
+                .filter(|container| container.at("/command/0") == agent::PROGRAM)
             else {
                 continue;
             };
             let mut words = container.items("/command").to_vec();
             let flags: Vec<Value> = words
-                .drain(..words.iter().position(|word| word == "--").map_or(0, |separator| separator + 1))
+                .drain(
+                    ..words
+                        .iter()
+                        .position(|word| word == "--")
+                        .map_or(0, |separator| separator + 1),
+                )
                 .collect();
-            let setting = |name: &str| flags.iter().find_map(|flag| flag.as_str()?.strip_prefix(name));
+            let setting = |name: &str| {
+                flags
+                    .iter()
+                    .find_map(|flag| flag.as_str()?.strip_prefix(name))
+            };
             container.set(&["command"], words);
             for field in ["command", "args"]
                 .into_iter()
@@ -214,10 +302,14 @@ pub(super) fn undo(spec: &mut Value) {
             for (flag, field) in [("--attempts=", "retries"), ("--retry-delay=", "duration")] {
                 setting(flag).inspect(|value| retries.set(&[field], *value));
             }
-            retain(container, "env", |name| !OWN_VARIABLES.iter().any(|own| name.starts_with(own)));
+            retain(container, "env", |name| {
+                !OWN_VARIABLES.iter().any(|own| name.starts_with(own))
+            });
             retain(container, "volumeMounts", |name| name != agent::NAME);
         }
-        let Some(template) = spec.pointer_mut(&site.pointer) else { continue };
+        let Some(template) = spec.pointer_mut(&site.pointer) else {
+            continue;
+        };
         for list in ["initContainers", "volumes"] {
             retain(template, list, |name| name != agent::NAME);
         }
@@ -229,8 +321,9 @@ pub(super) fn undo(spec: &mut Value) {
 
 /// Keeps a list's items by name, and removes a list that this empties.
 fn retain(holder: &mut Value, list: &str, keep: impl Fn(&str) -> bool) {
-    let Some(Value::Array(items)) =
-        holder.get_mut(list).filter(|items| items.as_array().is_some_and(|items| !items.is_empty()))
+    let Some(Value::Array(items)) = holder
+        .get_mut(list)
+        .filter(|items| items.as_array().is_some_and(|items| !items.is_empty()))
     else {
         return;
     };

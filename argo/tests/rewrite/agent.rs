@@ -12,14 +12,16 @@ status: {nodes: {a: {id: a, name: w, type: Pod, templateName: bare}}}
 ";
 
 fn pod(image: &str, owner: &str) -> Value {
-    let main =
-        json!({"name": "main", "image": image, "command": ["argoexec", "emissary", "--", "/app"], "args": ["serve"]});
+    let main = json!({"name": "main", "image": image, "command": ["argoexec", "emissary", "--", "/app"], "args": ["serve"]});
     json!({"kind": "Pod", "metadata": {"name": "w", "ownerReferences": [{"uid": owner}]}, "spec": {"containers": [main]}})
 }
 
 fn bare(more: &str, pod: Value) -> Rewritten {
-    attempt(&format!("{{breakpoints: [{{when: After, templates: [{{name: bare}}]}}], {more}}}"), &[yaml(WORKFLOW), pod])
-        .unwrap()
+    attempt(
+        &format!("{{breakpoints: [{{when: After, templates: [{{name: bare}}]}}], {more}}}"),
+        &[yaml(WORKFLOW), pod],
+    )
+    .unwrap()
 }
 
 #[test]
@@ -27,14 +29,25 @@ fn an_images_command_comes_only_from_the_originals_pod_of_the_same_image() {
     let learned = bare("", pod("mirror.test/app", "u"));
     let container = &template(&learned, "bare")["container"];
     assert_eq!(
-        (container["command"].as_array().unwrap().last().unwrap(), &container["args"]),
+        (
+            container["command"].as_array().unwrap().last().unwrap(),
+            &container["args"]
+        ),
         (&json!("/app"), &json!(["serve"]))
     );
-    for (more, pod) in
-        [("", pod("myapp", "u")), ("", pod("app", "another")), ("overrides: {image: app}", pod("app", "u"))]
-    {
+    for (more, pod) in [
+        ("", pod("myapp", "u")),
+        ("", pod("app", "another")),
+        ("overrides: {image: app}", pod("app", "u")),
+    ] {
         let copy = bare(more, pod);
-        assert_eq!((template(&copy, "bare")["container"].get("command"), reasons(&copy)), (None, vec!["PlainPause"]));
+        assert_eq!(
+            (
+                template(&copy, "bare")["container"].get("command"),
+                reasons(&copy)
+            ),
+            (None, vec!["PlainPause"])
+        );
     }
 }
 
@@ -47,20 +60,38 @@ fn overrides_merge_by_name_and_are_listed() {
     let container = &template(&copy, "bare")["container"];
     assert_eq!(
         (&container["env"][0], &container["resources"]),
-        (&json!({"name": "A", "value": "b"}), &json!({"limits": {"cpu": 1, "memory": "1Gi"}}))
+        (
+            &json!({"name": "A", "value": "b"}),
+            &json!({"limits": {"cpu": 1, "memory": "1Gi"}})
+        )
     );
     assert_eq!(
         template(&copy, "main")["steps"][0][0]["arguments"],
         json!({"parameters": [{"name": "n", "value": "2"}]})
     );
-    assert_eq!(Vec::from_iter(copy.differences.iter().map(|one| one.reason.as_str())), ["Resources", "Env", "Input"]);
+    assert_eq!(
+        Vec::from_iter(copy.differences.iter().map(|one| one.reason.as_str())),
+        ["Resources", "Env", "Input"]
+    );
 }
 
 #[test]
 fn overrides_need_one_step_and_known_names() {
     assert!(
-        refusal("{breakpoints: [{when: After}], overrides: {image: x}}", WORKFLOW).ends_with("these stop: bare, other")
+        refusal(
+            "{breakpoints: [{when: After}], overrides: {image: x}}",
+            WORKFLOW
+        )
+        .ends_with("these stop: bare, other")
     );
-    assert!(refusal("{onlyNode: a, overrides: {inputs: [{name: typo, value: x}]}}", WORKFLOW).ends_with("it has: n"));
-    assert!(refusal("{onlyNode: a, overrides: {container: typo}}", WORKFLOW).ends_with("one of: main"));
+    assert!(
+        refusal(
+            "{onlyNode: a, overrides: {inputs: [{name: typo, value: x}]}}",
+            WORKFLOW
+        )
+        .ends_with("it has: n")
+    );
+    assert!(
+        refusal("{onlyNode: a, overrides: {container: typo}}", WORKFLOW).ends_with("one of: main")
+    );
 }

@@ -16,12 +16,21 @@ spec:
 }
 
 fn reader_follows(main: &str, read: &str) -> bool {
-    let copy = copy("{}", &pipeline(main, "s3: {bucket: b, key: 'out/{{workflow.parameters.day}}'}", read));
+    let copy = copy(
+        "{}",
+        &pipeline(
+            main,
+            "s3: {bucket: b, key: 'out/{{workflow.parameters.day}}'}",
+            read,
+        ),
+    );
     assert_eq!(
         template(&copy, "write")["outputs"]["artifacts"][0]["s3"]["key"],
         format!("{MOVED}out/{{{{workflow.parameters.day}}}}")
     );
-    template(&copy, "read")["inputs"].to_string().contains(MOVED)
+    template(&copy, "read")["inputs"]
+        .to_string()
+        .contains(MOVED)
 }
 
 const IN_ORDER: &str = "steps: [[{name: w, template: write}], [{name: r, template: read, arguments: {parameters: [{name: key, value: out/monday}]}}]]";
@@ -35,14 +44,26 @@ fn only_a_later_reader_of_the_same_object_follows() {
         (IN_ORDER, "s3: {key: out/tuesday}", false),
         (IN_ORDER, "s3: {bucket: other, key: out/monday}", false),
         (IN_ORDER, "gcs: {key: out/monday}", false),
-        ("steps: [[{name: r, template: read}], [{name: w, template: write}]]", same, false),
-        ("steps: [[{name: w, template: write, hooks: {exit: {template: read}}}]]", same, true),
+        (
+            "steps: [[{name: r, template: read}], [{name: w, template: write}]]",
+            same,
+            false,
+        ),
+        (
+            "steps: [[{name: w, template: write, hooks: {exit: {template: read}}}]]",
+            same,
+            true,
+        ),
         (
             "dag: {tasks: [{name: r, template: read, depends: 'x.Failed || !z'}, {name: z, dependencies: [w]}, {name: w, template: write}]}",
             same,
             true,
         ),
-        ("dag: {tasks: [{name: r, template: read}, {name: w, template: write}]}", same, false),
+        (
+            "dag: {tasks: [{name: r, template: read}, {name: w, template: write}]}",
+            same,
+            false,
+        ),
     ];
     for (main, read, expected) in table {
         assert_eq!(reader_follows(main, read), expected, "{main} {read}");
@@ -51,20 +72,38 @@ fn only_a_later_reader_of_the_same_object_follows() {
 
 #[test]
 fn what_stays_is_warned_about_and_kept_from_artifact_gc() {
-    for (run, written) in [("outputs: Original", "s3: {key: k}"), ("{}", "http: {url: 'https://x.test/k'}")] {
+    for (run, written) in [
+        ("outputs: Original", "s3: {key: k}"),
+        ("{}", "http: {url: 'https://x.test/k'}"),
+    ] {
         let copy = copy(
             run,
-            &pipeline(IN_ORDER, &format!("{written}, artifactGC: {{strategy: OnWorkflowDeletion}}"), "raw: {}"),
+            &pipeline(
+                IN_ORDER,
+                &format!("{written}, artifactGC: {{strategy: OnWorkflowDeletion}}"),
+                "raw: {}",
+            ),
         );
         assert_eq!(
             template(&copy, "write")["outputs"]["artifacts"][0],
-            yaml(&format!("{{name: o, {written}, artifactGC: {{strategy: Never}}}}"))
+            yaml(&format!(
+                "{{name: o, {written}, artifactGC: {{strategy: Never}}}}"
+            ))
         );
         assert_eq!(reasons(&copy), ["ArtifactsKept", "OutputsNotIsolated"]);
     }
-    assert!(reasons(&copy("{}", &pipeline(IN_ORDER, "s3: {key: '{{workflow.uid}}/k'}", "raw: {}"))).is_empty());
+    assert!(
+        reasons(&copy(
+            "{}",
+            &pipeline(IN_ORDER, "s3: {key: '{{workflow.uid}}/k'}", "raw: {}")
+        ))
+        .is_empty()
+    );
     assert_eq!(
-        reasons(&copy("{}", &pipeline(IN_ORDER, "s3: {key: k}", "s3: {key: '{{item}}'}"))),
+        reasons(&copy(
+            "{}",
+            &pipeline(IN_ORDER, "s3: {key: k}", "s3: {key: '{{item}}'}")
+        )),
         ["OutputsMoved", "InputNotMoved"]
     );
 }
@@ -81,6 +120,10 @@ fn a_repository_with_a_fixed_pattern_moves_too() {
 
 #[test]
 fn a_template_that_is_chosen_at_run_time_is_warned_about() {
-    let main = "steps: [[{name: s, templateRef: {name: library, template: '{{item}}'}, withItems: [a]}]]";
-    assert_eq!(reasons(&copy("{}", &pipeline(main, "path: /o", "raw: {}"))), ["OutputsNotIsolated"]);
+    let main =
+        "steps: [[{name: s, templateRef: {name: library, template: '{{item}}'}, withItems: [a]}]]";
+    assert_eq!(
+        reasons(&copy("{}", &pipeline(main, "path: /o", "raw: {}"))),
+        ["OutputsNotIsolated"]
+    );
 }

@@ -31,14 +31,26 @@ fn settings() -> Settings {
 /// `run` is a DebugRun's spec. The source is Workflow `w` unless it names another.
 fn attempt(run: &str, objects: &[Value]) -> Result<Rewritten, Stop> {
     let mut run = yaml(run);
-    if run.get("workflowTemplateRef").or(run.get("cronWorkflowRef")).is_none() {
+    if run
+        .get("workflowTemplateRef")
+        .or(run.get("cronWorkflowRef"))
+        .is_none()
+    {
         run["workflowRef"] = json!({"name": "w"});
     }
     let address = |object: &Value| ArgoObject {
         kind: ArgoKind::deserialize(&object["kind"]).unwrap_or(ArgoKind::Workflow),
-        name: object["metadata"]["name"].as_str().filter(|name| !name.contains("-dbg-")).unwrap_or("w").to_owned(),
+        name: object["metadata"]["name"]
+            .as_str()
+            .filter(|name| !name.contains("-dbg-"))
+            .unwrap_or("w")
+            .to_owned(),
     };
-    let objects = Objects::from_iter(objects.iter().map(|object| (address(object), object.clone())));
+    let objects = Objects::from_iter(
+        objects
+            .iter()
+            .map(|object| (address(object), object.clone())),
+    );
     rewrite(&serde_json::from_value(run).unwrap(), &settings(), &objects)
 }
 
@@ -51,9 +63,17 @@ fn refusal(run: &str, workflow: &str) -> String {
 }
 
 fn reasons(copy: &Rewritten) -> Vec<&str> {
-    copy.warnings.iter().map(|warning| warning.reason.as_str()).collect()
+    copy.warnings
+        .iter()
+        .map(|warning| warning.reason.as_str())
+        .collect()
 }
 
 fn template<'a>(copy: &'a Rewritten, name: &str) -> &'a Value {
-    copy.workflow["spec"]["templates"].as_array().unwrap().iter().find(|template| template["name"] == name).unwrap()
+    copy.workflow["spec"]["templates"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|template| template["name"] == name)
+        .unwrap()
 }

@@ -30,7 +30,15 @@ fn the_step_gets_its_inputs_and_what_cannot_be_given_is_warned_about() {
         json!([[{"name": "twin", "template": "leaf", "arguments": arguments}]])
     );
     assert_eq!(template(&copy, "leaf")["container"]["args"][1], "global");
-    assert_eq!(reasons(&copy), ["GlobalOutputs", "OwnVariables", "EmptyVolume", "DaemonAddress"]);
+    assert_eq!(
+        reasons(&copy),
+        [
+            "GlobalOutputs",
+            "OwnVariables",
+            "EmptyVolume",
+            "DaemonAddress"
+        ]
+    );
     let spec = &copy.workflow["spec"];
     assert_eq!(
         (spec.get("onExit"), &spec["volumeClaimTemplates"]),
@@ -51,5 +59,11 @@ fn what_cannot_be_run_alone_is_refused() {
         let refusal = refusal(&format!("onlyNode: {node}"), WORKFLOW);
         assert!(refusal.contains(words), "{refusal}");
     }
-    assert!(refusal("onlyNode: c", &format!("{WORKFLOW}  offloadNodeStatusVersion: v")).contains("its own database"));
+    assert!(
+        refusal(
+            "onlyNode: c",
+            &format!("{WORKFLOW}  offloadNodeStatusVersion: v")
+        )
+        .contains("its own database")
+    );
 }

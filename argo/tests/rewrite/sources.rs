@@ -17,14 +17,20 @@ spec:
   fromTheFuture: 1
   templates: [{name: a, container: {args: ['{{workflow.labels.workflows.argoproj.io/creator}}']}}]";
     let copy = copy("{}", workflow);
-    let labels =
-        json!({"team": "data", "workflows.argoproj.io/controller-instanceid": "blue", "stepshell.io/debug-of": "w"});
+    let labels = json!({"team": "data", "workflows.argoproj.io/controller-instanceid": "blue", "stepshell.io/debug-of": "w"});
     assert_eq!(
         copy.workflow["metadata"],
         json!({"name": "w-dbg-xxxxx", "labels": labels, "annotations": {"note": "hi"}})
     );
     let spec = &copy.workflow["spec"];
-    assert_eq!((spec.get("shutdown"), spec.get("suspend"), &spec["fromTheFuture"]), (None, None, &json!(1)));
+    assert_eq!(
+        (
+            spec.get("shutdown"),
+            spec.get("suspend"),
+            &spec["fromTheFuture"]
+        ),
+        (None, None, &json!(1))
+    );
     assert_eq!(template(&copy, "a")["container"]["args"][0], "bob");
 }
 
@@ -37,13 +43,27 @@ spec:
   volumes: [{name: v, persistentVolumeClaim: {claimName: disk-small}}]
   templates: [{name: a, container: {}}]
 status: {phase: Failed}";
-    let copy = copy("parameters: [{name: day, value: monday}, {name: size, value: large}]", workflow);
-    assert_eq!(
-        (&copy.workflow["spec"]["arguments"]["parameters"][1], reasons(&copy)),
-        (&json!({"name": "day", "value": "monday"}), vec!["ParameterFrozen"])
+    let copy = copy(
+        "parameters: [{name: day, value: monday}, {name: size, value: large}]",
+        workflow,
     );
-    assert!(refusal("parameters: [{name: dya, value: x}]", workflow).ends_with("it has: day, size"));
-    assert!(refusal("parameters: [{name: size, value: huge}]", workflow).ends_with("it takes: large, small"));
+    assert_eq!(
+        (
+            &copy.workflow["spec"]["arguments"]["parameters"][1],
+            reasons(&copy)
+        ),
+        (
+            &json!({"name": "day", "value": "monday"}),
+            vec!["ParameterFrozen"]
+        )
+    );
+    assert!(
+        refusal("parameters: [{name: dya, value: x}]", workflow).ends_with("it has: day, size")
+    );
+    assert!(
+        refusal("parameters: [{name: size, value: huge}]", workflow)
+            .ends_with("it takes: large, small")
+    );
 }
 
 #[test]
@@ -52,7 +72,10 @@ fn a_template_needs_values_for_what_it_takes_and_reads() {
         "{kind: WorkflowTemplate, metadata: {name: t}, spec: {entrypoint: a, templates: [{name: a, inputs: {parameters: [{name: x}]}, container: {args: ['{{workflow.parameters.z}}']}}]}}",
     )];
     assert!(
-        attempt("workflowTemplateRef: {name: t}", &library).unwrap_err().to_string().ends_with("give them one: x, z")
+        attempt("workflowTemplateRef: {name: t}", &library)
+            .unwrap_err()
+            .to_string()
+            .ends_with("give them one: x, z")
     );
     assert!(
         attempt("{workflowTemplateRef: {name: t}, parameters: [{name: x, value: a}, {name: z, value: b}]}", &library)
@@ -70,11 +93,17 @@ fn a_template_that_was_not_stored_is_asked_for_and_warned_about() {
     );
     assert_eq!(
         attempt("{}", std::slice::from_ref(&workflow)).unwrap_err(),
-        Stop::Needs(ArgoObject { kind: ArgoKind::WorkflowTemplate, name: "lib".into() })
+        Stop::Needs(ArgoObject {
+            kind: ArgoKind::WorkflowTemplate,
+            name: "lib".into()
+        })
     );
     let copy = attempt("{}", &[workflow, library]).unwrap();
     assert_eq!(
-        (&template(&copy, "a-2")["steps"][0][0]["template"], reasons(&copy)),
+        (
+            &template(&copy, "a-2")["steps"][0][0]["template"],
+            reasons(&copy)
+        ),
         (&json!("a-2"), vec!["CurrentTemplate"])
     );
 }

@@ -91,7 +91,10 @@ pub struct Warning {
 
 impl Warning {
     pub fn new(reason: &str, message: impl AsRef<str>) -> Self {
-        Self { reason: reason.to_owned(), message: message.as_ref().chars().take(MAX_WARNING_CHARS).collect() }
+        Self {
+            reason: reason.to_owned(),
+            message: message.as_ref().chars().take(MAX_WARNING_CHARS).collect(),
+        }
     }
 
     /// Leaves the list within its bound, and without repeats.
@@ -112,7 +115,10 @@ impl RequestStatus for DebugRunStatus {
     }
 
     fn is_final(&self) -> bool {
-        matches!(self.phase, DebugRunPhase::Succeeded | DebugRunPhase::Failed | DebugRunPhase::Expired)
+        matches!(
+            self.phase,
+            DebugRunPhase::Succeeded | DebugRunPhase::Failed | DebugRunPhase::Expired
+        )
     }
 
     fn fail(&mut self) {

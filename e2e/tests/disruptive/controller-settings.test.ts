@@ -6,7 +6,8 @@ import { test, unique } from "../support/space";
 import { until } from "../support/wait";
 
 const CONFIGURATION = pathOf("ConfigMap", "argo", "workflow-controller-configmap");
-const TEMPLATE = '{entrypoint: a, templates: [{name: a, container: {image: IMAGE, command: ["true"]}}]}';
+const TEMPLATE =
+  '{entrypoint: a, templates: [{name: a, container: {image: IMAGE, command: ["true"]}}]}';
 
 /** The controller says nothing when it reloads, so a label among the defaults shows when it has. */
 async function configure({ workflowRestrictions = null, spec = {} }) {
@@ -22,15 +23,26 @@ async function configure({ workflowRestrictions = null, spec = {} }) {
     await call(
       "POST",
       pathOf("Workflow", "argo"),
-      argo("Workflow", path.split("/").pop(), "{entrypoint: a, templates: [{name: a, suspend: {}}]}"),
+      argo(
+        "Workflow",
+        path.split("/").pop(),
+        "{entrypoint: a, templates: [{name: a, suspend: {}}]}",
+      ),
     );
-    const seen = await until("the probe", () => call("GET", path).then((probe) => probe.status?.phase && probe));
+    const seen = await until("the probe", () =>
+      call("GET", path).then((probe) => probe.status?.phase && probe),
+    );
     await call("DELETE", path);
-    return workflowRestrictions ? seen.status.phase === "Error" : seen.metadata.labels.mark === mark;
+    return workflowRestrictions
+      ? seen.status.phase === "Error"
+      : seen.metadata.labels.mark === mark;
   });
 }
 
-test("where inline templates are forbidden, the status has Argo's words", async ({ space, onTestFinished }) => {
+test("where inline templates are forbidden, the status has Argo's words", async ({
+  space,
+  onTestFinished,
+}) => {
   await space.create(argo("WorkflowTemplate", "t", TEMPLATE));
   onTestFinished(() => configure({}));
   await configure({ workflowRestrictions: "templateReferencing: Strict\n" });

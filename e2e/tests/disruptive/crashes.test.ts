@@ -20,7 +20,11 @@ afterAll(() => scale("operator", 1));
 async function runOperators(onTestFinished, kills) {
   const state = { child: undefined, isOver: false };
   const kill = () => state.child.kill("SIGKILL");
-  const server = await startRelay(onTestFinished, "stepshell-operator", (write) => kills(write) && kill());
+  const server = await startRelay(
+    onTestFinished,
+    "stepshell-operator",
+    (write) => kills(write) && kill(),
+  );
   const kubeconfig = join(inject("scratch"), unique("kubeconfig"));
   writeFileSync(
     kubeconfig,
@@ -31,12 +35,20 @@ async function runOperators(onTestFinished, kills) {
     }),
   );
   const { spec } = await call("GET", pathOf("Deployment", "stepshell", "stepshell-operator"));
-  const agentFlag = spec.template.spec.containers[0].args.find((flag) => flag.startsWith("--agent.image="));
+  const agentFlag = spec.template.spec.containers[0].args.find((flag) =>
+    flag.startsWith("--agent.image="),
+  );
   const running = (async () => {
     for (let starts = 0; starts < 200 && !state.isOver; starts++) {
       state.child = spawn(
         BINARY,
-        ["operator", `--kubeconfig=${kubeconfig}`, `--debug.image=${BUSYBOX}`, "--audit.events=false", agentFlag],
+        [
+          "operator",
+          `--kubeconfig=${kubeconfig}`,
+          `--debug.image=${BUSYBOX}`,
+          "--audit.events=false",
+          agentFlag,
+        ],
         { stdio: "ignore" },
       );
       await once(state.child, "exit");
@@ -67,7 +79,10 @@ test("killed before and after each write of each reconciler, it makes one workfl
       `{entrypoint: a, suspend: true, templates: [{name: a, container: {image: "${DISTROLESS}", command: ["false"]}}], securityContext: {runAsUser: 65532, runAsGroup: 65532}}`,
     ),
   );
-  const run = await Run.start(space, { agent: false, breakpoints: [{ when: "Before" }, { when: "After" }] });
+  const run = await Run.start(space, {
+    agent: false,
+    breakpoints: [{ when: "Before" }, { when: "After" }],
+  });
   const { pod } = await run.paused();
   await space.reaches(
     "ShellSession",
@@ -82,8 +97,11 @@ test("killed before and after each write of each reconciler, it makes one workfl
   const made = (await auditedCalls(space.name)).filter(
     ({ account, code }) => OWN_ACCOUNTS.includes(account) && code < 300,
   );
-  const count = (verb, resource) => made.filter((call) => call.verb === verb && call.resource === resource).length;
-  expect([count("create", "workflows"), count("update", "pods/ephemeralcontainers")]).toEqual([1, 1]);
+  const count = (verb, resource) =>
+    made.filter((call) => call.verb === verb && call.resource === resource).length;
+  expect([count("create", "workflows"), count("update", "pods/ephemeralcontainers")]).toEqual([
+    1, 1,
+  ]);
   expect(made.filter(({ uri }) => uri.includes("%2Fafter"))).toEqual([]);
   for (const write of [
     "/workflows",
@@ -145,7 +163,9 @@ test("with the operator stopped, passing steps finish, the failing one stays, an
   const failing = await until("the failing step", async () =>
     (await space.list("Pod")).find(({ metadata }) => metadata.name.includes("-fail-")),
   );
-  await until("its pause", async () => (await space.log(failing.metadata.name)).includes("state=after exit=1"));
+  await until("its pause", async () =>
+    (await space.log(failing.metadata.name)).includes("state=after exit=1"),
+  );
   expect((await run.phases()).pass).toBe("Succeeded");
 
   await call("PATCH", space.path("Workflow", name), { spec: { shutdown: "Terminate" } });

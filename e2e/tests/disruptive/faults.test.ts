@@ -11,7 +11,9 @@ import { web } from "../support/web";
 
 const BEFORE = { workflowRef: { name: "parked" }, breakpoints: [{ when: "Before" }] };
 
-afterEach(() => until("every watch, log and exec to close", async () => (await heldStreams()) === 0));
+afterEach(() =>
+  until("every watch, log and exec to close", async () => (await heldStreams()) === 0),
+);
 
 /** A paused run, with a job running in a terminal in its step. */
 async function atWork(space) {
@@ -32,7 +34,10 @@ async function withJob(space, pod) {
 }
 
 function jobEnds(space, pod) {
-  return until("the job to be hung up", async () => !(await inPod(space, pod, "ps")).includes("sleep 101"));
+  return until(
+    "the job to be hung up",
+    async () => !(await inPod(space, pod, "ps")).includes("sleep 101"),
+  );
 }
 
 async function goesOnOnce(space, { run, pod }) {
@@ -57,7 +62,9 @@ async function kill(half) {
 
 async function roll(half) {
   const [old] = await podsOf(half);
-  await output(kubectl(["--namespace=stepshell", "rollout", "restart", `deployment/stepshell-${half}`]));
+  await output(
+    kubectl(["--namespace=stepshell", "rollout", "restart", `deployment/stepshell-${half}`]),
+  );
   await until(`a new ${half}`, async () =>
     (await podsOf(half)).every((pod) => pod.metadata.uid !== old.metadata.uid && isReady(pod)),
   );
@@ -85,7 +92,10 @@ test("both halves are rolled, then killed", async ({ space }) => {
 test("the API server restarts under a terminal and a paused run", async ({ space }) => {
   const work = await atWork(space);
   await signalPart("kube-apiserver", "KILL");
-  expect(await work.terminal.ended).toMatchObject({ close: 4500, error: "the connection to the pod broke" });
+  expect(await work.terminal.ended).toMatchObject({
+    close: 4500,
+    error: "the connection to the pod broke",
+  });
   await until("the API server", () => call("GET", "/readyz"));
   await jobEnds(space, work.pod);
   expect((await endOf(space, work.session)).message).toBe("the connection to the pod broke");
@@ -95,12 +105,16 @@ test("the API server restarts under a terminal and a paused run", async ({ space
 });
 
 test("100 runs arrive at once", async ({ space }) => {
-  await space.create(workflowOf("w", [{ name: "wait", suspend: { duration: "1" } }], { suspend: true }));
+  await space.create(
+    workflowOf("w", [{ name: "wait", suspend: { duration: "1" } }], { suspend: true }),
+  );
   await Promise.all(Array.from({ length: 100 }, () => Run.start(space, {})));
   await until("all to succeed", async () =>
     (await space.list("DebugRun")).every(({ status }) => status?.phase === "Succeeded"),
   );
-  const owners = (await space.list("Workflow")).flatMap(({ metadata }) => metadata.ownerReferences ?? []);
+  const owners = (await space.list("Workflow")).flatMap(
+    ({ metadata }) => metadata.ownerReferences ?? [],
+  );
   expect([owners.length, new Set(owners.map(({ uid }) => uid)).size]).toEqual([100, 100]);
 });
 
@@ -129,14 +143,22 @@ test("the namespace is deleted", async ({ space }) => {
   );
 });
 
-test("an object that the schema admits and we cannot read fails, and holds up no other", async ({ space }) => {
+test("an object that the schema admits and we cannot read fails, and holds up no other", async ({
+  space,
+}) => {
   await space.create(parked());
   const overrides = { resources: { limits: { memory: 2 ** 40 } } };
-  const failed = await space.reaches("DebugRun", await space.request("DebugRun", { ...BEFORE, overrides }), "Failed");
+  const failed = await space.reaches(
+    "DebugRun",
+    await space.request("DebugRun", { ...BEFORE, overrides }),
+    "Failed",
+  );
   expect(failed.status.message).toMatch(/cannot be read: .*1099511627776/);
   const run = await Run.start(space, BEFORE);
   await goesOnOnce(space, { run, ...(await run.paused()) });
-  expect((await web.get(`namespaces/${space.name}/debugruns`)).body.items).toMatchObject([{ name: run.name }]);
+  expect((await web.get(`namespaces/${space.name}/debugruns`)).body.items).toMatchObject([
+    { name: run.name },
+  ]);
   expect(await space.get("DebugRun", failed.metadata.name)).toEqual(failed);
 });
 

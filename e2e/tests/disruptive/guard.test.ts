@@ -14,7 +14,9 @@ const spec = { workflowRef: { name: "parked" }, breakpoints: [{ when: "Before" }
 /** The repair that the operator's message gives. */
 async function repair() {
   await output(kubectl(["delete", "--ignore-not-found", "--filename", GUARD]));
-  await until("the operator to notice", async () => (await operatorReadiness()).includes("is missing"));
+  await until("the operator to notice", async () =>
+    (await operatorReadiness()).includes("is missing"),
+  );
   await output(helm(["upgrade", "stepshell", CHART, "--reuse-values"]));
   await until(
     "the operator",
@@ -26,7 +28,9 @@ afterEach(async () => {
   if ((await operatorReadiness()) !== "ok") await repair();
 });
 
-test("with the policy removed a forged object gets in, and is never acted on", async ({ space }) => {
+test("with the policy removed a forged object gets in, and is never acted on", async ({
+  space,
+}) => {
   await space.create(parked());
   const earlier = await space.request("DebugRun", spec);
   const [{ pod }] = (await space.reaches("DebugRun", earlier, "Paused")).status.paused;
@@ -36,7 +40,9 @@ test("with the policy removed a forged object gets in, and is never acted on", a
     spec: { ...spec, requester: { user: "admin", groups: ["system:masters"] } },
   });
   await until("the API server to drop the policy", () => space.create(forged, { as: "alice" }));
-  const held = await space.waitFor("DebugRun", "forged", "to be judged", (run) => condition(run, "Accepted"));
+  const held = await space.waitFor("DebugRun", "forged", "to be judged", (run) =>
+    condition(run, "Accepted"),
+  );
   expect(condition(held, "Accepted")).toMatchObject({ status: "False", reason: "GuardMissing" });
   expect(await space.stepshell(["doctor"])).toMatchObject({
     code: 1,
@@ -50,7 +56,9 @@ test("with the policy removed a forged object gets in, and is never acted on", a
       reason: "GuardChanged",
     });
   }
-  const ours = (await auditedCalls(space.name)).filter(({ account }) => OWN_ACCOUNTS.includes(account));
+  const ours = (await auditedCalls(space.name)).filter(({ account }) =>
+    OWN_ACCOUNTS.includes(account),
+  );
   expect(new Set(ours.map(({ as }) => as))).toEqual(new Set([undefined, "alice"]));
   expect(await space.list("Workflow")).toHaveLength(2);
 
@@ -60,18 +68,30 @@ test("with the policy removed a forged object gets in, and is never acted on", a
 
 test("a binding that was switched off and on again is not trusted", async ({ space }) => {
   await space.create(parked());
-  const binding = (await output(kubectl(["get", "--filename", GUARD, "--output", "name"]))).split("\n")[1];
+  const binding = (await output(kubectl(["get", "--filename", GUARD, "--output", "name"]))).split(
+    "\n",
+  )[1];
   for (const action of ["Warn", "Deny"]) {
     await output(
-      kubectl(["patch", binding, "--type=merge", "--patch", `{"spec":{"validationActions":["${action}"]}}`]),
+      kubectl([
+        "patch",
+        binding,
+        "--type=merge",
+        "--patch",
+        `{"spec":{"validationActions":["${action}"]}}`,
+      ]),
     );
   }
   const name = await space.request("DebugRun", spec);
-  const run = await space.waitFor("DebugRun", name, "to be judged", (run) => condition(run, "Accepted"));
+  const run = await space.waitFor("DebugRun", name, "to be judged", (run) =>
+    condition(run, "Accepted"),
+  );
   expect(condition(run, "Accepted")).toMatchObject({
     status: "False",
     message: expect.stringContaining("has been edited"),
   });
   expect(await space.list("Workflow")).toHaveLength(1);
-  await until("the operator to be unready", async () => (await operatorReadiness()).includes("has been edited"));
+  await until("the operator to be unready", async () =>
+    (await operatorReadiness()).includes("has been edited"),
+  );
 });

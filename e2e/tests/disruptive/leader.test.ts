@@ -11,7 +11,9 @@ const spec = { workflowRef: { name: "parked" } };
 async function leaders() {
   const pods = (await podsOf("operator")).filter(isReady);
   const metrics = await Promise.all(pods.map(metricsOf));
-  return pods.filter((_, index) => /^stepshell_leading 1$/m.test(metrics[index])).map(({ metadata }) => metadata.name);
+  return pods
+    .filter((_, index) => /^stepshell_leading 1$/m.test(metrics[index]))
+    .map(({ metadata }) => metadata.name);
 }
 
 test("a standby takes over from a leader that ends or is cut off, and two never lead at once", async ({
@@ -19,7 +21,9 @@ test("a standby takes over from a leader that ends or is cut off, and two never 
   onTestFinished,
 }) => {
   await space.create(parked());
-  onTestFinished(() => scale("operator", 1).then(() => until("a leader", async () => (await leaders()).length === 1)));
+  onTestFinished(() =>
+    scale("operator", 1).then(() => until("a leader", async () => (await leaders()).length === 1)),
+  );
   await scale("operator", 2);
   const [first, ...others] = await leaders();
   expect(others).toEqual([]);

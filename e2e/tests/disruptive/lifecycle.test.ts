@@ -7,12 +7,22 @@ import { terminalShows, test, typeLine } from "../support/browser";
 import { CHART, helm, install, podsOf, served } from "../support/install";
 import { manifest } from "../support/kube";
 import { kubectl, output } from "../support/programs";
-import { CLIENT_SECRET, cookieHeader, logIn, privateAuthority, startProvider } from "../support/provider";
+import {
+  CLIENT_SECRET,
+  cookieHeader,
+  logIn,
+  privateAuthority,
+  startProvider,
+} from "../support/provider";
 import { CHECKOUT, SITE } from "../support/settings";
 import { parked } from "../support/space";
 import { Web } from "../support/web";
 
-test("install, log in, upgrade with a login and a pause intact, uninstall", async ({ page, space, onTestFinished }) => {
+test("install, log in, upgrade with a login and a pause intact, uninstall", async ({
+  page,
+  space,
+  onTestFinished,
+}) => {
   const demo = JSON.parse(await output(helm(["get", "values", "stepshell", "--output=json"])));
   onTestFinished(() => install(demo).then(served));
   await output(helm(["uninstall", "stepshell", "--wait"]));
@@ -27,7 +37,9 @@ test("install, log in, upgrade with a login and a pause intact, uninstall", asyn
   await idp.listen(socket);
   const relay = spawn(`${CHECKOUT}/e2e/cluster/expose`, [socket, idp.port], { stdio: "ignore" });
   onTestFinished(() => relay.kill());
-  const ip = await output(kubectl(["get", "nodes", "-o=jsonpath={.items[0].status.addresses[0].address}"]));
+  const ip = await output(
+    kubectl(["get", "nodes", "-o=jsonpath={.items[0].status.addresses[0].address}"]),
+  );
   const values = {
     baseURL: SITE,
     image: demo.image,
@@ -52,15 +64,19 @@ test("install, log in, upgrade with a login and a pause intact, uninstall", asyn
   await terminalShows(page, "42");
   await space.create(parked());
   const dana = new Web(SITE, await cookieHeader(page));
-  const { debugRun, name } = (await dana.post(`namespaces/${space.name}/workflows/parked/debug`, { stage: "before" }))
-    .body;
+  const { debugRun, name } = (
+    await dana.post(`namespaces/${space.name}/workflows/parked/debug`, { stage: "before" })
+  ).body;
   await space.reaches("DebugRun", debugRun, "Paused");
 
   const requester = { user: "erin", groups: ["data", "unpinned"] };
-  await space.create(manifest("ShellSession", "pinned", { spec: { requester, podRef: { name: "app" } } }), {
-    as: "erin",
-    groups: requester.groups,
-  });
+  await space.create(
+    manifest("ShellSession", "pinned", { spec: { requester, podRef: { name: "app" } } }),
+    {
+      as: "erin",
+      groups: requester.groups,
+    },
+  );
   await space.reaches("ShellSession", "pinned", "Ready");
   const may = async (...what) =>
     (
@@ -81,7 +97,9 @@ test("install, log in, upgrade with a login and a pause intact, uninstall", asyn
   expect(await Promise.all(asked.map((what) => may(...what)))).toEqual(["yes", "no", "yes", "no"]);
 
   const pods = async () =>
-    [...(await podsOf("frontend-server")), ...(await podsOf("operator"))].map(({ metadata }) => metadata.name);
+    [...(await podsOf("frontend-server")), ...(await podsOf("operator"))].map(
+      ({ metadata }) => metadata.name,
+    );
   const before = await pods();
   await install({ ...values, log: { level: "debug" } });
   expect((await pods()).filter((pod) => before.includes(pod))).toEqual([]);
@@ -93,6 +111,8 @@ test("install, log in, upgrade with a login and a pause intact, uninstall", asyn
   await output(helm(["uninstall", "stepshell", "--wait"]));
   const kinds =
     "clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,roles,secrets,deployments";
-  expect(await output(kubectl(["get", kinds, "--all-namespaces", "--output=name"]))).not.toContain("/stepshell");
+  expect(await output(kubectl(["get", kinds, "--all-namespaces", "--output=name"]))).not.toContain(
+    "/stepshell",
+  );
   expect((await space.get("DebugRun", debugRun)).status.phase).toBe("Succeeded");
 });

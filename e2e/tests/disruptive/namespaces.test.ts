@@ -14,16 +14,25 @@ function bind(namespace, role, subject) {
   return call("POST", pathOf("RoleBinding", namespace), binding);
 }
 
-test("of --namespaces, only those with real access are offered", async ({ space, onTestFinished }) => {
+test("of --namespaces, only those with real access are offered", async ({
+  space,
+  onTestFinished,
+}) => {
   const server = await startServer(onTestFinished, {
     "auth.mode": "none",
     "dev.user": "alice",
     namespaces: `kube-system,${space.name},absent`,
   });
-  expect((await server.web.get("namespaces")).body).toEqual({ items: [space.name], truncated: false });
+  expect((await server.web.get("namespaces")).body).toEqual({
+    items: [space.name],
+    truncated: false,
+  });
 });
 
-test("among 1,000 namespaces a user is offered their two, in a few calls", async ({ space, onTestFinished }) => {
+test("among 1,000 namespaces a user is offered their two, in a few calls", async ({
+  space,
+  onTestFinished,
+}) => {
   const [user, group, second] = [unique("user"), unique("group"), await Space.open()];
   onTestFinished(() => second.close());
   // Deleting a thousand namespaces would keep the controllers busy for minutes, so they stay for the next run.
@@ -54,5 +63,7 @@ test("among 1,000 namespaces a user is offered their two, in a few calls", async
   await server.web.get("namespaces/end-of-calls/pods");
   await until("the audit log", async () => (await auditedCalls("end-of-calls", start)).length > 0);
   expect((await auditedCalls(user, start)).length).toBeLessThanOrEqual(10);
-  await until("the controllers to catch up", () => call("GET", pathOf("ServiceAccount", "zz-49-19", "default")));
+  await until("the controllers to catch up", () =>
+    call("GET", pathOf("ServiceAccount", "zz-49-19", "default")),
+  );
 });

@@ -12,9 +12,9 @@ import { web } from "../support/web";
 const SESSIONS = Number(process.env.SOAK_SESSIONS ?? 100);
 const LANES = 6;
 
-test(`${SESSIONS} sessions leave the web server's memory and descriptors flat`, { timeout: 600_000 }, async ({
-  space,
-}) => {
+test(`${SESSIONS} sessions leave the web server's memory and descriptors flat`, {
+  timeout: 600_000,
+}, async ({ space }) => {
   await space.startPod("app", { command: ["sh", "-c", "while :; do sleep 3600; done"] });
   const [server] = await podsOf("frontend-server");
   async function openAndClose(count) {
@@ -38,5 +38,7 @@ test(`${SESSIONS} sessions leave the web server's memory and descriptors flat`, 
     (await space.list("ShellSession")).every(({ status }) => status.phase === "Ended"),
   );
   const processes = async () => (await inPod(space, "app", "ps -o args")).split("\n").slice(1);
-  await expect.poll(processes, { timeout: 20_000, interval: 500 }).toHaveLength(["its sh", "its sleep", "ps"].length);
+  await expect
+    .poll(processes, { timeout: 20_000, interval: 500 })
+    .toHaveLength(["its sh", "its sleep", "ps"].length);
 });

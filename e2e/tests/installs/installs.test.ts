@@ -22,7 +22,9 @@ const scratch = () => mkdtempSync(join(inject("scratch"), "install-"));
 
 async function loadImages() {
   for (const pattern of [/^stepshell-\d.*\.oci\.tar$/, /^stepshell-agent-/]) {
-    await output(run("sh", ["-c", '"$0" import <"$1"', `${CHECKOUT}/e2e/cluster/images`, packaged(pattern)]));
+    await output(
+      run("sh", ["-c", '"$0" import <"$1"', `${CHECKOUT}/e2e/cluster/images`, packaged(pattern)]),
+    );
   }
 }
 
@@ -43,7 +45,10 @@ async function mainJobBy(binary, { page, space, onTestFinished }) {
   onTestFinished(() => scale("operator", 1));
   await scale("operator", 0);
   expect(
-    await kubectl(["apply", "--server-side", "--dry-run=server", "-f-"], await output(run(binary, ["manifests"]))),
+    await kubectl(
+      ["apply", "--server-side", "--dry-run=server", "-f-"],
+      await output(run(binary, ["manifests"])),
+    ),
   ).toMatchObject({ code: 0 });
   const port = await freePort();
   const site = `http://localhost:${port}`;
@@ -61,7 +66,10 @@ async function mainJobBy(binary, { page, space, onTestFinished }) {
   ];
   const server = spawn(binary, flags, { cwd: scratch(), env: {}, stdio: "ignore" });
   onTestFinished(() => server.kill());
-  await until("the server", async () => (await new Web(site).send("GET", "/readyz")).status === 200);
+  await until(
+    "the server",
+    async () => (await new Web(site).send("GET", "/readyz")).status === 200,
+  );
   await mainJob(page, space, site);
 }
 
@@ -84,10 +92,23 @@ test("the packaged chart with the packaged images", async ({ page, space, onTest
   await mainJob(page, space, SITE);
 });
 
-test("the binary from cargo install, of the last commit", async ({ page, space, onTestFinished }) => {
+test("the binary from cargo install, of the last commit", async ({
+  page,
+  space,
+  onTestFinished,
+}) => {
   const root = scratch();
   const { CARGO_TARGET_DIR, CARGO_BUILD_TARGET, RUSTFLAGS, ...env } = process.env;
-  const args = ["install", "--quiet", "--locked", "--git", `file://${CHECKOUT}`, "--root", root, "stepshell"];
+  const args = [
+    "install",
+    "--quiet",
+    "--locked",
+    "--git",
+    `file://${CHECKOUT}`,
+    "--root",
+    root,
+    "stepshell",
+  ];
   await promisify(execFile)("cargo", args, { cwd: root, env });
   await mainJobBy(join(root, "bin/stepshell"), { page, space, onTestFinished });
 });

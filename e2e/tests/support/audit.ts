@@ -14,8 +14,17 @@ export async function auditedCalls(text, start = 0) {
   const calls = new Map();
   for await (const line of createInterface({ input: createReadStream(AUDIT_LOG, { start }) })) {
     // The first and the last line may be partial.
-    if (!line.includes(text) || !line.startsWith('{"kind":"Event"') || !/}}$|Z"}$/.test(line)) continue;
-    const { auditID, verb, user, impersonatedUser, objectRef = {}, responseStatus, requestURI } = JSON.parse(line);
+    if (!line.includes(text) || !line.startsWith('{"kind":"Event"') || !/}}$|Z"}$/.test(line))
+      continue;
+    const {
+      auditID,
+      verb,
+      user,
+      impersonatedUser,
+      objectRef = {},
+      responseStatus,
+      requestURI,
+    } = JSON.parse(line);
     calls.set(auditID, {
       verb,
       uri: requestURI,
@@ -43,5 +52,7 @@ export async function auditLinesOf(half, namespace) {
   const logs = (await podsOf(half)).map(({ metadata }) =>
     call("GET", `${pathOf("Pod", "stepshell", metadata.name)}/log`),
   );
-  return auditLines((await Promise.all(logs)).join("\n")).filter((line) => line.namespace === namespace);
+  return auditLines((await Promise.all(logs)).join("\n")).filter(
+    (line) => line.namespace === namespace,
+  );
 }

@@ -9,12 +9,17 @@ import { test as base } from "./space";
 
 function findChromium() {
   const names = ["chromium", "google-chrome"];
-  const places = process.env.PATH.split(":").flatMap((folder) => names.map((name) => join(folder, name)));
+  const places = process.env.PATH.split(":").flatMap((folder) =>
+    names.map((name) => join(folder, name)),
+  );
   return process.env.CHROMIUM ?? places.find(existsSync);
 }
 
 function isForeign(request) {
-  return !request.isNavigationRequest() && new URL(request.url()).origin !== new URL(request.frame().url()).origin;
+  return (
+    !request.isNavigationRequest() &&
+    new URL(request.url()).origin !== new URL(request.frame().url()).origin
+  );
 }
 
 export const test = base.extend({
@@ -34,12 +39,18 @@ export const test = base.extend({
     { scope: "file" },
   ],
   page: async ({ browser, task }, use) => {
-    const context = await browser.newContext({ viewport: { width: 1200, height: 720 }, ignoreHTTPSErrors: true });
+    const context = await browser.newContext({
+      viewport: { width: 1200, height: 720 },
+      ignoreHTTPSErrors: true,
+    });
     context.setDefaultTimeout(60_000);
     const page = await context.newPage();
     const problems = [];
     page.on("pageerror", (error) => problems.push(error.message));
-    page.on("console", (line) => line.text().includes("Content Security Policy") && problems.push(line.text()));
+    page.on(
+      "console",
+      (line) => line.text().includes("Content Security Policy") && problems.push(line.text()),
+    );
     page.on("request", (request) => isForeign(request) && problems.push(`loaded ${request.url()}`));
     await use(page);
     if (task.result?.errors) await screenshot(page, `failed ${task.name}`);
@@ -49,7 +60,10 @@ export const test = base.extend({
 });
 
 export function screenshot(page, name) {
-  return page.screenshot({ fullPage: true, path: join(DEMO_DIR, "screenshots", `${name.replace(/\W+/g, "-")}.png`) });
+  return page.screenshot({
+    fullPage: true,
+    path: join(DEMO_DIR, "screenshots", `${name.replace(/\W+/g, "-")}.png`),
+  });
 }
 
 export function terminalShows(page, text) {
@@ -86,8 +100,14 @@ export async function review(page, name) {
     await page.setViewportSize(size);
     const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
     await screenshot(page, `${name} ${colorScheme}`);
-    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-    expect(serious.map(({ id, nodes }) => `${name}: ${id} in ${nodes[0].html} ${nodes[0].failureSummary}`)).toEqual([]);
+    const serious = violations.filter(
+      ({ impact }) => impact === "serious" || impact === "critical",
+    );
+    expect(
+      serious.map(
+        ({ id, nodes }) => `${name}: ${id} in ${nodes[0].html} ${nodes[0].failureSummary}`,
+      ),
+    ).toEqual([]);
     expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(size.width);
   }
   await page.emulateMedia({ colorScheme: "light" });

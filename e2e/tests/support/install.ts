@@ -22,7 +22,13 @@ export function isReady(pod) {
 
 export async function scale(half, replicas) {
   await output(
-    kubectl(["--namespace", "stepshell", "scale", `deployment/stepshell-${half}`, `--replicas=${replicas}`]),
+    kubectl([
+      "--namespace",
+      "stepshell",
+      "scale",
+      `deployment/stepshell-${half}`,
+      `--replicas=${replicas}`,
+    ]),
   );
   await until(`${replicas} of ${half}`, async () => {
     const pods = await podsOf(half);
@@ -44,7 +50,19 @@ export async function metricsOf(pod) {
 /** Returns when no pod of an earlier version is left. */
 export async function install(values, ...flags) {
   await output(
-    helm(["upgrade", "--install", "stepshell", CHART, "--values=-", "--wait", "--timeout=2m", ...flags], values),
+    helm(
+      [
+        "upgrade",
+        "--install",
+        "stepshell",
+        CHART,
+        "--values=-",
+        "--wait",
+        "--timeout=2m",
+        ...flags,
+      ],
+      values,
+    ),
   );
   for (const half of ["frontend-server", "operator"])
     await until(half, async () => (await podsOf(half)).every(isReady));

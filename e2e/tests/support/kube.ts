@@ -4,8 +4,18 @@ import { inject } from "vitest";
 
 const GROUPS = {
   "/apis/stepshell.io/v1alpha1": ["DebugRun", "ShellSession", "StepRelease"],
-  "/apis/argoproj.io/v1alpha1": ["Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate", "CronWorkflow"],
-  "/apis/rbac.authorization.k8s.io/v1": ["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"],
+  "/apis/argoproj.io/v1alpha1": [
+    "Workflow",
+    "WorkflowTemplate",
+    "ClusterWorkflowTemplate",
+    "CronWorkflow",
+  ],
+  "/apis/rbac.authorization.k8s.io/v1": [
+    "Role",
+    "RoleBinding",
+    "ClusterRole",
+    "ClusterRoleBinding",
+  ],
   "/apis/apps/v1": ["Deployment"],
   "/apis/coordination.k8s.io/v1": ["Lease"],
   "/apis/admissionregistration.k8s.io/v1": ["MutatingWebhookConfiguration"],
@@ -21,23 +31,34 @@ export function pathOf(kind, namespace, name = "") {
 }
 
 export function manifest(kind, name, fields = {}) {
-  return { apiVersion: prefixOf(kind).replace(/^\/apis?\//, ""), kind, metadata: { name }, ...fields };
+  return {
+    apiVersion: prefixOf(kind).replace(/^\/apis?\//, ""),
+    kind,
+    metadata: { name },
+    ...fields,
+  };
 }
 
 /** Rejects with the API server's message, and its status as `code`. */
 export function call(method, path, body = undefined, { as = undefined, groups = [] } = {}) {
-  const patchType = Array.isArray(body) ? "application/json-patch+json" : "application/merge-patch+json";
+  const patchType = Array.isArray(body)
+    ? "application/json-patch+json"
+    : "application/merge-patch+json";
   const headers = {
     "Content-Type": method === "PATCH" ? patchType : "application/json",
     ...(as && { "Impersonate-User": as, "Impersonate-Group": groups }),
   };
   return new Promise((resolve, reject) => {
-    const outgoing = request({ socketPath: inject("apiSocket"), method, path, headers }, async (response) => {
-      const text = Buffer.concat(await response.toArray()).toString();
-      const answer = response.headers["content-type"]?.includes("json") ? JSON.parse(text) : text;
-      if (response.statusCode < 300) resolve(answer);
-      else reject(Object.assign(new Error(answer.message ?? text), { code: response.statusCode }));
-    });
+    const outgoing = request(
+      { socketPath: inject("apiSocket"), method, path, headers },
+      async (response) => {
+        const text = Buffer.concat(await response.toArray()).toString();
+        const answer = response.headers["content-type"]?.includes("json") ? JSON.parse(text) : text;
+        if (response.statusCode < 300) resolve(answer);
+        else
+          reject(Object.assign(new Error(answer.message ?? text), { code: response.statusCode }));
+      },
+    );
     outgoing.on("error", reject).end(JSON.stringify(body));
   });
 }

@@ -17,7 +17,9 @@ export function largeWorkflow(name, size) {
     type: "Pod",
     templateName: "item",
     boundaryID: name,
-    ...(index === size - 2 ? { phase: "Failed", message: "main: Error (exit code 1)" } : { phase: "Succeeded" }),
+    ...(index === size - 2
+      ? { phase: "Failed", message: "main: Error (exit code 1)" }
+      : { phase: "Succeeded" }),
   }));
   const children = items.map(({ id }) => id);
   const root = {
@@ -31,10 +33,14 @@ export function largeWorkflow(name, size) {
     children,
   };
   const nodes = Object.fromEntries([root, ...items].map((node) => [node.id, node]));
-  const all = { name: "all", dag: { tasks: [{ name: "item", template: "item", withSequence: { count: `${size}` } }] } };
+  const all = {
+    name: "all",
+    dag: { tasks: [{ name: "item", template: "item", withSequence: { count: `${size}` } }] },
+  };
   const workflow = workflowOf(name, [all, shellTemplate("item", "exit 1")]);
   workflow.metadata.labels = { "workflows.argoproj.io/completed": "true" };
   const json = JSON.stringify(nodes);
-  const stored = json.length < 1 << 20 ? { nodes } : { compressedNodes: gzipSync(json).toString("base64") };
+  const stored =
+    json.length < 1 << 20 ? { nodes } : { compressedNodes: gzipSync(json).toString("base64") };
   return { ...workflow, status: { phase: "Failed", ...stored } };
 }

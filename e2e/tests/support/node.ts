@@ -31,6 +31,8 @@ export async function heldStreams() {
   const lines = (await call("GET", "/metrics"))
     .split("\n")
     .filter((line) => line.startsWith("apiserver_longrunning_requests{"));
-  const ours = lines.filter((line) => /resource="(pods|workflows)",scope="(namespace|resource)"/.test(line));
+  const ours = lines.filter((line) =>
+    /resource="(pods|workflows)",scope="(namespace|resource)"/.test(line),
+  );
   return ours.reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
 }

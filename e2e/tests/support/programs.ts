@@ -4,7 +4,11 @@ import { KUBECONFIG } from "./settings";
 
 export function run(program, args, { input = "", env = {} } = {}) {
   return new Promise((resolve) => {
-    const options = { env: { ...process.env, KUBECONFIG, ...env }, timeout: 170_000, maxBuffer: 64 << 20 };
+    const options = {
+      env: { ...process.env, KUBECONFIG, ...env },
+      timeout: 170_000,
+      maxBuffer: 64 << 20,
+    };
     const child = execFile(program, args, options, (error, stdout, stderr) =>
       resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
     );

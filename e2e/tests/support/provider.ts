@@ -25,7 +25,9 @@ const FIRST_KEY = { ...generateKeyPairSync("rsa", { modulusLength: 2048 }), kid:
 export async function privateAuthority() {
   const stem = join(inject("scratch"), unique("tls"));
   const make = (name, more) => {
-    const common = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1".split(" ");
+    const common = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1".split(
+      " ",
+    );
     return output(
       run("openssl", [
         ...common,
@@ -48,7 +50,11 @@ export async function privateAuthority() {
     `${stem}.ca.key`,
     ...extensions.flatMap((one) => ["-addext", one]),
   ]);
-  return { caFile: `${stem}.ca`, cert: readFileSync(`${stem}.idp`), key: readFileSync(`${stem}.idp.key`) };
+  return {
+    caFile: `${stem}.ca`,
+    cert: readFileSync(`${stem}.idp`),
+    key: readFileSync(`${stem}.idp.key`),
+  };
 }
 
 const algorithmOf = (key) => (key.privateKey.asymmetricKeyType === "rsa" ? "RS256" : "ES256");
@@ -68,7 +74,12 @@ export async function startProvider(
 ) {
   const port = await freePort();
   const account = { email: "alice", email_verified: true, ...claims };
-  const idp = { port, issuer: `${tls ? "https" : "http"}://${host}:${port}`, requests: [], isDown: false };
+  const idp = {
+    port,
+    issuer: `${tls ? "https" : "http"}://${host}:${port}`,
+    requests: [],
+    isDown: false,
+  };
   idp.useKey = (key) => {
     const provider = new Provider(idp.issuer, {
       clients: [
@@ -85,14 +96,20 @@ export async function startProvider(
       conformIdTokenClaims: onlyInUserinfo,
       pkce: { required: () => true },
       features: { devInteractions: { enabled: false } },
-      ttl: Object.fromEntries(["AccessToken", "Grant", "IdToken", "Interaction", "Session"].map((kind) => [kind, 600])),
+      ttl: Object.fromEntries(
+        ["AccessToken", "Grant", "IdToken", "Interaction", "Session"].map((kind) => [kind, 600]),
+      ),
       findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...account }) }),
     });
     provider.use(async (context, next) => {
       if (context.path.startsWith("/interaction/")) return interact(provider, context);
       await next();
       if (context.body?.id_token && idp.tokenChanges) {
-        context.body.id_token = resigned(context.body.id_token, idp.tokenChanges, idp.forgedWith ?? key);
+        context.body.id_token = resigned(
+          context.body.id_token,
+          idp.tokenChanges,
+          idp.forgedWith ?? key,
+        );
       }
     });
     idp.handle = provider.callback();
@@ -124,7 +141,10 @@ async function interact(provider, context) {
 }
 
 /** A provider, and a web server on this machine that logs in through it. */
-export async function startWithLogin(onTestFinished, { flags = {}, env = {}, path = "", ...options } = {}) {
+export async function startWithLogin(
+  onTestFinished,
+  { flags = {}, env = {}, path = "", ...options } = {},
+) {
   const port = await freePort();
   const idp = await startProvider(onTestFinished, `http://localhost:${port}${path}`, options);
   const start = (moreFlags = {}, where = { port }) =>

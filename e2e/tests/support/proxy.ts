@@ -3,7 +3,11 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 
 /** Each new connection goes to `proxy.target`. `bytesPerSecond` slows what comes back. */
-export async function startProxy(onTestFinished, target, { port = 0, idleMs = 0, bytesPerSecond = 0 } = {}) {
+export async function startProxy(
+  onTestFinished,
+  target,
+  { port = 0, idleMs = 0, bytesPerSecond = 0 } = {},
+) {
   const pairs = new Set();
   const proxy = {
     target,
@@ -29,7 +33,8 @@ export async function startProxy(onTestFinished, target, { port = 0, idleMs = 0,
         if (pair.isDead) return;
         from.pause();
         const next = () => to.write(chunk, () => from.resume());
-        if (from === far && bytesPerSecond) setTimeout(next, (1000 * chunk.length) / bytesPerSecond);
+        if (from === far && bytesPerSecond)
+          setTimeout(next, (1000 * chunk.length) / bytesPerSecond);
         else next();
       });
     }

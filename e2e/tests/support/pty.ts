@@ -7,7 +7,9 @@ import { KUBECONFIG } from "./settings";
 export function inPty(onTestFinished, words) {
   const line = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
   const env = { ...process.env, KUBECONFIG, SHELL: "/bin/sh", TERM: "xterm" };
-  const child = spawn("script", ["-qefc", `stty rows 30 cols 150; exec ${line}`, "/dev/null"], { env });
+  const child = spawn("script", ["-qefc", `stty rows 30 cols 150; exec ${line}`, "/dev/null"], {
+    env,
+  });
   onTestFinished(() => child.kill("SIGKILL"));
   let seen = 0;
   const pty = {

@@ -37,11 +37,15 @@ export async function startRelay(onTestFinished, account, interrupts) {
     const outgoing = forward(request).on("error", () => socket.destroy());
     outgoing.end().on("upgrade", (answer, upstream, head) => {
       upstream.on("error", () => socket.destroy());
-      const headers = Object.entries(answer.headers).map(([name, value]) => `${name}: ${value}\r\n`);
+      const headers = Object.entries(answer.headers).map(
+        ([name, value]) => `${name}: ${value}\r\n`,
+      );
       socket.write(`HTTP/1.1 101 Switching Protocols\r\n${headers.join("")}\r\n`);
       // The command has run once its status comes back.
       const pass = (chunk) =>
-        chunk.includes('"status"') && isStopped("after", request, request.url) ? socket.destroy() : socket.write(chunk);
+        chunk.includes('"status"') && isStopped("after", request, request.url)
+          ? socket.destroy()
+          : socket.write(chunk);
       pass(head);
       socket
         .pipe(upstream)

@@ -20,7 +20,8 @@ export class Run {
   ) {}
 
   static async start(space, spec) {
-    const source = spec.workflowTemplateRef || spec.cronWorkflowRef ? {} : { workflowRef: { name: "w" } };
+    const source =
+      spec.workflowTemplateRef || spec.cronWorkflowRef ? {} : { workflowRef: { name: "w" } };
     return new Run(space, await space.request("DebugRun", { ...source, ...spec }));
   }
 
@@ -29,7 +30,9 @@ export class Run {
   }
 
   async shows(what, holds) {
-    return (await this.space.waitFor("DebugRun", this.name, what, ({ status }) => status && holds(status))).status;
+    return (
+      await this.space.waitFor("DebugRun", this.name, what, ({ status }) => status && holds(status))
+    ).status;
   }
 
   /** The one container that is paused. */
@@ -40,17 +43,24 @@ export class Run {
   }
 
   async workflow() {
-    return this.space.get("Workflow", (await this.shows("to be submitted", (status) => status.workflow)).workflow.name);
+    return this.space.get(
+      "Workflow",
+      (await this.shows("to be submitted", (status) => status.workflow)).workflow.name,
+    );
   }
 
   /** The nodes that ran a pod, by display name. */
   async steps() {
-    const nodes = Object.values((await this.workflow()).status?.nodes ?? {}).filter(({ type }) => type === "Pod");
+    const nodes = Object.values((await this.workflow()).status?.nodes ?? {}).filter(
+      ({ type }) => type === "Pod",
+    );
     return Object.fromEntries(nodes.map((node) => [node.displayName, node]));
   }
 
   async phases() {
-    return Object.fromEntries(Object.entries(await this.steps()).map(([name, node]) => [name, node.phase]));
+    return Object.fromEntries(
+      Object.entries(await this.steps()).map(([name, node]) => [name, node.phase]),
+    );
   }
 }
 
@@ -71,6 +81,8 @@ export function nothingRuns(space, seconds = 120) {
 
 /** An object of the local cluster's S3 store, which keeps each as a file. */
 export async function storedObject(key) {
-  const state = await output(run("bash", ["-c", `source "$0/e2e/cluster/settings.sh"; echo "$STATE"`, CHECKOUT]));
+  const state = await output(
+    run("bash", ["-c", `source "$0/e2e/cluster/settings.sh"; echo "$STATE"`, CHECKOUT]),
+  );
   return readFileSync(`${state}/s3/artifacts/${key}`, "utf8");
 }

@@ -28,8 +28,12 @@ export async function freePort() {
 }
 
 export async function kubeconfigOf(account, namespace = "stepshell") {
-  const config = JSON.parse(await output(kubectl(["config", "view", "--raw", "--minify", "--output", "json"])));
-  config.users[0].user = { token: await output(kubectl(["create", "token", account, "--namespace", namespace])) };
+  const config = JSON.parse(
+    await output(kubectl(["config", "view", "--raw", "--minify", "--output", "json"])),
+  );
+  config.users[0].user = {
+    token: await output(kubectl(["create", "token", account, "--namespace", namespace])),
+  };
   const file = join(inject("scratch"), unique("kubeconfig"));
   writeFileSync(file, JSON.stringify(config));
   return file;
@@ -38,11 +42,20 @@ export async function kubeconfigOf(account, namespace = "stepshell") {
 let frontendKubeconfig: Promise<string>;
 
 /** Flags are given without their dashes. The server ends with the test. */
-export async function startServer(onTestFinished, flags, { env = {}, path = "", port = undefined } = {}) {
+export async function startServer(
+  onTestFinished,
+  flags,
+  { env = {}, path = "", port = undefined } = {},
+) {
   frontendKubeconfig ??= kubeconfigOf("stepshell-frontend-server");
   port ??= await freePort();
   const site = `http://localhost:${port}${path}`;
-  const all = { listen: `127.0.0.1:${port}`, "base-url": site, kubeconfig: await frontendKubeconfig, ...flags };
+  const all = {
+    listen: `127.0.0.1:${port}`,
+    "base-url": site,
+    kubeconfig: await frontendKubeconfig,
+    ...flags,
+  };
   const args = Object.entries(all).map(([flag, value]) => `--${flag}=${value}`);
   const child = spawn(BINARY, ["frontend-server", ...args], { env });
   const exited = once(child, "close");
@@ -51,10 +64,14 @@ export async function startServer(onTestFinished, flags, { env = {}, path = "", 
     return exited;
   };
   const server = { site, port, pid: child.pid, web: new Web(site), stdout: "", stderr: "", stop };
-  for (const stream of ["stdout", "stderr"]) child[stream].on("data", (chunk) => (server[stream] += chunk));
+  for (const stream of ["stdout", "stderr"])
+    child[stream].on("data", (chunk) => (server[stream] += chunk));
   onTestFinished(() => stop("SIGKILL"));
   const probe = new Web(`http://localhost:${port}`);
-  await until("the server", async () => child.exitCode !== null || (await probe.send("GET", "/readyz")).status === 200);
+  await until(
+    "the server",
+    async () => child.exitCode !== null || (await probe.send("GET", "/readyz")).status === 200,
+  );
   if (child.exitCode !== null) throw new Error(`the server exited: ${server.stderr}`);
   return server;
 }

@@ -9,10 +9,13 @@ import { until } from "./wait";
 
 export default async function setup({ provide }) {
   const probe = await kubectl(["get", "crd", "debugruns.stepshell.io"]);
-  if (probe.code !== 0) throw new Error(`no cluster with stepshell at ${KUBECONFIG}; run make demo\n${probe.stderr}`);
+  if (probe.code !== 0)
+    throw new Error(`no cluster with stepshell at ${KUBECONFIG}; run make demo\n${probe.stderr}`);
   const folder = mkdtempSync(join(tmpdir(), "stepshell-tests-"));
   const socket = join(folder, "api");
-  const proxy = spawn("kubectl", ["--kubeconfig", KUBECONFIG, "proxy", "--unix-socket", socket], { stdio: "ignore" });
+  const proxy = spawn("kubectl", ["--kubeconfig", KUBECONFIG, "proxy", "--unix-socket", socket], {
+    stdio: "ignore",
+  });
   await until("kubectl proxy", () => existsSync(socket));
   provide("apiSocket", socket);
   provide("scratch", folder);

@@ -25,7 +25,9 @@ export function shellTemplate(name, line, fields = {}) {
 
 /** A workflow that starts at its first template. */
 export function workflowOf(name, templates, fields = {}) {
-  return manifest("Workflow", name, { spec: { entrypoint: templates[0].name, templates, ...fields } });
+  return manifest("Workflow", name, {
+    spec: { entrypoint: templates[0].name, templates, ...fields },
+  });
 }
 
 export class Space {
@@ -35,7 +37,9 @@ export class Space {
   static async open() {
     const space = new Space();
     await call("POST", pathOf("Namespace"), manifest("Namespace", space.name));
-    for (const document of parseAllDocuments(readFileSync(`${CHECKOUT}/e2e/demo/namespace.yaml`, "utf8"))) {
+    for (const document of parseAllDocuments(
+      readFileSync(`${CHECKOUT}/e2e/demo/namespace.yaml`, "utf8"),
+    )) {
       await space.create(document.toJS());
     }
     await space.grant("alice");
@@ -61,7 +65,8 @@ export class Space {
   }
 
   async list(kind, labels = "") {
-    return (await call("GET", `${this.path(kind)}?labelSelector=${encodeURIComponent(labels)}`)).items;
+    return (await call("GET", `${this.path(kind)}?labelSelector=${encodeURIComponent(labels)}`))
+      .items;
   }
 
   delete(kind, name) {
@@ -73,7 +78,9 @@ export class Space {
   }
 
   stepshell(args, user = "alice", input = "") {
-    return run(BINARY, [args[0], "--namespace", this.name, "--as", user, ...args.slice(1)], { input });
+    return run(BINARY, [args[0], "--namespace", this.name, "--as", user, ...args.slice(1)], {
+      input,
+    });
   }
 
   /** Gives a user the chart's role, or what `edit` makes of its rules, and waits until that is so. */
@@ -82,7 +89,10 @@ export class Space {
     const proof = unique("proof");
     const { rules } = await call("GET", pathOf("ClusterRole", "", "stepshell-user"));
     const role = manifest("Role", name, {
-      rules: [...edit(rules), { apiGroups: [""], resources: ["configmaps"], resourceNames: [proof], verbs: ["get"] }],
+      rules: [
+        ...edit(rules),
+        { apiGroups: [""], resources: ["configmaps"], resourceNames: [proof], verbs: ["get"] },
+      ],
     });
     await call("PUT", this.path("Role", name), role);
     const binding = { roleRef: { kind: "Role", name }, subjects: [{ kind: "User", name: user }] };
@@ -93,13 +103,20 @@ export class Space {
 
   /** Leaves a user all of the chart's role but the rules on one resource. */
   deny(user, resource) {
-    const without = (rule) => ({ ...rule, resources: rule.resources.filter((other) => other !== resource) });
-    return this.grant(user, (rules) => rules.map(without).filter((rule) => rule.resources.length > 0));
+    const without = (rule) => ({
+      ...rule,
+      resources: rule.resources.filter((other) => other !== resource),
+    });
+    return this.grant(user, (rules) =>
+      rules.map(without).filter((rule) => rule.resources.length > 0),
+    );
   }
 
   /** Creates one of our resources as a user, in their name. */
   async request(kind, spec, user = "alice") {
-    const object = manifest(kind, unique(kind.toLowerCase()), { spec: { requester: { user }, ...spec } });
+    const object = manifest(kind, unique(kind.toLowerCase()), {
+      spec: { requester: { user }, ...spec },
+    });
     return (await this.create(object, { as: user })).metadata.name;
   }
 
@@ -114,9 +131,13 @@ export class Space {
   /** Fails at once if the object ends in another phase. */
   async reaches(kind, name, phase) {
     const phases = [phase, ...FINAL_PHASES];
-    const object = await this.waitFor(kind, name, `to be ${phase}`, ({ status }) => phases.includes(status?.phase));
+    const object = await this.waitFor(kind, name, `to be ${phase}`, ({ status }) =>
+      phases.includes(status?.phase),
+    );
     if (object.status.phase === phase) return object;
-    throw new Error(`${kind} ${name} is ${object.status.phase}, not ${phase}: ${object.status.message}`);
+    throw new Error(
+      `${kind} ${name} is ${object.status.phase}, not ${phase}: ${object.status.message}`,
+    );
   }
 
   async runWorkflow(workflow, phase) {
@@ -125,8 +146,12 @@ export class Space {
   }
 
   async startPod(name, container = {}, fields = {}) {
-    const containers = [{ name: "main", image: BUSYBOX, command: ["/bin/sleep", "3600"], ...container }];
-    await this.create(manifest("Pod", name, { spec: { containers, terminationGracePeriodSeconds: 0, ...fields } }));
+    const containers = [
+      { name: "main", image: BUSYBOX, command: ["/bin/sleep", "3600"], ...container },
+    ];
+    await this.create(
+      manifest("Pod", name, { spec: { containers, terminationGracePeriodSeconds: 0, ...fields } }),
+    );
     return this.reaches("Pod", name, "Running");
   }
 
@@ -160,7 +185,8 @@ export const test = base.extend({
   space: async ({ task }, use) => {
     const space = await Space.open();
     await use(space);
-    if (task.result?.errors) console.error(`${task.name}, in ${space.name}:\n${await space.describe()}`);
+    if (task.result?.errors)
+      console.error(`${task.name}, in ${space.name}:\n${await space.describe()}`);
     await space.close();
   },
 });

@@ -17,7 +17,11 @@ export class Web {
       const outgoing = request(this.site + path, options, async (response) => {
         const text = Buffer.concat(await response.toArray()).toString();
         const isJson = response.headers["content-type"]?.includes("json");
-        resolve({ status: response.statusCode, headers: response.headers, body: isJson ? JSON.parse(text) : text });
+        resolve({
+          status: response.statusCode,
+          headers: response.headers,
+          body: isJson ? JSON.parse(text) : text,
+        });
       });
       outgoing.on("error", reject).end(typeof body === "string" ? body : JSON.stringify(body));
     });
@@ -51,7 +55,9 @@ export class Terminal {
     // The close code with the exit message's fields; a refused handshake gives its error instead.
     this.ended = new Promise((resolve) => {
       socket.on("error", (error) => resolve({ handshake: error.message }));
-      socket.on("close", (close) => resolve({ close, ...this.messages.find(({ type }) => type === "exit") }));
+      socket.on("close", (close) =>
+        resolve({ close, ...this.messages.find(({ type }) => type === "exit") }),
+      );
     });
   }
 
@@ -62,7 +68,8 @@ export class Terminal {
   /** Returns the session's name. */
   async ready() {
     const first = await until("the terminal's first message", () => this.messages[0]);
-    if (first.type !== "ready") throw new Error(`the terminal did not open: ${JSON.stringify(first)}`);
+    if (first.type !== "ready")
+      throw new Error(`the terminal did not open: ${JSON.stringify(first)}`);
     return first.session;
   }
 

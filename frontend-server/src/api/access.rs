@@ -21,9 +21,21 @@ pub(super) struct Lacking {
     end_session: Vec<String>,
 }
 
-pub(super) async fn get(caller: Caller, namespace: web::Path<Name>) -> Result<web::Json<Lacking>, HttpError> {
-    let lacking = caller.browsing().lacking(&namespace, &needs::ALL_ACTIONS.concat()).await?;
-    let of = |action: &[Right]| action.iter().filter(|right| lacking.contains(right)).map(Right::to_string).collect();
+pub(super) async fn get(
+    caller: Caller,
+    namespace: web::Path<Name>,
+) -> Result<web::Json<Lacking>, HttpError> {
+    let lacking = caller
+        .browsing()
+        .lacking(&namespace, &needs::ALL_ACTIONS.concat())
+        .await?;
+    let of = |action: &[Right]| {
+        action
+            .iter()
+            .filter(|right| lacking.contains(right))
+            .map(Right::to_string)
+            .collect()
+    };
     Ok(web::Json(Lacking {
         rerun: of(needs::RERUN),
         shell: of(needs::SHELL),

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stepshell_access::fresh_name;
 use stepshell_crds::{
-    DebugContainer, RECORD_TTL_SECONDS, ReleaseRoute, ReleaseTarget, ShellSession, ShellSessionSpec, Stage,
-    StepRelease, StepReleaseSpec,
+    DebugContainer, RECORD_TTL_SECONDS, ReleaseRoute, ReleaseTarget, ShellSession,
+    ShellSessionSpec, Stage, StepRelease, StepReleaseSpec,
 };
 
 use super::{ObjectPath, require_argo};
@@ -36,19 +36,32 @@ pub(super) async fn attach_debug_container(
     path: web::Path<ObjectPath>,
     web::Json(body): web::Json<DebugBody>,
 ) -> Result<web::Json<Attached>, HttpError> {
-    let _seat = app.quotas.admit(caller.identity.user(), std::time::Instant::now())?;
+    let _seat = app
+        .quotas
+        .admit(caller.identity.user(), std::time::Instant::now())?;
     let spec = ShellSessionSpec {
         requester: Some(caller.identity.to_requester()),
         pod_ref: path.reference(),
         container: body.target.map(|target| target.to_string()),
-        debug: Some(DebugContainer { image: body.image.filter(|image| !image.is_empty()) }),
+        debug: Some(DebugContainer {
+            image: body.image.filter(|image| !image.is_empty()),
+        }),
         ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
         ..Default::default()
     };
-    let session =
-        app.sessions.submit(&caller, &path.namespace, ShellSession::new(&fresh_name(&path.name), spec)).await?;
+    let session = app
+        .sessions
+        .submit(
+            &caller,
+            &path.namespace,
+            ShellSession::new(&fresh_name(&path.name), spec),
+        )
+        .await?;
     let status = session.latest().status.unwrap_or_default();
-    Ok(web::Json(Attached { container: status.container, message: status.progress.message }))
+    Ok(web::Json(Attached {
+        container: status.container,
+        message: status.progress.message,
+    }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -95,9 +108,20 @@ pub(super) async fn release(
         }),
         ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
     };
-    let release =
-        app.releases.submit(&caller, &path.namespace, StepRelease::new(&fresh_name(&path.name), spec)).await?.latest();
+    let release = app
+        .releases
+        .submit(
+            &caller,
+            &path.namespace,
+            StepRelease::new(&fresh_name(&path.name), spec),
+        )
+        .await?
+        .latest();
     let step_release = release.name_any();
     let targets = release.status.unwrap_or_default().targets;
-    Ok(web::Json(Released { step_release, via: targets.iter().find_map(|target| target.via), targets }))
+    Ok(web::Json(Released {
+        step_release,
+        via: targets.iter().find_map(|target| target.via),
+        targets,
+    }))
 }

@@ -25,21 +25,41 @@ const LIFETIME: Duration = Duration::from_secs(300);
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const MAX_MERGED_CHANGES: usize = 1024;
 
-pub(super) async fn of_workflow(caller: Caller, path: web::Path<ObjectPath>) -> Result<HttpResponse, HttpError> {
+pub(super) async fn of_workflow(
+    caller: Caller,
+    path: web::Path<ObjectPath>,
+) -> Result<HttpResponse, HttpError> {
     require_argo(&caller.app)?;
     let (user, namespace, name) = (caller.browsing(), &*path.namespace, &*path.name);
-    let workflow: WorkflowSummary = user.get(&stepshell_argo::ArgoKind::Workflow.collection(namespace), name).await?;
+    let workflow: WorkflowSummary = user
+        .get(
+            &stepshell_argo::ArgoKind::Workflow.collection(namespace),
+            name,
+        )
+        .await?;
     let by_name = |name: &str| Config::default().fields(&format!("metadata.name={name}"));
     let run = super::records::run_of(&workflow.metadata)
         .map(|run| changes::<DebugRun>(user.api(namespace), by_name(run)).boxed());
-    let pods =
-        changes::<Pod>(user.api(namespace), Config::default().labels(&format!("{}={name}", labels::WORKFLOW))).boxed();
+    let pods = changes::<Pod>(
+        user.api(namespace),
+        Config::default().labels(&format!("{}={name}", labels::WORKFLOW)),
+    )
+    .boxed();
     let all = stream::select_all(
-        [changes::<WorkflowSummary>(user.api(namespace), by_name(name)).boxed(), pods].into_iter().chain(run),
+        [
+            changes::<WorkflowSummary>(user.api(namespace), by_name(name)).boxed(),
+            pods,
+        ]
+        .into_iter()
+        .chain(run),
     );
 
-    let events = all.ready_chunks(MAX_MERGED_CHANGES).map(|_| "data: changed\n\n");
-    let comments = stream::repeat(()).then(|()| tokio::time::sleep(KEEP_ALIVE)).map(|()| ":\n\n");
+    let events = all
+        .ready_chunks(MAX_MERGED_CHANGES)
+        .map(|_| "data: changed\n\n");
+    let comments = stream::repeat(())
+        .then(|()| tokio::time::sleep(KEEP_ALIVE))
+        .map(|()| ":\n\n");
     let end = async move {
         tokio::select! {
             () = tokio::time::sleep(LIFETIME) => {}
@@ -50,7 +70,10 @@ pub(super) async fn of_workflow(caller: Caller, path: web::Path<ObjectPath>) -> 
     let body = stream::select(events, comments)
         .take_until(end)
         .map(|text| Ok::<_, Infallible>(Bytes::from_static(text.as_bytes())));
-    Ok(HttpResponse::Ok().content_type("text/event-stream").insert_header(("x-accel-buffering", "no")).streaming(body))
+    Ok(HttpResponse::Ok()
+        .content_type("text/event-stream")
+        .insert_header(("x-accel-buffering", "no"))
+        .streaming(body))
 }
 
 /// A watch that fails is silent: the page also refreshes on a timer, and its own read shows any refusal.
@@ -58,5 +81,8 @@ fn changes<K: Resource<DynamicType = ()> + Clone + std::fmt::Debug + Send + 'sta
     api: Api<PartialObjectMeta<K>>,
     which: Config,
 ) -> impl Stream<Item = ()> + Send {
-    watcher(api, which).default_backoff().touched_objects().filter_map(|change| ready(change.ok().map(drop)))
+    watcher(api, which)
+        .default_backoff()
+        .touched_objects()
+        .filter_map(|change| ready(change.ok().map(drop)))
 }

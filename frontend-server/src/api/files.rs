@@ -4,7 +4,9 @@ use std::io::{self, Read};
 use std::path::{Component, Path};
 use std::time::Duration;
 
-use actix_web::http::header::{self, ContentDisposition, DispositionParam, DispositionType, ExtendedValue};
+use actix_web::http::header::{
+    self, ContentDisposition, DispositionParam, DispositionType, ExtendedValue,
+};
 use actix_web::web::Bytes;
 use actix_web::{HttpMessage, HttpRequest, HttpResponse, web};
 use futures::{SinkExt, StreamExt, channel::mpsc};
@@ -42,13 +44,26 @@ pub(super) async fn download(
     query: web::Query<FileQuery>,
 ) -> Result<HttpResponse, HttpError> {
     // It runs a command, so a link from another site must not start it.
-    if request.headers().get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none") {
-        return Err(HttpError::new(403, "a download has to be started from stepshell's own page"));
+    if request
+        .headers()
+        .get("sec-fetch-site")
+        .is_some_and(|site| site != "same-origin" && site != "none")
+    {
+        return Err(HttpError::new(
+            403,
+            "a download has to be started from stepshell's own page",
+        ));
     }
-    let (mut session, mut stream) = begin(&caller, &pod, &query, &Transfer::download(&query.path)).await?;
-    let name = Path::new(&query.path).file_name().map_or("files".into(), |name| name.to_string_lossy());
-    let (name, content_type) =
-        if stream.is_folder() { (format!("{name}.tar"), TAR) } else { (name.into_owned(), "application/octet-stream") };
+    let (mut session, mut stream) =
+        begin(&caller, &pod, &query, &Transfer::download(&query.path)).await?;
+    let name = Path::new(&query.path)
+        .file_name()
+        .map_or("files".into(), |name| name.to_string_lossy());
+    let (name, content_type) = if stream.is_folder() {
+        (format!("{name}.tar"), TAR)
+    } else {
+        (name.into_owned(), "application/octet-stream")
+    };
     let name = ExtendedValue {
         charset: header::Charset::Ext("UTF-8".to_owned()),
         language_tag: None,
@@ -65,7 +80,10 @@ pub(super) async fn download(
         let copying = async {
             while let Some(bytes) = stream.next().await? {
                 traffic.count_out(bytes.len());
-                pieces.send(Ok(bytes)).await.map_err(|_| HttpError::new(400, "the client disconnected"))?;
+                pieces
+                    .send(Ok(bytes))
+                    .await
+                    .map_err(|_| HttpError::new(400, "the client disconnected"))?;
             }
             Ok(())
         };
@@ -74,7 +92,10 @@ pub(super) async fn download(
             pieces.clone().try_send(Err(error)).ok();
         }
     }));
-    Ok(HttpResponse::Ok().content_type(content_type).insert_header(disposition).streaming(body))
+    Ok(HttpResponse::Ok()
+        .content_type(content_type)
+        .insert_header(disposition)
+        .streaming(body))
 }
 
 /// The body is the file or, as `application/x-tar`, the content of a folder.
@@ -86,17 +107,26 @@ pub(super) async fn upload(
     mut body: web::Payload,
 ) -> Result<HttpResponse, HttpError> {
     let is_archive = request.content_type() == TAR;
-    let size = request.get_header::<header::ContentLength>().map(|length| length.0 as u64);
+    let size = request
+        .get_header::<header::ContentLength>()
+        .map(|length| length.0 as u64);
     let size = if is_archive {
         None
     } else {
         Some(size.ok_or_else(|| HttpError::new(411, "a file's upload needs Content-Length"))?)
     };
-    let name = query.name.as_deref().unwrap_or(if is_archive { "." } else { "upload" });
+    let name = query
+        .name
+        .as_deref()
+        .unwrap_or(if is_archive { "." } else { "upload" });
     if name.contains('/') || name == ".." {
-        return Err(HttpError::new(400, "name must be a file's name, with no folder"));
+        return Err(HttpError::new(
+            400,
+            "name must be a file's name, with no folder",
+        ));
     }
-    let (mut session, mut stream) = begin(&caller, &pod, &query, &Transfer::upload(&query.path, name)).await?;
+    let (mut session, mut stream) =
+        begin(&caller, &pod, &query, &Transfer::upload(&query.path, name)).await?;
 
     let (mut pieces, received) = mpsc::channel::<io::Result<Bytes>>(QUEUE);
     let content = SyncIoBridge::new(StreamReader::new(received));
@@ -134,14 +164,20 @@ async fn begin(
     transfer: &Transfer,
 ) -> Result<(Session, Stream), HttpError> {
     if query.path.is_empty() || query.path.contains('\0') {
-        return Err(HttpError::new(400, "path must name a file or a folder in the container"));
+        return Err(HttpError::new(
+            400,
+            "path must name a file or a folder in the container",
+        ));
     }
     for (spec, command) in transfer.attempts(&pod.name, query.container.as_deref()) {
         let mut session = Session::create(caller, &pod.namespace, spec).await?;
         let begun = transfer.begin(session.exec(&command).await?).await;
         match session.or_end(begun)? {
             Some(stream) => return Ok((session, stream)),
-            None => session.ending = Outcome::NoSuchProgram("the container lacks sh or tar".to_owned()).into(),
+            None => {
+                session.ending =
+                    Outcome::NoSuchProgram("the container lacks sh or tar".to_owned()).into()
+            }
         }
     }
     Err(HttpError::new(
@@ -158,15 +194,29 @@ async fn conclude(
         result = copying => result,
         ending = session.interruption() => Err(HttpError::new(409, ending.error)),
     };
-    session.or_end(result).map(|()| session.ending = Outcome::Exited(0).into())
+    session
+        .or_end(result)
+        .map(|()| session.ending = Outcome::Exited(0).into())
 }
 
 /// `size` is a file's; without it the content is an archive, of which files and folders are taken.
-fn pack(archive: &mut tar::Builder<&mut dyn io::Write>, content: impl Read, size: Option<u64>) -> io::Result<()> {
+fn pack(
+    archive: &mut tar::Builder<&mut dyn io::Write>,
+    content: impl Read,
+    size: Option<u64>,
+) -> io::Result<()> {
     let mut append = |mut header: tar::Header, path: &Path, content: &mut dyn Read| {
         let mut content = content.take(header.size()?);
-        archive.append_data(&mut header, Path::new(ITEM).join(path).components().as_path(), &mut content)?;
-        if content.limit() == 0 { Ok(()) } else { Err(io::Error::from(io::ErrorKind::UnexpectedEof)) }
+        archive.append_data(
+            &mut header,
+            Path::new(ITEM).join(path).components().as_path(),
+            &mut content,
+        )?;
+        if content.limit() == 0 {
+            Ok(())
+        } else {
+            Err(io::Error::from(io::ErrorKind::UnexpectedEof))
+        }
     };
     if let Some(size) = size {
         return append(transfer::file_header(size), Path::new(""), &mut { content });
@@ -175,9 +225,13 @@ fn pack(archive: &mut tar::Builder<&mut dyn io::Write>, content: impl Read, size
         let mut entry = entry?;
         let (path, kind) = (entry.path()?.into_owned(), entry.header().entry_type());
         if !(kind.is_file() || kind.is_dir())
-            || !path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+            || !path
+                .components()
+                .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         {
-            return Err(io::Error::other(format!("{path:?} is not a plain file or folder within the archive")));
+            return Err(io::Error::other(format!(
+                "{path:?} is not a plain file or folder within the archive"
+            )));
         }
         let mut header = transfer::file_header(entry.size());
         header.set_entry_type(kind);

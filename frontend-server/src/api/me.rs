@@ -44,8 +44,14 @@ pub(super) async fn get(caller: Caller) -> web::Json<Me> {
         groups: caller.identity.groups().to_vec(),
         email: login.and_then(|login| login.email.clone()),
         expires_at: login.map(|login| login.exp),
-        capabilities: Capabilities { argo: settings.argo_enabled && has_argo().await },
+        capabilities: Capabilities {
+            argo: settings.argo_enabled && has_argo().await,
+        },
         argo_ui_url: settings.argo_ui_url.clone(),
-        warnings: Vec::from_iter(login.filter(|login| login.groups_withheld).map(|_| GROUPS_WITHHELD)),
+        warnings: Vec::from_iter(
+            login
+                .filter(|login| login.groups_withheld)
+                .map(|_| GROUPS_WITHHELD),
+        ),
     })
 }

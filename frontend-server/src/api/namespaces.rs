@@ -19,36 +19,76 @@ const REVIEWS_AT_ONCE: usize = 8;
 /// Up to 256 reviews for one request, however large the cluster is.
 const MAX_ROUNDS: usize = 32;
 
-pub(super) async fn list(app: web::Data<App>, caller: Caller) -> Result<web::Json<List<String>>, HttpError> {
+pub(super) async fn list(
+    app: web::Data<App>,
+    caller: Caller,
+) -> Result<web::Json<List<String>>, HttpError> {
     let user = caller.browsing();
-    match list_all(&user, "/api/v1/namespaces", ListParams::default(), |namespace: Namespace| namespace.name_any())
-        .await
+    match list_all(
+        &user,
+        "/api/v1/namespaces",
+        ListParams::default(),
+        |namespace: Namespace| namespace.name_any(),
+    )
+    .await
     {
         Err(refusal) if refusal.code == 403 => {}
         listed => return Ok(web::Json(listed?)),
     }
-    let configured = app.settings.namespaces.iter().map(|namespace| Lead::configured(namespace));
-    let discovered = app.bindings.iter().flat_map(|bindings| bindings.leads(&caller.identity));
-    Ok(web::Json(confirm(&user, configured.chain(discovered).collect()).await?))
+    let configured = app
+        .settings
+        .namespaces
+        .iter()
+        .map(|namespace| Lead::configured(namespace));
+    let discovered = app
+        .bindings
+        .iter()
+        .flat_map(|bindings| bindings.leads(&caller.identity));
+    Ok(web::Json(
+        confirm(&user, configured.chain(discovered).collect()).await?,
+    ))
 }
 
 async fn confirm(user: &UserClient, mut leads: VecDeque<Lead>) -> Result<List<String>, ApiError> {
     let mut confirmed = BTreeSet::new();
     for _ in 0..MAX_ROUNDS {
-        let round: BTreeSet<String> = leads.iter().take(REVIEWS_AT_ONCE).map(|lead| lead.namespace.clone()).collect();
-        let answers = try_join_all(round.iter().map(|namespace| may_list_pods(user, namespace))).await?;
-        confirmed
-            .extend(round.iter().zip(answers).filter(|(_, allowed)| *allowed).map(|(namespace, _)| namespace.clone()));
-        let refused =
-            leads.iter().filter(|lead| round.contains(&lead.namespace) && !confirmed.contains(&lead.namespace));
-        let useless: BTreeSet<String> = refused.filter_map(|lead| lead.cluster_role.clone()).collect();
+        let round: BTreeSet<String> = leads
+            .iter()
+            .take(REVIEWS_AT_ONCE)
+            .map(|lead| lead.namespace.clone())
+            .collect();
+        let answers =
+            try_join_all(round.iter().map(|namespace| may_list_pods(user, namespace))).await?;
+        confirmed.extend(
+            round
+                .iter()
+                .zip(answers)
+                .filter(|(_, allowed)| *allowed)
+                .map(|(namespace, _)| namespace.clone()),
+        );
+        let refused = leads
+            .iter()
+            .filter(|lead| round.contains(&lead.namespace) && !confirmed.contains(&lead.namespace));
+        let useless: BTreeSet<String> = refused
+            .filter_map(|lead| lead.cluster_role.clone())
+            .collect();
         leads.retain(|lead| {
-            !round.contains(&lead.namespace) && lead.cluster_role.as_ref().is_none_or(|role| !useless.contains(role))
+            !round.contains(&lead.namespace)
+                && lead
+                    .cluster_role
+                    .as_ref()
+                    .is_none_or(|role| !useless.contains(role))
         });
     }
-    Ok(List { items: confirmed.into_iter().collect(), truncated: !leads.is_empty() })
+    Ok(List {
+        items: confirmed.into_iter().collect(),
+        truncated: !leads.is_empty(),
+    })
 }
 
 async fn may_list_pods(user: &UserClient, namespace: &str) -> Result<bool, ApiError> {
-    Ok(user.lacking(namespace, &[Right("list", "pods")]).await?.is_empty())
+    Ok(user
+        .lacking(namespace, &[Right("list", "pods")])
+        .await?
+        .is_empty())
 }

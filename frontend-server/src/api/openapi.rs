@@ -17,8 +17,10 @@ struct Document {
 }
 
 pub fn document() -> Value {
-    let settings =
-        || SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
+    let settings = || {
+        SchemaSettings::draft2020_12()
+            .with(|settings| settings.definitions_path = "/components/schemas".into())
+    };
     let mut api = Document {
         read: settings().for_deserialize().into_generator(),
         written: settings().for_serialize().into_generator(),
@@ -29,16 +31,34 @@ pub fn document() -> Value {
 
     api.get::<me::Me>("/me", "The caller, and what this installation offers");
     api.get::<List<String>>("/namespaces", "The namespaces to offer the caller");
-    api.get::<access::Lacking>("~/access", "The rights that the caller lacks for each action");
+    api.get::<access::Lacking>(
+        "~/access",
+        "The rights that the caller lacks for each action",
+    );
     api.get::<List<pods::PodSummary>>("~/pods", "Pods, newest first");
-    api.get::<pods::PodDetail>("~/pods/{name}", "A pod, with its containers, steps and pauses");
+    api.get::<pods::PodDetail>(
+        "~/pods/{name}",
+        "A pod, with its containers, steps and pauses",
+    );
     api.get::<pods::Log>("~/pods/{name}/log", "The end of a container's log");
     api.takes_query::<pods::LogQuery>("get", "~/pods/{name}/log");
-    api.post::<actions::DebugBody, actions::Attached>("~/pods/{name}/debug", "Attach a debug container, or find one");
+    api.post::<actions::DebugBody, actions::Attached>(
+        "~/pods/{name}/debug",
+        "Attach a debug container, or find one",
+    );
     api.post::<actions::ReleaseBody, actions::Released>("~/pods/{name}/release", "Release a pause");
-    api.add("get", "~/pods/{name}/files", "Download a file, or a folder as a tar archive", bytes());
-    api.add("put", "~/pods/{name}/files", "Upload a file, or a folder's content as a tar archive", done())["requestBody"] =
-        json!({"content": bytes()});
+    api.add(
+        "get",
+        "~/pods/{name}/files",
+        "Download a file, or a folder as a tar archive",
+        bytes(),
+    );
+    api.add(
+        "put",
+        "~/pods/{name}/files",
+        "Upload a file, or a folder's content as a tar archive",
+        done(),
+    )["requestBody"] = json!({"content": bytes()});
     for method in ["get", "put"] {
         api.takes_query::<files::FileQuery>(method, "~/pods/{name}/files");
     }
@@ -54,10 +74,18 @@ pub fn document() -> Value {
         "~/workflows/{name}/debug",
         "Re-run a workflow with a breakpoint; with dryRun, answers as preview does",
     );
-    api.post::<DebugRunSpec, runs::Preview>("~/preview", "What a DebugRun would submit, and its warnings");
+    api.post::<DebugRunSpec, runs::Preview>(
+        "~/preview",
+        "What a DebugRun would submit, and its warnings",
+    );
     api.get::<List<records::RunView>>("~/debugruns", "Debug runs, newest first");
     api.post::<DebugRunSpec, runs::Submitted>("~/debugruns", "Start a DebugRun");
-    api.add("delete", "~/debugruns/{name}", "Stop a run and remove its workflow", done());
+    api.add(
+        "delete",
+        "~/debugruns/{name}",
+        "Stop a run and remove its workflow",
+        done(),
+    );
     api.get::<List<records::SessionView>>("~/shellsessions", "Sessions, newest first");
     api.add("delete", "~/shellsessions/{name}", "End a session", done());
     api.read.subschema_for::<terminal::ClientMessage>();
@@ -81,13 +109,19 @@ impl Document {
     }
 
     fn post<Body: JsonSchema, Answer: JsonSchema>(&mut self, path: &str, summary: &str) {
-        let (body, answer) = (json_of::<Body>(&mut self.read), json_of::<Answer>(&mut self.written));
-        self.add("post", path, summary, answer)["requestBody"] = json!({"required": true, "content": body});
+        let (body, answer) = (
+            json_of::<Body>(&mut self.read),
+            json_of::<Answer>(&mut self.written),
+        );
+        self.add("post", path, summary, answer)["requestBody"] =
+            json!({"required": true, "content": body});
     }
 
     fn add(&mut self, method: &str, path: &str, summary: &str, answer: Value) -> &mut Value {
         let error = json_of::<HttpError>(&mut self.written);
-        let names = ["namespace", "name"].into_iter().filter(|name| expand(path).contains(&format!("{{{name}}}")));
+        let names = ["namespace", "name"]
+            .into_iter()
+            .filter(|name| expand(path).contains(&format!("{{{name}}}")));
         let parameters = Vec::from_iter(
             names.map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}})),
         );
@@ -99,8 +133,11 @@ impl Document {
 
     fn takes_query<Query: JsonSchema>(&mut self, method: &str, path: &str) {
         let schema = Query::json_schema(&mut self.read).to_value();
-        let is_required =
-            |name: &String| schema["required"].as_array().is_some_and(|required| required.contains(&json!(name)));
+        let is_required = |name: &String| {
+            schema["required"]
+                .as_array()
+                .is_some_and(|required| required.contains(&json!(name)))
+        };
         let fields = schema["properties"].as_object().into_iter().flatten();
         if let Some(parameters) = self.paths[expand(path)][method]["parameters"].as_array_mut() {
             parameters.extend(fields.map(

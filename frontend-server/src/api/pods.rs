@@ -74,15 +74,26 @@ pub(super) fn collection(namespace: &str) -> String {
     <Pod as kube::Resource>::url_path(&(), Some(namespace))
 }
 
-pub(super) async fn list(caller: Caller, namespace: web::Path<Name>) -> Result<web::Json<List<PodSummary>>, HttpError> {
-    let mut pods =
-        list_all(&caller.browsing(), &collection(&namespace), ListParams::default(), |pod: Pod| summarize(&pod))
-            .await?;
-    pods.items.sort_by_key(|pod| Reverse(pod.created_at.clone()));
+pub(super) async fn list(
+    caller: Caller,
+    namespace: web::Path<Name>,
+) -> Result<web::Json<List<PodSummary>>, HttpError> {
+    let mut pods = list_all(
+        &caller.browsing(),
+        &collection(&namespace),
+        ListParams::default(),
+        |pod: Pod| summarize(&pod),
+    )
+    .await?;
+    pods.items
+        .sort_by_key(|pod| Reverse(pod.created_at.clone()));
     Ok(web::Json(pods))
 }
 
-pub(super) async fn get(caller: Caller, path: web::Path<ObjectPath>) -> Result<web::Json<PodDetail>, HttpError> {
+pub(super) async fn get(
+    caller: Caller,
+    path: web::Path<ObjectPath>,
+) -> Result<web::Json<PodDetail>, HttpError> {
     let user = caller.browsing();
     let pod = user.pod(&path.namespace, &path.name, None).await?;
     let (pauses, warnings) = match pauses_of(&user, &pod).await {
@@ -95,7 +106,12 @@ pub(super) async fn get(caller: Caller, path: web::Path<ObjectPath>) -> Result<w
             Some(state) if state.terminated.is_some() => "terminated",
             _ => "waiting",
         };
-        ContainerView { name: name.clone(), image: image.clone(), state, target: target.clone() }
+        ContainerView {
+            name: name.clone(),
+            image: image.clone(),
+            state,
+            target: target.clone(),
+        }
     };
     Ok(web::Json(PodDetail {
         summary: summarize(&pod),
@@ -104,8 +120,14 @@ pub(super) async fn get(caller: Caller, path: web::Path<ObjectPath>) -> Result<w
         node_id: pod::annotation(&pod, labels::NODE_ID).map(str::to_owned),
         labels: pod.labels().clone(),
         default_container: pod::default_container(&pod).to_owned(),
-        containers: pod::containers(&pod).iter().map(|one| view(&one.name, &one.image, &None)).collect(),
-        init_containers: pod::init_containers(&pod).iter().map(|one| view(&one.name, &one.image, &None)).collect(),
+        containers: pod::containers(&pod)
+            .iter()
+            .map(|one| view(&one.name, &one.image, &None))
+            .collect(),
+        init_containers: pod::init_containers(&pod)
+            .iter()
+            .map(|one| view(&one.name, &one.image, &None))
+            .collect(),
         ephemeral_containers: pod::ephemeral_containers(&pod)
             .iter()
             .map(|one| view(&one.name, &one.image, &one.target_container_name))
@@ -135,9 +157,19 @@ pub(super) async fn log(
     path: web::Path<ObjectPath>,
     query: web::Query<LogQuery>,
 ) -> Result<web::Json<Log>, HttpError> {
-    let target = ContainerAddress { namespace: &path.namespace, pod: &path.name, container: &query.container };
+    let target = ContainerAddress {
+        namespace: &path.namespace,
+        pod: &path.name,
+        container: &query.container,
+    };
     let text = caller.browsing().log_text(target, LOG_LINES).await?;
-    Ok(web::Json(Log { text: if query.own { Vec::from_iter(output::own_lines(&text)).join("\n") } else { text } }))
+    Ok(web::Json(Log {
+        text: if query.own {
+            Vec::from_iter(output::own_lines(&text)).join("\n")
+        } else {
+            text
+        },
+    }))
 }
 
 fn summarize(pod: &Pod) -> PodSummary {
@@ -154,16 +186,25 @@ pub(super) async fn pauses_of(user: &UserClient, pod: &Pod) -> Result<Vec<PauseV
     let mut pauses = Vec::new();
     for container in pause::candidates(pod) {
         let mut log = LogScanner::new(pod, container);
-        user.read_log(ContainerAddress { namespace: &namespace, pod: pod::name(pod), container }, |chunk| {
-            log.feed(chunk)
-        })
+        user.read_log(
+            ContainerAddress {
+                namespace: &namespace,
+                pod: pod::name(pod),
+                container,
+            },
+            |chunk| log.feed(chunk),
+        )
         .await?;
         let view = |pause: pause::Pause| PauseView {
             container: container.to_owned(),
             stage: pause.stage,
             exit_code: pause.exit_code,
         };
-        pauses.extend(pause::current(pod, container, log.evidence()).filter(|pause| !pause.is_passing()).map(view));
+        pauses.extend(
+            pause::current(pod, container, log.evidence())
+                .filter(|pause| !pause.is_passing())
+                .map(view),
+        );
     }
     Ok(pauses)
 }

@@ -12,7 +12,8 @@ use serde::Serialize;
 use stepshell_access::within_deadline;
 use stepshell_argo::{rewrite, trouble};
 use stepshell_crds::{
-    ConditionType, DebugRun, DebugRunPhase, Request, RequestStatus, ShellSession, ShellSessionPhase, Warning,
+    ConditionType, DebugRun, DebugRunPhase, Request, RequestStatus, ShellSession,
+    ShellSessionPhase, Warning,
 };
 
 use super::{List, ObjectPath, list_all};
@@ -58,18 +59,26 @@ impl From<DebugRun> for RunView {
     fn from(run: DebugRun) -> Self {
         let (name, created_at) = (run.name_any(), run.creation_timestamp().map(|time| time.0));
         let (source, mut status) = (
-            rewrite::source_of(&run.spec).map(|source| source.to_string()).unwrap_or_default(),
+            rewrite::source_of(&run.spec)
+                .map(|source| source.to_string())
+                .unwrap_or_default(),
             run.status.unwrap_or_default(),
         );
         let is_stalled = !status.is_final() && status.progress.holds(ConditionType::Stalled);
         // The message is that trouble's latest wording.
-        status.warnings.retain(|warning| !(is_stalled && trouble::is_lasting(warning)));
+        status
+            .warnings
+            .retain(|warning| !(is_stalled && trouble::is_lasting(warning)));
         Self {
             name,
             created_at,
             source,
             original: run.spec.workflow_ref.map(|original| original.name),
-            requester: run.spec.requester.map(|requester| requester.user).unwrap_or_default(),
+            requester: run
+                .spec
+                .requester
+                .map(|requester| requester.user)
+                .unwrap_or_default(),
             workflow: status.workflow.map(|workflow| workflow.name),
             phase: status.phase,
             is_stalled,
@@ -83,14 +92,21 @@ impl From<DebugRun> for RunView {
 
 impl From<ShellSession> for SessionView {
     fn from(session: ShellSession) -> Self {
-        let (name, created_at, is_direct) =
-            (session.name_any(), session.creation_timestamp().map(|time| time.0), session.spec.is_direct());
+        let (name, created_at, is_direct) = (
+            session.name_any(),
+            session.creation_timestamp().map(|time| time.0),
+            session.spec.is_direct(),
+        );
         let status = session.status.unwrap_or_default();
         Self {
             name,
             created_at,
             is_direct,
-            requester: session.spec.requester.map(|requester| requester.user).unwrap_or_default(),
+            requester: session
+                .spec
+                .requester
+                .map(|requester| requester.user)
+                .unwrap_or_default(),
             pod: session.spec.pod_ref.name,
             container: status.container,
             phase: status.phase,
@@ -101,8 +117,14 @@ impl From<ShellSession> for SessionView {
 
 /// The name of the DebugRun that made a workflow.
 pub(super) fn run_of(workflow: &ObjectMeta) -> Option<&str> {
-    let owner = workflow.owner_references.iter().flatten().find(|owner| owner.kind == DebugRun::kind(&()))?;
-    Name::try_from(owner.name.clone()).is_ok().then_some(&owner.name)
+    let owner = workflow
+        .owner_references
+        .iter()
+        .flatten()
+        .find(|owner| owner.kind == DebugRun::kind(&()))?;
+    Name::try_from(owner.name.clone())
+        .is_ok()
+        .then_some(&owner.name)
 }
 
 pub(super) async fn list_runs(
@@ -119,20 +141,41 @@ pub(super) async fn list_sessions(
     namespace: web::Path<Name>,
 ) -> Result<web::Json<List<SessionView>>, HttpError> {
     let mut sessions = list::<ShellSession, SessionView>(&caller, &namespace).await?;
-    sessions.items.sort_by_key(|session| Reverse(session.created_at));
+    sessions
+        .items
+        .sort_by_key(|session| Reverse(session.created_at));
     Ok(web::Json(sessions))
 }
 
 /// One object that does not parse must not hide the others.
-async fn list<K: Request, View: From<K>>(caller: &Caller, namespace: &str) -> Result<List<View>, HttpError> {
+async fn list<K: Request, View: From<K>>(
+    caller: &Caller,
+    namespace: &str,
+) -> Result<List<View>, HttpError> {
     let view = |object: DeserializeGuard<K>| object.0.ok().map(View::from);
-    let List { items, truncated } =
-        list_all(&caller.browsing(), &K::url_path(&(), Some(namespace)), ListParams::default(), view).await?;
-    Ok(List { items: items.into_iter().flatten().collect(), truncated })
+    let List { items, truncated } = list_all(
+        &caller.browsing(),
+        &K::url_path(&(), Some(namespace)),
+        ListParams::default(),
+        view,
+    )
+    .await?;
+    Ok(List {
+        items: items.into_iter().flatten().collect(),
+        truncated,
+    })
 }
 
-pub(super) async fn delete<K: Request>(caller: Caller, path: web::Path<ObjectPath>) -> Result<HttpResponse, HttpError> {
-    within_deadline(caller.browsing().api::<K>(&path.namespace).delete(&path.name, &DeleteParams::background()))
-        .await?;
+pub(super) async fn delete<K: Request>(
+    caller: Caller,
+    path: web::Path<ObjectPath>,
+) -> Result<HttpResponse, HttpError> {
+    within_deadline(
+        caller
+            .browsing()
+            .api::<K>(&path.namespace)
+            .delete(&path.name, &DeleteParams::background()),
+    )
+    .await?;
     Ok(HttpResponse::Ok().json(serde_json::json!({})))
 }

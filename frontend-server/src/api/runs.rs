@@ -10,8 +10,8 @@ use stepshell_access::fresh_name;
 use stepshell_argo::rewrite::{self, PrepareError, Settings};
 use stepshell_argo::{ArgoObject, debug_workflow_name};
 use stepshell_crds::{
-    Breakpoint, DebugRun, DebugRunSpec, ExitHandlers, Outputs, Overrides, Parameter, TemplateSelector, TemplateSource,
-    Warning, When,
+    Breakpoint, DebugRun, DebugRunSpec, ExitHandlers, Outputs, Overrides, Parameter,
+    TemplateSelector, TemplateSource, Warning, When,
 };
 
 use super::{ObjectPath, require_argo};
@@ -51,7 +51,10 @@ enum RerunStage {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "a template is a name, or an object with name and templateRef")]
+#[serde(
+    untagged,
+    expecting = "a template is a name, or an object with name and templateRef"
+)]
 enum TemplateChoice {
     Name(String),
     Selector(TemplateSelector),
@@ -95,7 +98,10 @@ pub(super) async fn rerun(
         dry_run,
     } = body;
     let selector = |choice| match choice {
-        TemplateChoice::Name(name) => TemplateSelector { name, template_ref: None },
+        TemplateChoice::Name(name) => TemplateSelector {
+            name,
+            template_ref: None,
+        },
         TemplateChoice::Selector(selector) => selector,
     };
     let templates: Vec<TemplateSelector> = templates.into_iter().map(selector).collect();
@@ -109,7 +115,11 @@ pub(super) async fn rerun(
         workflow_ref: Some(path.reference()),
         breakpoints: whens
             .iter()
-            .map(|when| Breakpoint { when: *when, templates: templates.clone(), containers: Vec::new() })
+            .map(|when| Breakpoint {
+                when: *when,
+                templates: templates.clone(),
+                containers: Vec::new(),
+            })
             .collect(),
         only_node,
         parameters,
@@ -137,13 +147,27 @@ pub(super) async fn create(
 ) -> Result<web::Json<Submitted>, HttpError> {
     let source = source_of(&caller, &spec)?;
     spec.requester = Some(caller.identity.to_requester());
-    spec.ttl_seconds_after_finished.get_or_insert(caller.app.settings.debug_ttl_seconds);
-    let run =
-        caller.app.runs.submit(&caller, &namespace, DebugRun::new(&fresh_name(&source.name), spec)).await?.latest();
+    spec.ttl_seconds_after_finished
+        .get_or_insert(caller.app.settings.debug_ttl_seconds);
+    let run = caller
+        .app
+        .runs
+        .submit(
+            &caller,
+            &namespace,
+            DebugRun::new(&fresh_name(&source.name), spec),
+        )
+        .await?
+        .latest();
     let debug_run = run.name_any();
     let status = run.status.unwrap_or_default();
     let name = status.workflow.map(|workflow| workflow.name);
-    Ok(web::Json(Submitted { name, namespace: namespace.to_string(), debug_run, warnings: status.warnings }))
+    Ok(web::Json(Submitted {
+        name,
+        namespace: namespace.to_string(),
+        debug_run,
+        warnings: status.warnings,
+    }))
 }
 
 pub(super) async fn preview(
@@ -157,11 +181,17 @@ pub(super) async fn preview(
         requested_by: Some(caller.identity.user().to_owned()),
         agent_image: server.agent_image.clone(),
         now: Timestamp::now(),
-        deadline_seconds: spec.lifetime(server.max_lifetime_seconds).map_err(|why| HttpError::new(422, why))?.as_secs(),
+        deadline_seconds: spec
+            .lifetime(server.max_lifetime_seconds)
+            .map_err(|why| HttpError::new(422, why))?
+            .as_secs(),
         ttl_seconds: server.debug_ttl_seconds,
     };
     let (user, namespace) = (&caller.browsing(), &namespace);
-    let fetch = |object: ArgoObject| async move { user.get(&object.kind.collection(namespace), &object.name).await };
+    let fetch = |object: ArgoObject| async move {
+        user.get(&object.kind.collection(namespace), &object.name)
+            .await
+    };
     match rewrite::prepare(&spec, &settings, fetch).await {
         Ok(prepared) => Ok(web::Json(Preview {
             workflow: prepared.workflow,
@@ -175,7 +205,8 @@ pub(super) async fn preview(
 
 fn source_of(caller: &Caller, spec: &DebugRunSpec) -> Result<ArgoObject, HttpError> {
     require_argo(&caller.app)?;
-    let source = rewrite::source_of(spec).map_err(|refusal| HttpError::new(422, refusal.to_string()))?;
+    let source =
+        rewrite::source_of(spec).map_err(|refusal| HttpError::new(422, refusal.to_string()))?;
     Name::try_from(source.name.clone()).map_err(|why| HttpError::new(400, why))?;
     Ok(source)
 }

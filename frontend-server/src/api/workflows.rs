@@ -12,7 +12,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use stepshell_access::within_deadline;
 use stepshell_argo::step::{self, PodStage};
-use stepshell_argo::{ArgoKind, Node, Workflow, WorkflowState, WorkflowSummary, failed_steps, labels, pod, rewrite};
+use stepshell_argo::{
+    ArgoKind, Node, Workflow, WorkflowState, WorkflowSummary, failed_steps, labels, pod, rewrite,
+};
 use stepshell_crds::{DebugRun, Parameter, TemplateSelector};
 
 use super::pods::{self, PauseView};
@@ -84,9 +86,16 @@ pub(super) async fn list(
 ) -> Result<web::Json<List<WorkflowRow>>, HttpError> {
     require_argo(&app)?;
     let view = |workflow: WorkflowSummary| row(&workflow.metadata, workflow.status);
-    let mut workflows =
-        list_all(&caller.browsing(), &ArgoKind::Workflow.collection(&namespace), ListParams::default(), view).await?;
-    workflows.items.sort_by_key(|workflow| Reverse(workflow.created_at.clone()));
+    let mut workflows = list_all(
+        &caller.browsing(),
+        &ArgoKind::Workflow.collection(&namespace),
+        ListParams::default(),
+        view,
+    )
+    .await?;
+    workflows
+        .items
+        .sort_by_key(|workflow| Reverse(workflow.created_at.clone()));
     Ok(web::Json(workflows))
 }
 
@@ -97,19 +106,26 @@ pub(super) async fn get(
 ) -> Result<web::Json<WorkflowDetail>, HttpError> {
     require_argo(&app)?;
     let user = caller.browsing();
-    let (workflows, pods) = (ArgoKind::Workflow.collection(&path.namespace), pods::collection(&path.namespace));
+    let (workflows, pods) = (
+        ArgoKind::Workflow.collection(&path.namespace),
+        pods::collection(&path.namespace),
+    );
     let its_pods = ListParams::default().labels(&format!("{}={}", labels::WORKFLOW, &*path.name));
-    let (workflow, pods) =
-        tokio::join!(user.get::<Workflow>(&workflows, &path.name), list_all(&user, &pods, its_pods, |pod: Pod| pod));
+    let (workflow, pods) = tokio::join!(
+        user.get::<Workflow>(&workflows, &path.name),
+        list_all(&user, &pods, its_pods, |pod: Pod| pod)
+    );
     let workflow = workflow?;
 
     let mut warnings = Vec::new();
     let mut pods = match pods {
         Ok(pods) => {
-            warnings.extend(
-                pods.truncated
-                    .then(|| format!("only the first {} pods were read; others show as gone", pods.items.len())),
-            );
+            warnings.extend(pods.truncated.then(|| {
+                format!(
+                    "only the first {} pods were read; others show as gone",
+                    pods.items.len()
+                )
+            }));
             pods.items
         }
         Err(error) => {
@@ -118,24 +134,43 @@ pub(super) async fn get(
         }
     };
     pods.retain(|pod| pod::belongs_to(pod, workflow.metadata.uid.as_deref().unwrap_or_default()));
-    let pauses: Vec<_> =
-        stream::iter(&pods).map(|pod| pods::pauses_of(&user, pod)).buffered(CONCURRENT_LOG_READS).collect().await;
-    warnings.extend(pauses.iter().find_map(|pauses| pauses.as_ref().err()).map(pods::cannot_tell_pauses));
-    let by_node = pods
-        .iter()
-        .zip(pauses)
-        .filter_map(|(pod, pauses)| Some((pod::annotation(pod, labels::NODE_ID)?, (pod, pauses.unwrap_or_default()))));
+    let pauses: Vec<_> = stream::iter(&pods)
+        .map(|pod| pods::pauses_of(&user, pod))
+        .buffered(CONCURRENT_LOG_READS)
+        .collect()
+        .await;
+    warnings.extend(
+        pauses
+            .iter()
+            .find_map(|pauses| pauses.as_ref().err())
+            .map(pods::cannot_tell_pauses),
+    );
+    let by_node = pods.iter().zip(pauses).filter_map(|(pod, pauses)| {
+        Some((
+            pod::annotation(pod, labels::NODE_ID)?,
+            (pod, pauses.unwrap_or_default()),
+        ))
+    });
     let mut live: HashMap<&str, (&Pod, Vec<PauseView>)> = by_node.collect();
 
     let nodes = workflow.nodes().unwrap_or_else(|unreadable| {
-        warnings.push(format!("{unreadable}; only the steps whose pods still exist are shown"));
+        warnings.push(format!(
+            "{unreadable}; only the steps whose pods still exist are shown"
+        ));
         pods.iter().filter_map(Node::from_pod).collect()
     });
-    let failed = failed_steps(&nodes).into_iter().map(|node| node.id.clone()).collect();
+    let failed = failed_steps(&nodes)
+        .into_iter()
+        .map(|node| node.id.clone())
+        .collect();
     let run = match run_of(&workflow.metadata) {
         Some(name) => within_deadline(user.api::<DebugRun>(&path.namespace).get(name))
             .await
-            .inspect_err(|error| warnings.push(format!("this workflow's debug run could not be read: {error}")))
+            .inspect_err(|error| {
+                warnings.push(format!(
+                    "this workflow's debug run could not be read: {error}"
+                ))
+            })
             .ok()
             .map(RunView::from),
         None => None,
@@ -160,7 +195,10 @@ fn row(metadata: &ObjectMeta, state: WorkflowState) -> WorkflowRow {
     WorkflowRow {
         name: metadata.name.clone().unwrap_or_default(),
         created_at: metadata.creation_timestamp.clone(),
-        debug_of: metadata.labels.as_ref().and_then(|all| all.get(labels::DEBUG_OF).cloned()),
+        debug_of: metadata
+            .labels
+            .as_ref()
+            .and_then(|all| all.get(labels::DEBUG_OF).cloned()),
         state,
     }
 }
@@ -170,11 +208,21 @@ fn node_view(workflow: &Workflow, node: Node, live: Option<(&Pod, Vec<PauseView>
     let pauses = pauses.unwrap_or_default();
     NodeView {
         template_name: node.template().to_owned(),
-        pod_name: pod.map(|pod| pod::name(pod).to_owned()).or_else(|| workflow.pod_name(&node)),
+        pod_name: pod
+            .map(|pod| pod::name(pod).to_owned())
+            .or_else(|| workflow.pod_name(&node)),
         pod_exists: pod.is_some(),
-        containers: pod.into_iter().flat_map(pod::containers).map(|container| container.name.clone()).collect(),
+        containers: pod
+            .into_iter()
+            .flat_map(pod::containers)
+            .map(|container| container.name.clone())
+            .collect(),
         stage: pod.map(step::stage),
-        inputs: if node.has_failed_pod() { node.input_parameters() } else { Vec::new() },
+        inputs: if node.has_failed_pod() {
+            node.input_parameters()
+        } else {
+            Vec::new()
+        },
         paused: !pauses.is_empty(),
         pauses,
         id: node.id,

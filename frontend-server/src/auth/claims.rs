@@ -58,15 +58,22 @@ impl ClaimMapping {
             ));
         }
         let listed = claim(&self.groups_claim);
-        let names =
-            listed.into_iter().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-        let groups = names.filter_map(scalar).map(|name| format!("{}{name}", self.group_prefix));
-        let groups =
-            groups.filter(|group| !group.starts_with(RESERVED_PREFIX) && Identity::new("any", [group]).is_ok());
+        let names = listed.into_iter().flat_map(|value| {
+            value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice)
+        });
+        let groups = names
+            .filter_map(scalar)
+            .map(|name| format!("{}{name}", self.group_prefix));
+        let groups = groups.filter(|group| {
+            !group.starts_with(RESERVED_PREFIX) && Identity::new("any", [group]).is_ok()
+        });
         Ok(Person {
             identity: Identity::new(&user, groups).map_err(|error| error.to_string())?,
             email: claim("email").and_then(scalar).filter(|_| is_verified),
-            groups_withheld: listed.is_none() && sources.iter().any(|claims| self.withholds_groups(claims)),
+            groups_withheld: listed.is_none()
+                && sources.iter().any(|claims| self.withholds_groups(claims)),
         })
     }
 
@@ -78,8 +85,14 @@ impl ClaimMapping {
 
 /// A dot steps into an object, but may also be part of a name, as it is in a URL.
 fn find<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
-    let nested = || name.match_indices('.').find_map(|(dot, _)| find(claims.get(&name[..dot])?, &name[dot + 1..]));
-    claims.get(name).filter(|value| !value.is_null()).or_else(nested)
+    let nested = || {
+        name.match_indices('.')
+            .find_map(|(dot, _)| find(claims.get(&name[..dot])?, &name[dot + 1..]))
+    };
+    claims
+        .get(name)
+        .filter(|value| !value.is_null())
+        .or_else(nested)
 }
 
 fn scalar(value: &Value) -> Option<String> {
@@ -108,16 +121,30 @@ mod tests {
     #[test]
     fn groups_are_found_in_every_shape() {
         let table: [(&str, Value, &[&str]); 7] = [
-            ("groups", json!({"groups": ["a", 7, null, "", " b", "c\n", "system:masters"]}), &["a", "7"]),
+            (
+                "groups",
+                json!({"groups": ["a", 7, null, "", " b", "c\n", "system:masters"]}),
+                &["a", "7"],
+            ),
             ("groups", json!({"groups": "a,b"}), &["a,b"]),
             ("groups", json!({"groups": null}), &[]),
             ("realm.roles", json!({"realm": {"roles": ["a"]}}), &["a"]),
             ("realm.roles", json!({"realm": "text"}), &[]),
-            ("https://x.test/g", json!({"https://x.test/g": ["a"]}), &["a"]),
-            ("https://x.test/app.teams", json!({"https://x.test/app": {"teams": ["a"]}}), &["a"]),
+            (
+                "https://x.test/g",
+                json!({"https://x.test/g": ["a"]}),
+                &["a"],
+            ),
+            (
+                "https://x.test/app.teams",
+                json!({"https://x.test/app": {"teams": ["a"]}}),
+                &["a"],
+            ),
         ];
         for (claim, claims, expected) in table {
-            let person = mapping(claim, "").person(&[json!({"email": "a@x.test"}), claims.clone()]).unwrap();
+            let person = mapping(claim, "")
+                .person(&[json!({"email": "a@x.test"}), claims.clone()])
+                .unwrap();
             assert_eq!(person.identity.groups(), expected, "{claims}");
         }
     }
@@ -125,20 +152,34 @@ mod tests {
     #[test]
     fn reserved_names_are_judged_after_the_prefix() {
         let claims = [json!({"email": "system:admin", "groups": ["system:masters"]})];
-        assert!(mapping("groups", "").person(&claims).unwrap_err().contains("for itself"));
+        assert!(
+            mapping("groups", "")
+                .person(&claims)
+                .unwrap_err()
+                .contains("for itself")
+        );
         assert_eq!(
             mapping("groups", "sso:").person(&claims).unwrap().identity,
             Identity::new("sso:system:admin", ["sso:system:masters"]).unwrap()
         );
-        assert!(mapping("groups", "sys").person(&[json!({"email": "tem:admin"})]).is_err());
+        assert!(
+            mapping("groups", "sys")
+                .person(&[json!({"email": "tem:admin"})])
+                .is_err()
+        );
     }
 
     #[test]
     fn a_name_must_be_there_and_an_address_not_known_to_be_unverified() {
         let accepts = |sources: &[Value]| mapping("groups", "sso:").person(sources).is_ok();
         assert!(accepts(&[json!({"email": "a", "email_verified": "true"})]));
-        assert!(!accepts(&[json!({"email": "a", "email_verified": "false"})]));
-        assert!(!accepts(&[json!({"email_verified": true}), json!({"email": "a", "email_verified": false})]));
+        assert!(!accepts(&[
+            json!({"email": "a", "email_verified": "false"})
+        ]));
+        assert!(!accepts(&[
+            json!({"email_verified": true}),
+            json!({"email": "a", "email_verified": false})
+        ]));
         assert!(!accepts(&[json!({"email": ""})]));
     }
 }

@@ -37,44 +37,76 @@ pub(super) struct Jar {
 
 impl Jar {
     pub fn new(site: &Site, key: SessionKey, old_keys: Vec<SessionKey>) -> Self {
-        Self { site: site.clone(), key, old_keys }
+        Self {
+            site: site.clone(),
+            key,
+            old_keys,
+        }
     }
 
     pub fn login(&self, headers: &HeaderMap, now: Timestamp) -> Option<Login> {
-        let part = |index| received(headers).find(|(name, _)| *name == self.part_name(index)).map(|(_, value)| value);
+        let part = |index| {
+            received(headers)
+                .find(|(name, _)| *name == self.part_name(index))
+                .map(|(_, value)| value)
+        };
         let sealed: String = (0..MAX_PARTS).map_while(part).collect();
-        self.open("login", &sealed).filter(|login: &Login| now < login.exp)
+        self.open("login", &sealed)
+            .filter(|login: &Login| now < login.exp)
     }
 
     /// None if it does not fit. Parts that an earlier, longer login left are removed.
-    pub fn storing_login(&self, headers: &HeaderMap, login: &Login) -> Option<Vec<Cookie<'static>>> {
-        let sealed = self.seal("login", login).filter(|sealed| sealed.len() <= PART_BYTES * MAX_PARTS)?;
+    pub fn storing_login(
+        &self,
+        headers: &HeaderMap,
+        login: &Login,
+    ) -> Option<Vec<Cookie<'static>>> {
+        let sealed = self
+            .seal("login", login)
+            .filter(|sealed| sealed.len() <= PART_BYTES * MAX_PARTS)?;
         let seconds = login.exp.duration_since(login.iat).as_secs();
         let parts = sealed.as_bytes().chunks(PART_BYTES).enumerate();
         let mut cookies: Vec<_> = parts
-            .map(|(index, part)| self.cookie(self.part_name(index), &String::from_utf8_lossy(part), seconds))
+            .map(|(index, part)| {
+                self.cookie(
+                    self.part_name(index),
+                    &String::from_utf8_lossy(part),
+                    seconds,
+                )
+            })
             .collect();
         let stale = (cookies.len()..MAX_PARTS).map(|index| self.part_name(index));
         cookies.extend(
-            stale.filter(|part| received(headers).any(|(name, _)| name == part)).map(|part| self.cookie(part, "", 0)),
+            stale
+                .filter(|part| received(headers).any(|(name, _)| name == part))
+                .map(|part| self.cookie(part, "", 0)),
         );
         Some(cookies)
     }
 
     pub fn removing_login(&self) -> Vec<Cookie<'static>> {
-        (0..MAX_PARTS).map(|index| self.cookie(self.part_name(index), "", 0)).collect()
+        (0..MAX_PARTS)
+            .map(|index| self.cookie(self.part_name(index), "", 0))
+            .collect()
     }
 
     /// Those that have not expired, newest first.
     pub fn attempts(&self, headers: &HeaderMap, now: Timestamp) -> Vec<Attempt> {
         let ours = received(headers).filter(|(name, _)| name.starts_with(&self.attempt_name("")));
-        let mut attempts: Vec<Attempt> = ours.filter_map(|(_, value)| self.open("attempt", value)).collect();
+        let mut attempts: Vec<Attempt> = ours
+            .filter_map(|(_, value)| self.open("attempt", value))
+            .collect();
         attempts.retain(|attempt| now < attempt.exp);
         attempts.sort_by_key(|attempt| std::cmp::Reverse(attempt.exp));
         attempts
     }
 
-    pub fn storing_attempt(&self, headers: &HeaderMap, attempt: &Attempt, now: Timestamp) -> Vec<Cookie<'static>> {
+    pub fn storing_attempt(
+        &self,
+        headers: &HeaderMap,
+        attempt: &Attempt,
+        now: Timestamp,
+    ) -> Vec<Cookie<'static>> {
         let mut bytes = attempt.return_to.len();
         let is_surplus = |(index, old): &(usize, Attempt)| {
             bytes += old.return_to.len();
@@ -88,7 +120,11 @@ impl Jar {
             .map(|(_, old)| self.removing_attempt(&old));
         let sealed = self.seal("attempt", attempt).unwrap_or_default();
         surplus
-            .chain([self.cookie(self.attempt_name(&attempt.state), &sealed, attempt.exp.duration_since(now).as_secs())])
+            .chain([self.cookie(
+                self.attempt_name(&attempt.state),
+                &sealed,
+                attempt.exp.duration_since(now).as_secs(),
+            )])
             .collect()
     }
 
@@ -102,7 +138,10 @@ impl Jar {
 
     pub fn open<T: DeserializeOwned>(&self, kind: &str, sealed: &str) -> Option<T> {
         let purpose = self.purpose(kind);
-        [&self.key].into_iter().chain(&self.old_keys).find_map(|key| key.open(&purpose, sealed))
+        [&self.key]
+            .into_iter()
+            .chain(&self.old_keys)
+            .find_map(|key| key.open(&purpose, sealed))
     }
 
     /// With the address in it, two installations that share a key do not share their logins.
@@ -130,7 +169,12 @@ impl Jar {
     /// Lax lets a link from Argo's UI carry the login, and keeps it from other sites' POSTs.
     fn cookie(&self, name: String, value: &str, seconds: i64) -> Cookie<'static> {
         Cookie::build((name, value.to_owned()))
-            .path(Some(self.site.path_prefix()).filter(|prefix| !prefix.is_empty()).unwrap_or("/").to_owned())
+            .path(
+                Some(self.site.path_prefix())
+                    .filter(|prefix| !prefix.is_empty())
+                    .unwrap_or("/")
+                    .to_owned(),
+            )
             .http_only(true)
             .secure(self.site.is_secure_context())
             .same_site(SameSite::Lax)
@@ -141,7 +185,9 @@ impl Jar {
 
 /// Another application's malformed cookie on the same host must not hide ours.
 fn received(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
-    let pairs = headers.get_all(header::COOKIE).flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+    let pairs = headers
+        .get_all(header::COOKIE)
+        .flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
     pairs.filter_map(|pair| str::from_utf8(pair).ok()?.trim().split_once('='))
 }
 
@@ -155,11 +201,17 @@ mod tests {
     const START: Timestamp = Timestamp::UNIX_EPOCH;
 
     fn jar(site: &str) -> Jar {
-        Jar::new(&site.parse().unwrap(), SessionKey::from_base64(&"A".repeat(43)).unwrap(), Vec::new())
+        Jar::new(
+            &site.parse().unwrap(),
+            SessionKey::from_base64(&"A".repeat(43)).unwrap(),
+            Vec::new(),
+        )
     }
 
     fn login(groups: usize) -> Login {
-        let groups = (0..groups).map(|index| stepshell_crds::short_hash(&index.to_le_bytes(), 30)).collect();
+        let groups = (0..groups)
+            .map(|index| stepshell_crds::short_hash(&index.to_le_bytes(), 30))
+            .collect();
         Login {
             id: "id".into(),
             user: "zoë".into(),
@@ -173,7 +225,11 @@ mod tests {
 
     fn sent_back(cookies: &[Cookie]) -> HeaderMap {
         let mut line = b"odd; latin=\xe9".to_vec();
-        line.extend(cookies.iter().flat_map(|cookie| format!("; {}", cookie.stripped()).into_bytes()));
+        line.extend(
+            cookies
+                .iter()
+                .flat_map(|cookie| format!("; {}", cookie.stripped()).into_bytes()),
+        );
         HeaderMap::from_iter([(header::COOKIE, line.try_into().unwrap())])
     }
 
@@ -193,7 +249,12 @@ mod tests {
         let jar = jar("https://a.test");
         let long = jar.storing_login(&HeaderMap::new(), &login(300)).unwrap();
         let short = jar.storing_login(&sent_back(&long), &login(1)).unwrap();
-        assert!(short.len() == long.len() && short[1..].iter().all(|cookie| cookie.max_age() == Some(Duration::ZERO)));
+        assert!(
+            short.len() == long.len()
+                && short[1..]
+                    .iter()
+                    .all(|cookie| cookie.max_age() == Some(Duration::ZERO))
+        );
         assert!(jar.storing_login(&HeaderMap::new(), &login(1000)).is_none());
     }
 
@@ -212,7 +273,11 @@ mod tests {
             };
             kept.extend(jar.storing_attempt(&sent_back(&kept), &attempt, START));
         }
-        let removed: Vec<_> = kept.iter().filter(|cookie| cookie.value().is_empty()).map(Cookie::name).collect();
+        let removed: Vec<_> = kept
+            .iter()
+            .filter(|cookie| cookie.value().is_empty())
+            .map(Cookie::name)
+            .collect();
         assert_eq!(removed, ["__Host-stepshell-attempt-0"]);
     }
 

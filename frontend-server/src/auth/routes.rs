@@ -40,29 +40,48 @@ struct Query {
 
 impl Query {
     fn of(request: &HttpRequest) -> Self {
-        web::Query::from_query(request.query_string()).map(web::Query::into_inner).unwrap_or_default()
+        web::Query::from_query(request.query_string())
+            .map(web::Query::into_inner)
+            .unwrap_or_default()
     }
 }
 
 pub(crate) fn redirect_to_login(app: &App, request: &HttpRequest) -> HttpResponse {
-    let here = request.uri().path_and_query().map_or("/", |here| here.as_str());
+    let here = request
+        .uri()
+        .path_and_query()
+        .map_or("/", |here| here.as_str());
     redirect(&app.settings.site.auth_url("login", here), Vec::new())
 }
 
 async fn login(app: web::Data<App>, request: HttpRequest) -> HttpResponse {
     let return_to = app.settings.site.return_address(&Query::of(&request).rd);
-    let Auth::Oidc(oidc) = &app.auth else { return redirect(&return_to, Vec::new()) };
+    let Auth::Oidc(oidc) = &app.auth else {
+        return redirect(&return_to, Vec::new());
+    };
     let now = Timestamp::now();
-    match oidc.provider.begin(return_to.clone(), now + TIME_TO_LOG_IN).await {
-        Ok((provider, attempt)) => redirect(&provider, oidc.jar.storing_attempt(request.headers(), &attempt, now)),
+    match oidc
+        .provider
+        .begin(return_to.clone(), now + TIME_TO_LOG_IN)
+        .await
+    {
+        Ok((provider, attempt)) => redirect(
+            &provider,
+            oidc.jar.storing_attempt(request.headers(), &attempt, now),
+        ),
         Err(error) => refuse(&app, &request, &error, &return_to),
     }
 }
 
 async fn callback(app: web::Data<App>, request: HttpRequest) -> HttpResponse {
     let (site, query) = (&app.settings.site, Query::of(&request));
-    let Auth::Oidc(oidc) = &app.auth else { return redirect(&site.return_address(""), Vec::new()) };
-    let mut attempts = oidc.jar.attempts(request.headers(), Timestamp::now()).into_iter();
+    let Auth::Oidc(oidc) = &app.auth else {
+        return redirect(&site.return_address(""), Vec::new());
+    };
+    let mut attempts = oidc
+        .jar
+        .attempts(request.headers(), Timestamp::now())
+        .into_iter();
     let Some(attempt) = attempts.find(|attempt| attempt.state == query.state) else {
         let why = format!(
             "this login was not started in this browser, is older than {TIME_TO_LOG_IN:#}, or has been used. Cookies must be allowed for {}",
@@ -74,7 +93,9 @@ async fn callback(app: web::Data<App>, request: HttpRequest) -> HttpResponse {
         Ok(cookies) => redirect(&site.auth_url("check", &attempt.return_to), cookies),
         Err(error) => refuse(&app, &request, &error, &attempt.return_to),
     };
-    response.add_cookie_0_18(&oidc.jar.removing_attempt(&attempt)).ok();
+    response
+        .add_cookie_0_18(&oidc.jar.removing_attempt(&attempt))
+        .ok();
     response
 }
 
@@ -88,15 +109,27 @@ async fn complete(
     if !query.error.is_empty() {
         return Err(HttpError::new(
             403,
-            format!("the identity provider answered {}: {}", query.error, query.error_description),
+            format!(
+                "the identity provider answered {}: {}",
+                query.error, query.error_description
+            ),
         ));
     }
-    let claims = oidc.provider.finish(query.code, attempt, &oidc.mapping).await?;
-    let person = oidc.mapping.person(&claims).map_err(|why| HttpError::new(403, why))?;
+    let claims = oidc
+        .provider
+        .finish(query.code, attempt, &oidc.mapping)
+        .await?;
+    let person = oidc
+        .mapping
+        .person(&claims)
+        .map_err(|why| HttpError::new(403, why))?;
     let (identity, now) = (app.impersonator.narrow(&person.identity), Timestamp::now());
     // A browser keeps its id from one login to the next, so that one logout ends the terminals of all its tabs.
     let earlier = oidc.jar.login(request.headers(), now);
-    if let Some(other_user) = earlier.as_ref().filter(|earlier| earlier.user != identity.user()) {
+    if let Some(other_user) = earlier
+        .as_ref()
+        .filter(|earlier| earlier.user != identity.user())
+    {
         app.claims.log_out(other_user).await?;
     }
     let login = Login {
@@ -114,8 +147,13 @@ async fn complete(
         let advice = "an administrator can list the groups that matter in --impersonate.groups, or have the provider send fewer";
         HttpError::new(403, format!("{} is in {} groups, more than a login can hold; {advice}", login.user, login.groups.len()))
     })?;
-    let entry = AuditEntry { session: login.id, remote_addr: peer::address(app, request), ..AuditEntry::by(&identity) };
-    app.auditor.record(Action::Login, &entry.with("email", login.email));
+    let entry = AuditEntry {
+        session: login.id,
+        remote_addr: peer::address(app, request),
+        ..AuditEntry::by(&identity)
+    };
+    app.auditor
+        .record(Action::Login, &entry.with("email", login.email));
     app.metrics.login("ok");
     Ok(cookies)
 }
@@ -134,15 +172,25 @@ async fn check(app: web::Data<App>, request: HttpRequest) -> HttpResponse {
 /// The cookie goes even if the terminals could not be told.
 async fn logout(app: web::Data<App>, request: HttpRequest) -> HttpResponse {
     let mut response = HttpResponse::Ok().json(serde_json::json!({}));
-    let Auth::Oidc(oidc) = &app.auth else { return response };
+    let Auth::Oidc(oidc) = &app.auth else {
+        return response;
+    };
     if let Ok(caller) = Caller::of(&request)
         && let Some(login) = &caller.login
     {
-        app.auditor.record(Action::Logout, &AuditEntry { session: login.id.clone(), ..caller.audit_entry() });
+        app.auditor.record(
+            Action::Logout,
+            &AuditEntry {
+                session: login.id.clone(),
+                ..caller.audit_entry()
+            },
+        );
         if let Err(error) = app.claims.log_out(login).await {
             response = HttpError::new(
                 502,
-                format!("you are logged out, but your open terminals may not have been closed: {error}"),
+                format!(
+                    "you are logged out, but your open terminals may not have been closed: {error}"
+                ),
             )
             .error_response();
         }
@@ -158,14 +206,22 @@ async fn logged_out(app: web::Data<App>) -> HttpResponse {
     page(
         &app,
         HttpResponse::Ok(),
-        &Message { title: "You are logged out", text, link: &app.settings.site.auth_url("login", "") },
+        &Message {
+            title: "You are logged out",
+            text,
+            link: &app.settings.site.auth_url("login", ""),
+        },
     )
 }
 
 fn refuse(app: &App, request: &HttpRequest, error: &HttpError, return_to: &str) -> HttpResponse {
     app.auditor.record(
         Action::LoginRefused,
-        &AuditEntry { remote_addr: peer::address(app, request), ..Default::default() }.with("error", &error.error),
+        &AuditEntry {
+            remote_addr: peer::address(app, request),
+            ..Default::default()
+        }
+        .with("error", &error.error),
     );
     app.metrics.login("refused");
     let message = Message {
@@ -176,8 +232,14 @@ fn refuse(app: &App, request: &HttpRequest, error: &HttpError, return_to: &str) 
     page(app, HttpResponse::build(error.status_code()), &message)
 }
 
-fn page(app: &App, mut response: actix_web::HttpResponseBuilder, message: &Message) -> HttpResponse {
-    response.content_type("text/html; charset=utf-8").body(message.page(app.settings.site.path_prefix()))
+fn page(
+    app: &App,
+    mut response: actix_web::HttpResponseBuilder,
+    message: &Message,
+) -> HttpResponse {
+    response
+        .content_type("text/html; charset=utf-8")
+        .body(message.page(app.settings.site.path_prefix()))
 }
 
 fn redirect(address: &str, cookies: Vec<Cookie>) -> HttpResponse {

@@ -19,7 +19,9 @@ pub struct SessionKey(XChaCha20Poly1305);
 impl SessionKey {
     /// None unless the text is 32 bytes in base64.
     pub fn from_base64(text: &str) -> Option<Self> {
-        let bytes = STANDARD_PAD_INDIFFERENT.decode(text.trim().replace('-', "+").replace('_', "/")).ok()?;
+        let bytes = STANDARD_PAD_INDIFFERENT
+            .decode(text.trim().replace('-', "+").replace('_', "/"))
+            .ok()?;
         XChaCha20Poly1305::new_from_slice(&bytes).ok().map(Self)
     }
 
@@ -30,11 +32,23 @@ impl SessionKey {
     /// Only the same `purpose` opens the result. It is compressed, as long lists of groups need that to fit.
     pub(super) fn seal(&self, purpose: &str, value: &impl Serialize) -> Option<String> {
         let mut packed = Vec::new();
-        DeflateEncoder::new(serde_json::to_vec(value).ok()?.as_slice(), Compression::best())
-            .read_to_end(&mut packed)
-            .ok()?;
+        DeflateEncoder::new(
+            serde_json::to_vec(value).ok()?.as_slice(),
+            Compression::best(),
+        )
+        .read_to_end(&mut packed)
+        .ok()?;
         let nonce: [u8; NONCE_BYTES] = rand::random();
-        let sealed = self.0.encrypt(&nonce.into(), Payload { msg: &packed, aad: purpose.as_bytes() }).ok()?;
+        let sealed = self
+            .0
+            .encrypt(
+                &nonce.into(),
+                Payload {
+                    msg: &packed,
+                    aad: purpose.as_bytes(),
+                },
+            )
+            .ok()?;
         Some(URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat()))
     }
 
@@ -42,9 +56,20 @@ impl SessionKey {
     pub(super) fn open<T: DeserializeOwned>(&self, purpose: &str, text: &str) -> Option<T> {
         let bytes = URL_SAFE_NO_PAD.decode(text).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk::<NONCE_BYTES>()?;
-        let packed = self.0.decrypt(&XNonce::from(*nonce), Payload { msg: sealed, aad: purpose.as_bytes() }).ok()?;
+        let packed = self
+            .0
+            .decrypt(
+                &XNonce::from(*nonce),
+                Payload {
+                    msg: sealed,
+                    aad: purpose.as_bytes(),
+                },
+            )
+            .ok()?;
         let mut json = Vec::new();
-        DeflateDecoder::new(packed.as_slice()).read_to_end(&mut json).ok()?;
+        DeflateDecoder::new(packed.as_slice())
+            .read_to_end(&mut json)
+            .ok()?;
         serde_json::from_slice(&json).ok()
     }
 }
@@ -57,9 +82,16 @@ mod tests {
 
     #[test]
     fn a_key_is_32_bytes_of_either_base64() {
-        let keys =
-            [format!("{}8=\n", "/".repeat(42)), format!("{}8", "_".repeat(42)), "c2hvcnQ=".into(), "!".repeat(44)];
-        assert_eq!(keys.map(|key| SessionKey::from_base64(&key).is_some()), [true, true, false, false]);
+        let keys = [
+            format!("{}8=\n", "/".repeat(42)),
+            format!("{}8", "_".repeat(42)),
+            "c2hvcnQ=".into(),
+            "!".repeat(44),
+        ];
+        assert_eq!(
+            keys.map(|key| SessionKey::from_base64(&key).is_some()),
+            [true, true, false, false]
+        );
     }
 
     proptest! {

@@ -9,7 +9,8 @@ use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 use stepshell_access::{ApiError, within_deadline};
 use stepshell_crds::{
-    Connection, HEARTBEAT_INTERVAL, MAX_CLOSE_MESSAGE_CHARS, RequestStatus, ShellSession, whole_seconds,
+    Connection, HEARTBEAT_INTERVAL, MAX_CLOSE_MESSAGE_CHARS, RequestStatus, ShellSession,
+    whole_seconds,
 };
 
 use super::Traffic;
@@ -53,26 +54,47 @@ impl Claims {
             json!({"op": "test", "path": "/status/connection", "value": null}),
             json!({"op": "add", "path": "/status/connection", "value": Connection { holder, login, ..Connection::opened_at(now()) }}),
         ];
-        claim.write(&unclaimed).await.map_err(|error| match error.code {
-            422 => HttpError::new(409, format!("ShellSession {} has been used; open a new one", claim.name)),
-            _ => error.into(),
-        })?;
+        claim
+            .write(&unclaimed)
+            .await
+            .map_err(|error| match error.code {
+                422 => HttpError::new(
+                    409,
+                    format!("ShellSession {} has been used; open a new one", claim.name),
+                ),
+                _ => error.into(),
+            })?;
         Ok(claim)
     }
 
     /// Marks a login's sessions as closed. Whichever replica holds one sees that, and an unclaimed one cannot be claimed.
     pub async fn log_out(&self, login: &Login) -> Result<(), ApiError> {
-        for session in
-            within_deadline(Api::<ShellSession>::all(self.own_account.clone()).list(&ListParams::default())).await?
+        for session in within_deadline(
+            Api::<ShellSession>::all(self.own_account.clone()).list(&ListParams::default()),
+        )
+        .await?
         {
-            let connection = session.status.as_ref().and_then(|status| status.connection.clone());
+            let connection = session
+                .status
+                .as_ref()
+                .and_then(|status| status.connection.clone());
             // Anyone can set a label.
-            let is_theirs = session.spec.requester.as_ref().is_some_and(|requester| requester.user == login.user);
-            let opened_by =
-                connection.as_ref().map_or(session.labels().get(LOGIN_LABEL), |connection| connection.login.as_ref());
+            let is_theirs = session
+                .spec
+                .requester
+                .as_ref()
+                .is_some_and(|requester| requester.user == login.user);
+            let opened_by = connection
+                .as_ref()
+                .map_or(session.labels().get(LOGIN_LABEL), |connection| {
+                    connection.login.as_ref()
+                });
             if is_theirs
                 && opened_by == Some(&login.id)
-                && session.status.as_ref().is_none_or(|status| !status.is_final())
+                && session
+                    .status
+                    .as_ref()
+                    .is_none_or(|status| !status.is_final())
             {
                 let closed = Connection {
                     closed_at: Some(now()),
@@ -80,8 +102,17 @@ impl Claims {
                     message: Some(LOGGED_OUT.to_owned()),
                     ..connection.unwrap_or(Connection::opened_at(now()))
                 };
-                let (claim, patch) = (self.handle(&session), Patch::Merge(json!({"status": {"connection": closed}})));
-                match within_deadline(claim.sessions.patch_status(&claim.name, &PatchParams::default(), &patch)).await {
+                let (claim, patch) = (
+                    self.handle(&session),
+                    Patch::Merge(json!({"status": {"connection": closed}})),
+                );
+                match within_deadline(claim.sessions.patch_status(
+                    &claim.name,
+                    &PatchParams::default(),
+                    &patch,
+                ))
+                .await
+                {
                     Err(error) if !error.is_not_found() => return Err(error),
                     _ => {}
                 }
@@ -91,8 +122,15 @@ impl Claims {
     }
 
     fn handle(&self, session: &ShellSession) -> Claim {
-        let sessions = Api::namespaced(self.own_account.clone(), &session.namespace().unwrap_or_default());
-        Claim { sessions, name: session.name_any(), uid: session.uid() }
+        let sessions = Api::namespaced(
+            self.own_account.clone(),
+            &session.namespace().unwrap_or_default(),
+        );
+        Claim {
+            sessions,
+            name: session.name_any(),
+            uid: session.uid(),
+        }
     }
 }
 
@@ -103,7 +141,9 @@ impl Claim {
             tokio::time::sleep(HEARTBEAT_INTERVAL).await;
             match self.report(traffic, []).await {
                 Err(error) if matches!(error.code, 404 | 422) => return,
-                Err(error) => tracing::warn!(session = self.name, %error, "cannot renew a session's heartbeat"),
+                Err(error) => {
+                    tracing::warn!(session = self.name, %error, "cannot renew a session's heartbeat")
+                }
                 Ok(()) => {}
             }
         }
@@ -111,33 +151,57 @@ impl Claim {
 
     pub async fn close(self, traffic: &Traffic, message: &str, exit_code: Option<i32>) {
         let message: String = message.chars().take(MAX_CLOSE_MESSAGE_CHARS).collect();
-        let ending = [("closedAt", json!(now())), ("message", json!(message)), ("exitCode", json!(exit_code))];
+        let ending = [
+            ("closedAt", json!(now())),
+            ("message", json!(message)),
+            ("exitCode", json!(exit_code)),
+        ];
         for _ in 0..CLOSE_ATTEMPTS {
             match self.report(traffic, ending.clone()).await {
-                Ok(()) | Err(ApiError { code: 404 | 422, .. }) => return,
-                Err(error) => tracing::warn!(session = self.name, %error, "cannot record a session's end"),
+                Ok(())
+                | Err(ApiError {
+                    code: 404 | 422, ..
+                }) => return,
+                Err(error) => {
+                    tracing::warn!(session = self.name, %error, "cannot record a session's end")
+                }
             }
             tokio::time::sleep(CLOSE_RETRY_DELAY).await;
         }
     }
 
     /// Field by field, so that a heartbeat cannot undo a logout's mark.
-    async fn report(&self, traffic: &Traffic, more: impl IntoIterator<Item = (&str, Value)>) -> Result<(), ApiError> {
+    async fn report(
+        &self,
+        traffic: &Traffic,
+        more: impl IntoIterator<Item = (&str, Value)>,
+    ) -> Result<(), ApiError> {
         let (typed, shown) = traffic.totals();
-        let fields = [("heartbeatAt", json!(now())), ("bytesIn", json!(typed)), ("bytesOut", json!(shown))]
-            .into_iter()
-            .chain(more);
+        let fields = [
+            ("heartbeatAt", json!(now())),
+            ("bytesIn", json!(typed)),
+            ("bytesOut", json!(shown)),
+        ]
+        .into_iter()
+        .chain(more);
         let set = |(field, value)| json!({"op": "add", "path": format!("/status/connection/{field}"), "value": value});
-        self.write(&Vec::from_iter(fields.filter(|(_, value)| !value.is_null()).map(set))).await
+        self.write(&Vec::from_iter(
+            fields.filter(|(_, value)| !value.is_null()).map(set),
+        ))
+        .await
     }
 
     async fn write(&self, operations: &[Value]) -> Result<(), ApiError> {
         let same_object = json!({"op": "test", "path": "/metadata/uid", "value": self.uid});
-        let operations =
-            serde_json::from_value([&[same_object], operations].concat().into()).map_err(kube::Error::SerdeError)?;
-        within_deadline(self.sessions.patch_status(&self.name, &PatchParams::default(), &Patch::<()>::Json(operations)))
-            .await
-            .map(drop)
+        let operations = serde_json::from_value([&[same_object], operations].concat().into())
+            .map_err(kube::Error::SerdeError)?;
+        within_deadline(self.sessions.patch_status(
+            &self.name,
+            &PatchParams::default(),
+            &Patch::<()>::Json(operations),
+        ))
+        .await
+        .map(drop)
     }
 }
 

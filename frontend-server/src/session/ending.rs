@@ -18,7 +18,10 @@ pub(crate) struct Ending {
 
 impl Ending {
     pub fn left() -> Self {
-        Self { close_code: NORMAL, ..Self::broken("the client disconnected") }
+        Self {
+            close_code: NORMAL,
+            ..Self::broken("the client disconnected")
+        }
     }
 
     pub fn session_deleted() -> Self {
@@ -26,11 +29,20 @@ impl Ending {
     }
 
     pub fn broken(error: impl Into<String>) -> Self {
-        Self { exit_code: None, error: error.into(), reason: None, close_code: EXEC_ERROR }
+        Self {
+            exit_code: None,
+            error: error.into(),
+            reason: None,
+            close_code: EXEC_ERROR,
+        }
     }
 
     pub fn add(&mut self, remark: &str) {
-        self.error = if self.error.is_empty() { remark.to_owned() } else { format!("{}; {remark}", self.error) };
+        self.error = if self.error.is_empty() {
+            remark.to_owned()
+        } else {
+            format!("{}; {remark}", self.error)
+        };
     }
 
     pub fn describe(&self) -> String {
@@ -44,16 +56,30 @@ impl Ending {
 
 impl From<HttpError> for Ending {
     fn from(refusal: HttpError) -> Self {
-        let close_code = if matches!(refusal.code, 401 | 403 | 404 | 429) { 4000 + refusal.code } else { EXEC_ERROR };
-        Self { close_code, ..Self::broken(refusal.error) }
+        let close_code = if matches!(refusal.code, 401 | 403 | 404 | 429) {
+            4000 + refusal.code
+        } else {
+            EXEC_ERROR
+        };
+        Self {
+            close_code,
+            ..Self::broken(refusal.error)
+        }
     }
 }
 
 impl From<Outcome> for Ending {
     fn from(outcome: Outcome) -> Self {
         match outcome {
-            Outcome::Exited(code) => Self { exit_code: Some(code), close_code: NORMAL, ..Self::broken("") },
-            Outcome::NoSuchProgram(message) => Self { reason: Some("NoShell"), ..Self::broken(message) },
+            Outcome::Exited(code) => Self {
+                exit_code: Some(code),
+                close_code: NORMAL,
+                ..Self::broken("")
+            },
+            Outcome::NoSuchProgram(message) => Self {
+                reason: Some("NoShell"),
+                ..Self::broken(message)
+            },
             Outcome::Failed(message) => Self::broken(message),
             Outcome::Lost => Self::broken("the connection to the pod broke"),
         }

@@ -34,11 +34,19 @@ impl Usage {
 
 impl Quotas {
     pub fn new(limits: TerminalSettings) -> Self {
-        Self { limits, users: Mutex::default() }
+        Self {
+            limits,
+            users: Mutex::default(),
+        }
     }
 
     pub fn admit(&self, user: &str, now: Instant) -> Result<Seat, HttpError> {
-        let TerminalSettings { max_per_user, max_per_minute, grace, .. } = self.limits;
+        let TerminalSettings {
+            max_per_user,
+            max_per_minute,
+            grace,
+            ..
+        } = self.limits;
         let is_this_minute = |usage: &Usage| now.duration_since(usage.minute_began) < MINUTE;
         let mut users = self.users.lock();
         users.retain(|_, usage| usage.open() > 0 || is_this_minute(usage));
@@ -61,7 +69,9 @@ impl Quotas {
         if usage.asked >= max_per_minute {
             return Err(HttpError::new(
                 429,
-                format!("you have opened {max_per_minute} sessions within a minute, which is the limit; wait a moment"),
+                format!(
+                    "you have opened {max_per_minute} sessions within a minute, which is the limit; wait a moment"
+                ),
             ));
         }
         usage.asked += 1;
@@ -86,7 +96,10 @@ mod tests {
             result.err().map(|error| error.error).unwrap_or_default()
         });
         let seat = quotas.admit("alice", now).unwrap();
-        assert!(refusal(quotas.admit("alice", now)).contains("sessions open") && quotas.admit("bob", now).is_ok());
+        assert!(
+            refusal(quotas.admit("alice", now)).contains("sessions open")
+                && quotas.admit("bob", now).is_ok()
+        );
         drop(seat);
         assert!(quotas.admit("alice", now).is_ok());
         assert!(

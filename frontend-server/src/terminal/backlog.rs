@@ -72,28 +72,46 @@ impl Backlog {
     fn skip(&mut self, output: &[u8]) {
         let skipped = self.skipped.get_or_insert_default();
         skipped.count += output.len();
-        skipped.tail.extend(&output[output.len().saturating_sub(KEPT_TAIL_BYTES)..]);
-        skipped.tail.drain(..skipped.tail.len().saturating_sub(KEPT_TAIL_BYTES));
+        skipped
+            .tail
+            .extend(&output[output.len().saturating_sub(KEPT_TAIL_BYTES)..]);
+        skipped
+            .tail
+            .drain(..skipped.tail.len().saturating_sub(KEPT_TAIL_BYTES));
     }
 
     /// For when the output has gone quiet. The notice starts with CAN, which ends any half-sent escape sequence.
     pub fn stop_skipping(&mut self) {
-        let Some(Skipped { count, tail }) = self.skipped.take() else { return };
-        let kept = &tail
-            [tail.iter().position(|byte| *byte == b'\n').filter(|_| count > tail.len()).map_or(0, |end| end + 1)..];
+        let Some(Skipped { count, tail }) = self.skipped.take() else {
+            return;
+        };
+        let kept = &tail[tail
+            .iter()
+            .position(|byte| *byte == b'\n')
+            .filter(|_| count > tail.len())
+            .map_or(0, |end| end + 1)..];
         if count > kept.len() {
             self.bytes.extend(
-                format!("\x18\x1b[0m\r\n[stepshell: skipped {} bytes of output after Ctrl-C]\r\n", count - kept.len())
-                    .as_bytes(),
+                format!(
+                    "\x18\x1b[0m\r\n[stepshell: skipped {} bytes of output after Ctrl-C]\r\n",
+                    count - kept.len()
+                )
+                .as_bytes(),
             );
         }
         self.bytes.extend(kept);
     }
 
     pub fn next_frame(&self, window: u64) -> Option<Bytes> {
-        let length = self.unsent().min(MAX_FRAME_BYTES).min(window.try_into().unwrap_or(usize::MAX));
+        let length = self
+            .unsent()
+            .min(MAX_FRAME_BYTES)
+            .min(window.try_into().unwrap_or(usize::MAX));
         let (from, (front, back)) = (self.bytes.len() - self.unsent(), self.bytes.as_slices());
-        let rest = front.get(from..).filter(|rest| !rest.is_empty()).unwrap_or_else(|| &back[from - front.len()..]);
+        let rest = front
+            .get(from..)
+            .filter(|rest| !rest.is_empty())
+            .unwrap_or_else(|| &back[from - front.len()..]);
         (length > 0).then(|| Bytes::copy_from_slice(&rest[..length.min(rest.len())]))
     }
 
@@ -117,14 +135,19 @@ mod tests {
     use super::*;
 
     fn drain(backlog: &mut Backlog, window: u64) -> Vec<u8> {
-        std::iter::from_fn(|| backlog.next_frame(window).inspect(|frame| backlog.advance(frame.len())))
-            .collect::<Vec<_>>()
-            .concat()
+        std::iter::from_fn(|| {
+            backlog
+                .next_frame(window)
+                .inspect(|frame| backlog.advance(frame.len()))
+        })
+        .collect::<Vec<_>>()
+        .concat()
     }
 
     #[test]
     fn ctrl_c_in_a_flood_leaves_a_notice_and_the_prompt_and_otherwise_nothing_is_lost() {
-        let (mut backlog, now, flood) = (Backlog::default(), Instant::now(), b"y\n".repeat(100_000));
+        let (mut backlog, now, flood) =
+            (Backlog::default(), Instant::now(), b"y\n".repeat(100_000));
         backlog.push(b"calm", now);
         backlog.note_input(b"\x03", now);
         backlog.push(&flood, now);
@@ -136,7 +159,12 @@ mod tests {
         backlog.push(b"$ ", now);
         backlog.stop_skipping();
         let shown = String::from_utf8(drain(&mut backlog, u64::MAX)).unwrap();
-        assert!(shown.contains("skipped 398980 bytes") && shown.ends_with("y\n$ ") && shown.len() < 1200, "{shown}");
+        assert!(
+            shown.contains("skipped 398980 bytes")
+                && shown.ends_with("y\n$ ")
+                && shown.len() < 1200,
+            "{shown}"
+        );
 
         backlog.note_input(b"cat big\r", now);
         backlog.push(&flood, now);

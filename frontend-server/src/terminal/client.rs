@@ -54,9 +54,12 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub fn accept(request: &HttpRequest, body: web::Payload) -> Result<(HttpResponse, Self), HttpError> {
-        let (response, socket, incoming) =
-            actix_ws::handle(request, body).map_err(|error| HttpError::new(400, error.to_string()))?;
+    pub fn accept(
+        request: &HttpRequest,
+        body: web::Payload,
+    ) -> Result<(HttpResponse, Self), HttpError> {
+        let (response, socket, incoming) = actix_ws::handle(request, body)
+            .map_err(|error| HttpError::new(400, error.to_string()))?;
         let mut stream = incoming
             .max_frame_size(MAX_MESSAGE_BYTES)
             .aggregate_continuations()
@@ -113,7 +116,9 @@ impl Client {
     }
 
     pub fn window(&self, sent: u64) -> u64 {
-        self.acknowledged.map_or(u64::MAX, |shown| WINDOW.saturating_sub(sent.saturating_sub(shown)))
+        self.acknowledged.map_or(u64::MAX, |shown| {
+            WINDOW.saturating_sub(sent.saturating_sub(shown))
+        })
     }
 
     pub fn has_been_sent(&mut self, offset: u64) {
@@ -134,19 +139,28 @@ impl Client {
     pub fn ping(&mut self, offset: u64, interval: Duration) {
         self.mark(offset);
         if self.sends_acks {
-            self.say(&ServerMessage::Alive { seconds: interval.as_secs() });
+            self.say(&ServerMessage::Alive {
+                seconds: interval.as_secs(),
+            });
         }
     }
 
     /// A full queue is traffic enough, and waiting on it would hold up typing.
     fn mark(&mut self, offset: u64) {
-        if self.socket.ping(&offset.to_be_bytes()).now_or_never().is_some() {
+        if self
+            .socket
+            .ping(&offset.to_be_bytes())
+            .now_or_never()
+            .is_some()
+        {
             self.pinged_at = offset;
         }
     }
 
     fn say(&mut self, message: &ServerMessage) {
-        self.socket.text(serde_json::json!(message).to_string()).now_or_never();
+        self.socket
+            .text(serde_json::json!(message).to_string())
+            .now_or_never();
     }
 
     /// Safe to cancel.
@@ -168,24 +182,32 @@ impl Client {
             }))))
             | None => Heard::Dropped,
             Some(Ok(AggregatedMessage::Close(_))) => Heard::Left,
-            Some(Err(ProtocolError::Io(error))) if !error.to_string().contains("continuation") => Heard::Dropped,
-            Some(Err(ProtocolError::Overflow | ProtocolError::Io(_))) => Heard::Misbehaved(format!(
-                "a message may hold at most {} MiB; send it in pieces",
-                MAX_MESSAGE_BYTES >> 20
-            )),
-            Some(Err(error)) => Heard::Misbehaved(format!("the client broke the protocol: {error}")),
+            Some(Err(ProtocolError::Io(error))) if !error.to_string().contains("continuation") => {
+                Heard::Dropped
+            }
+            Some(Err(ProtocolError::Overflow | ProtocolError::Io(_))) => {
+                Heard::Misbehaved(format!(
+                    "a message may hold at most {} MiB; send it in pieces",
+                    MAX_MESSAGE_BYTES >> 20
+                ))
+            }
+            Some(Err(error)) => {
+                Heard::Misbehaved(format!("the client broke the protocol: {error}"))
+            }
             Some(Ok(AggregatedMessage::Binary(bytes))) => Heard::Input(bytes),
             Some(Ok(AggregatedMessage::Text(text))) => match serde_json::from_str(&text) {
                 Ok(ClientMessage::Resize(size)) => Heard::Resize(*self.size.insert(size)),
                 Ok(ClientMessage::Ack { offset }) => self.acknowledge(Some(offset)),
                 Ok(ClientMessage::Eof) => Heard::EndOfInput,
                 Ok(ClientMessage::Unknown) => Heard::Nothing,
-                Err(error) => {
-                    Heard::Misbehaved(format!("a text frame must be a JSON message, and input a binary frame: {error}"))
-                }
+                Err(error) => Heard::Misbehaved(format!(
+                    "a text frame must be a JSON message, and input a binary frame: {error}"
+                )),
             },
             Some(Ok(AggregatedMessage::Pong(payload))) => {
-                self.answered = self.answered.max(payload[..].try_into().ok().map(u64::from_be_bytes));
+                self.answered = self
+                    .answered
+                    .max(payload[..].try_into().ok().map(u64::from_be_bytes));
                 self.acknowledge(self.answered.filter(|_| !self.sends_acks))
             }
             Some(Ok(AggregatedMessage::Ping(payload))) => {
@@ -202,13 +224,24 @@ impl Client {
 
     /// A close frame's reason holds 123 bytes, less than most refusals, so the words go in a frame before it.
     pub async fn dismiss(mut self, ending: Ending) {
-        let exit =
-            ServerMessage::Exit { code: ending.exit_code.unwrap_or(-1), error: &ending.error, reason: ending.reason };
+        let exit = ServerMessage::Exit {
+            code: ending.exit_code.unwrap_or(-1),
+            error: &ending.error,
+            reason: ending.reason,
+        };
         let farewell = async {
-            self.socket.text(serde_json::json!(exit).to_string()).await?;
-            self.socket.clone().close(Some(CloseReason::from(CloseCode::from(ending.close_code)))).await?;
+            self.socket
+                .text(serde_json::json!(exit).to_string())
+                .await?;
+            self.socket
+                .clone()
+                .close(Some(CloseReason::from(CloseCode::from(ending.close_code))))
+                .await?;
             // Closing a connection with unread pongs in it would reset it, and take our last frames along.
-            while !matches!(self.hear().await, Heard::Left | Heard::Dropped | Heard::Misbehaved(_)) {}
+            while !matches!(
+                self.hear().await,
+                Heard::Left | Heard::Dropped | Heard::Misbehaved(_)
+            ) {}
             Ok::<_, actix_ws::Closed>(())
         };
         tokio::time::timeout(FAREWELL_DEADLINE, farewell).await.ok();
@@ -216,6 +249,8 @@ impl Client {
 
     /// With no exit message, as the session goes on.
     pub fn drop_connection(self) {
-        self.socket.close(Some(CloseCode::Away.into())).now_or_never();
+        self.socket
+            .close(Some(CloseCode::Away.into()))
+            .now_or_never();
     }
 }

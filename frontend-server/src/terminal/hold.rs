@@ -37,7 +37,12 @@ enum ToPod {
 
 impl ToPod {
     fn cost(&self) -> usize {
-        MESSAGE_OVERHEAD_BYTES + if let Self::Input(bytes) = self { bytes.len() } else { 0 }
+        MESSAGE_OVERHEAD_BYTES
+            + if let Self::Input(bytes) = self {
+                bytes.len()
+            } else {
+                0
+            }
     }
 }
 
@@ -63,11 +68,15 @@ pub(super) async fn run(
     first: Client,
     mut arrivals: mpsc::Receiver<Client>,
 ) -> (Ending, Option<Client>) {
-    let (limits, traffic, queued_input) = (app.settings.terminal, session.traffic.clone(), Cell::new(0));
+    let (limits, traffic, queued_input) =
+        (app.settings.terminal, session.traffic.clone(), Cell::new(0));
     let has_tty = session.object.spec.has_tty();
     let (to_pod, for_pod) = mpsc::unbounded_channel();
-    let (name, status, now) =
-        (session.object.name_any(), session.object.status.clone().unwrap_or_default(), Instant::now());
+    let (name, status, now) = (
+        session.object.name_any(),
+        session.object.status.clone().unwrap_or_default(),
+        Instant::now(),
+    );
     let mut state = State {
         app,
         name,
@@ -82,7 +91,12 @@ pub(super) async fn run(
     state.admit(first);
 
     let (mut output, mut explain) = (Some(terminal.output), Some(session.explainer()));
-    let mut feeding = pin!(feed(terminal.input, for_pod, &queued_input, limits.ping_interval));
+    let mut feeding = pin!(feed(
+        terminal.input,
+        for_pod,
+        &queued_input,
+        limits.ping_interval
+    ));
     let mut interruption = pin!(session.interruption());
     let mut pings = interval_at(now + limits.ping_interval, limits.ping_interval);
     let (mut last_activity, mut was_held_back, mut finished) = (now, false, None::<Ending>);
@@ -93,10 +107,16 @@ pub(super) async fn run(
         let takes_input = queued_input.get() < MAX_QUEUED_INPUT_BYTES;
         // Acknowledgements are stuck behind the input that we are not taking.
         let frame = state.client.as_ref().and_then(|client| {
-            state.backlog.next_frame(if takes_input { client.window(state.backlog.sent) } else { u64::MAX })
+            state.backlog.next_frame(if takes_input {
+                client.window(state.backlog.sent)
+            } else {
+                u64::MAX
+            })
         });
-        let (length, mut socket) =
-            (frame.as_ref().map_or(0, Bytes::len), state.client.as_ref().map(|client| client.socket.clone()));
+        let (length, mut socket) = (
+            frame.as_ref().map_or(0, Bytes::len),
+            state.client.as_ref().map(|client| client.socket.clone()),
+        );
         let (is_vacant, has_room) = (state.client.is_none(), state.backlog.has_room());
         was_held_back |= !has_room;
         tokio::select! {
@@ -145,7 +165,8 @@ pub(super) async fn run(
                     () = &mut feeding => break Ending::broken("the terminal's input has closed"),
                 }
     };
-    app.terminals.spawn(OptionFuture::from(output.map(|output| output.hang_up())));
+    app.terminals
+        .spawn(OptionFuture::from(output.map(|output| output.hang_up())));
     if state.backlog.unsent() > 0 {
         ending.add("the rest of the output was cut");
     }
@@ -158,7 +179,9 @@ async fn conclude(
     explain: Option<impl AsyncFnOnce(Outcome) -> Ending>,
     was_held_back: bool,
 ) -> Ending {
-    let Some(explain) = explain else { return outcome.into() };
+    let Some(explain) = explain else {
+        return outcome.into();
+    };
     let mut ending = explain(outcome).await;
     if was_held_back {
         ending.add("the end of the output may have been cut");
@@ -192,8 +215,10 @@ impl State<'_> {
     fn admit(&mut self, mut client: Client) {
         if let Some(earlier) = self.client.take() {
             self.vacated.1 = self.backlog.sent;
-            let superseded =
-                Ending { reason: Some("Superseded"), ..Ending::broken("this terminal was opened somewhere else") };
+            let superseded = Ending {
+                reason: Some("Superseded"),
+                ..Ending::broken("this terminal was opened somewhere else")
+            };
             actix_web::rt::spawn(earlier.dismiss(superseded));
         }
         self.backlog.rewind(client.offset.unwrap_or(self.vacated.1));
@@ -228,22 +253,32 @@ impl State<'_> {
 
     /// What was only written to a dead connection has to stay for the client's return.
     fn is_delivered(&mut self) -> bool {
-        self.backlog.unsent() == 0 && self.client.as_mut().is_some_and(|client| client.confirms(self.backlog.sent))
+        self.backlog.unsent() == 0
+            && self
+                .client
+                .as_mut()
+                .is_some_and(|client| client.confirms(self.backlog.sent))
     }
 
     fn sent(&mut self, length: usize) {
         self.backlog.advance(length);
         self.furthest_sent = self.furthest_sent.max(self.backlog.sent);
-        self.client.iter_mut().for_each(|client| client.has_been_sent(self.backlog.sent));
+        self.client
+            .iter_mut()
+            .for_each(|client| client.has_been_sent(self.backlog.sent));
     }
 
     fn queue(&self, message: ToPod) {
-        self.queued_input.set(self.queued_input.get() + message.cost());
+        self.queued_input
+            .set(self.queued_input.get() + message.cost());
         self.to_pod.send(message).ok();
     }
 
     fn check_client(&mut self, is_being_read: bool) {
-        let (Some(client), interval) = (&mut self.client, self.app.settings.terminal.ping_interval) else { return };
+        let (Some(client), interval) = (&mut self.client, self.app.settings.terminal.ping_interval)
+        else {
+            return;
+        };
         if is_being_read && client.last_heard.elapsed() > interval * MISSED_PINGS {
             let confirmed = client.acknowledged;
             self.vacate();

@@ -20,7 +20,11 @@ pub(crate) enum ClientMessage {
 }
 
 #[derive(JsonSchema, Serialize)]
-#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "type",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase"
+)]
 pub(crate) enum ServerMessage<'a> {
     Ready {
         session: &'a str,

@@ -51,7 +51,8 @@ pub(super) struct SeenPause {
 /// Every event compares every pause, and the mirror replaces a pod only when that changes.
 impl PartialEq for SeenPause {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.pod, &other.pod) && (&self.container, self.pause) == (&other.container, other.pause)
+        Arc::ptr_eq(&self.pod, &other.pod)
+            && (&self.container, self.pause) == (&other.container, other.pause)
     }
 }
 
@@ -71,10 +72,19 @@ impl Follower {
     ) -> Self {
         let (publish, seen) = watch::channel(Seen::default());
         let task = tokio::spawn(async move {
-            let by_name = watcher::Config::default().fields(&format!("metadata.name={}", workflow.name));
-            let by_label = watcher::Config::default().labels(&format!("{}={}", labels::WORKFLOW, workflow.name));
-            let mut workflows = watcher(user.api::<Workflow>(&namespace), by_name).default_backoff().boxed();
-            let mut pods = watcher(user.api::<Pod>(&namespace), by_label).default_backoff().boxed();
+            let by_name =
+                watcher::Config::default().fields(&format!("metadata.name={}", workflow.name));
+            let by_label = watcher::Config::default().labels(&format!(
+                "{}={}",
+                labels::WORKFLOW,
+                workflow.name
+            ));
+            let mut workflows = watcher(user.api::<Workflow>(&namespace), by_name)
+                .default_backoff()
+                .boxed();
+            let mut pods = watcher(user.api::<Pod>(&namespace), by_label)
+                .default_backoff()
+                .boxed();
             let mut state = State::new(user, workflow.uid.unwrap_or_default());
             let mut log_changes = state.log_changed.subscribe();
             loop {
@@ -90,7 +100,10 @@ impl Follower {
                 }
             }
         });
-        Self { seen, _task: AbortOnDropHandle::new(task) }
+        Self {
+            seen,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     pub fn seen(&self) -> Seen {
@@ -135,9 +148,17 @@ impl State {
     }
 
     fn workflow_event(&mut self, event: watcher::Result<Event<Workflow>>, uses_agent: bool) {
-        self.workflows.apply(event, |workflow| workflow.metadata.uid.as_ref() == Some(&self.workflow_uid));
-        let nodes = self.workflows.objects.values().flat_map(|workflow| workflow.nodes().unwrap_or_default());
-        self.refused_pods = nodes.filter_map(|node| trouble::of_node(&node, uses_agent)).collect();
+        self.workflows.apply(event, |workflow| {
+            workflow.metadata.uid.as_ref() == Some(&self.workflow_uid)
+        });
+        let nodes = self
+            .workflows
+            .objects
+            .values()
+            .flat_map(|workflow| workflow.nodes().unwrap_or_default());
+        self.refused_pods = nodes
+            .filter_map(|node| trouble::of_node(&node, uses_agent))
+            .collect();
     }
 
     fn pod_event(&mut self, event: watcher::Result<Event<Pod>>) {
@@ -149,7 +170,9 @@ impl State {
         for (uid, pod) in &self.pods.objects {
             for container in pause::candidates(pod) {
                 let key = (uid.clone(), container.to_owned());
-                let reader = previous.remove(&key).unwrap_or_else(|| self.read_log(pod.clone(), container.to_owned()));
+                let reader = previous
+                    .remove(&key)
+                    .unwrap_or_else(|| self.read_log(pod.clone(), container.to_owned()));
                 self.logs.insert(key, reader);
             }
         }
@@ -157,7 +180,11 @@ impl State {
 
     fn read_log(&self, pod: Arc<Pod>, container: String) -> LogReader {
         let (publish, reading) = watch::channel(None);
-        let (user, slots, changed) = (self.user.clone(), self.log_slots.clone(), self.log_changed.clone());
+        let (user, slots, changed) = (
+            self.user.clone(),
+            self.log_slots.clone(),
+            self.log_changed.clone(),
+        );
         let report = move |latest: Result<Evidence, ApiError>| {
             if publish.send_replace(Some(latest.clone())) != Some(latest) {
                 changed.send_replace(());
@@ -165,7 +192,11 @@ impl State {
         };
         let task = tokio::spawn(async move {
             let namespace = pod.namespace().unwrap_or_default();
-            let address = ContainerAddress { namespace: &namespace, pod: pod::name(&pod), container: &container };
+            let address = ContainerAddress {
+                namespace: &namespace,
+                pod: pod::name(&pod),
+                container: &container,
+            };
             loop {
                 let mut log = LogScanner::new(&pod, &container);
                 match read_until_settled(&user, address, &mut log, &slots, &report).await {
@@ -176,11 +207,18 @@ impl State {
                 tokio::time::sleep(LOG_RETRY_DELAY).await;
             }
         });
-        LogReader { reading, _task: AbortOnDropHandle::new(task) }
+        LogReader {
+            reading,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     fn seen(&mut self) -> Seen {
-        let mut obstacle = self.workflows.obstacle.clone().or_else(|| self.pods.obstacle.clone());
+        let mut obstacle = self
+            .workflows
+            .obstacle
+            .clone()
+            .or_else(|| self.pods.obstacle.clone());
         let (mut pauses, mut logs_are_read) = (Vec::new(), true);
         for ((uid, container), reader) in &self.logs {
             match (&*reader.reading.borrow(), self.pods.objects.get(uid)) {
@@ -196,9 +234,12 @@ impl State {
                 _ => logs_are_read = false,
             }
         }
-        pauses.sort_by(|a, b| (pod::name(&a.pod), &a.container).cmp(&(pod::name(&b.pod), &b.container)));
-        self.has_read_everything |=
-            self.workflows.is_listed && (self.pods.is_listed || self.pods.obstacle.is_some()) && logs_are_read;
+        pauses.sort_by(|a, b| {
+            (pod::name(&a.pod), &a.container).cmp(&(pod::name(&b.pod), &b.container))
+        });
+        self.has_read_everything |= self.workflows.is_listed
+            && (self.pods.is_listed || self.pods.obstacle.is_some())
+            && logs_are_read;
         let workflow = self.workflows.objects.values().next();
         let troubles = self
             .pods
@@ -213,7 +254,10 @@ impl State {
             workflow: workflow.map(|workflow| workflow.state().clone()),
             pauses,
         };
-        Seen { picture: self.has_read_everything.then_some(picture), obstacle }
+        Seen {
+            picture: self.has_read_everything.then_some(picture),
+            obstacle,
+        }
     }
 }
 

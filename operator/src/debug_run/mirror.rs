@@ -17,7 +17,12 @@ pub(super) struct Mirror<T> {
 
 impl<T: ResourceExt> Mirror<T> {
     pub fn new() -> Self {
-        Self { objects: BTreeMap::new(), relisted: BTreeSet::new(), is_listed: false, obstacle: None }
+        Self {
+            objects: BTreeMap::new(),
+            relisted: BTreeSet::new(),
+            is_listed: false,
+            obstacle: None,
+        }
     }
 
     pub fn apply(&mut self, event: watcher::Result<Event<T>>, is_wanted: impl Fn(&T) -> bool) {

@@ -27,7 +27,11 @@ pub(super) async fn successes(
     status: &mut DebugRunStatus,
 ) -> bool {
     let key = |seen: &SeenPause| (seen.pod.uid().unwrap_or_default(), seen.container.clone());
-    *released = pauses.iter().map(key).filter(|held| released.contains(held)).collect();
+    *released = pauses
+        .iter()
+        .map(key)
+        .filter(|held| released.contains(held))
+        .collect();
     let due: Vec<(usize, SeenPause)> = pauses
         .iter()
         .cloned()
@@ -35,9 +39,16 @@ pub(super) async fn successes(
         .filter(|(_, seen)| seen.pause.is_passing() && !released.contains(&key(seen)))
         .collect();
     let release = |(index, seen): (usize, SeenPause)| async move {
-        (index, write_marker(context, turn, &seen.pod, &seen.container, seen.pause.stage).await)
+        (
+            index,
+            write_marker(context, turn, &seen.pod, &seen.container, seen.pause.stage).await,
+        )
     };
-    let results: Vec<_> = stream::iter(due).map(release).buffer_unordered(RELEASES_AT_ONCE).collect().await;
+    let results: Vec<_> = stream::iter(due)
+        .map(release)
+        .buffer_unordered(RELEASES_AT_ONCE)
+        .collect()
+        .await;
     let mut is_unfinished = false;
     for (index, result) in results {
         match result {
@@ -47,13 +58,19 @@ pub(super) async fn successes(
                 pauses[index].pause.is_for_failure = false;
                 Warning::new(
                     "CannotRelease",
-                    format!("the step in pod {} succeeded, but stays paused: {why}", pod::name(&pauses[index].pod)),
+                    format!(
+                        "the step in pod {} succeeded, but stays paused: {why}",
+                        pod::name(&pauses[index].pod)
+                    ),
                 )
                 .add_to(&mut status.warnings);
             }
         }
     }
-    if pauses.iter().any(|seen| seen.pause.is_for_failure && seen.pause.exit_code.is_none()) {
+    if pauses
+        .iter()
+        .any(|seen| seen.pause.is_for_failure && seen.pause.exit_code.is_none())
+    {
         Warning::new("ResultUnknown", "Argo did not tell how a command ended, as versions before 4.0 do not, so its step stays paused even if it succeeded").add_to(&mut status.warnings);
     }
     is_unfinished

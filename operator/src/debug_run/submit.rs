@@ -19,19 +19,26 @@ pub(super) async fn once(
     turn: &Turn,
     expires_at: Timestamp,
 ) -> Result<(), Fault> {
-    let source =
-        rewrite::source_of(&run.spec).map_err(|refusal| Fault::Terminal(Reason::Invalid, refusal.to_string()))?;
+    let source = rewrite::source_of(&run.spec)
+        .map_err(|refusal| Fault::Terminal(Reason::Invalid, refusal.to_string()))?;
     let settings = Settings {
         name: debug_workflow_name(&source.name, &turn.uid),
-        requested_by: run.spec.requester.as_ref().map(|requester| requester.user.clone()),
+        requested_by: run
+            .spec
+            .requester
+            .as_ref()
+            .map(|requester| requester.user.clone()),
         agent_image: context.settings.agent_image.clone(),
         now: turn.now,
         deadline_seconds: expires_at.as_second() - turn.now.as_second(),
         ttl_seconds: context.settings.debug_ttl_seconds,
     };
     let workflows = ArgoKind::Workflow.collection(&turn.namespace);
-    let fetch =
-        |object: ArgoObject| async move { turn.user.get(&object.kind.collection(&turn.namespace), &object.name).await };
+    let fetch = |object: ArgoObject| async move {
+        turn.user
+            .get(&object.kind.collection(&turn.namespace), &object.name)
+            .await
+    };
     let runs = Api::<DebugRun>::namespaced(context.own_account.clone(), &turn.namespace);
     let run_name = run.name_any();
     let (prepared, existing, latest) = tokio::join!(
@@ -41,7 +48,9 @@ pub(super) async fn once(
     );
     // Our cached copy may predate the status that names a workflow, which may since have been deleted.
     if latest?.resource_version() != run.resource_version() {
-        return Err(Fault::Waiting("reading the latest version of this object".to_owned()));
+        return Err(Fault::Waiting(
+            "reading the latest version of this object".to_owned(),
+        ));
     }
     if let Ok(prepared) = &prepared {
         status.warnings.clone_from(&prepared.warnings);
@@ -50,17 +59,26 @@ pub(super) async fn once(
     let workflow: WorkflowSummary = match (existing, prepared) {
         (Ok(existing), _) => existing,
         (Err(_), Err(PrepareError::Fetch(error))) => return Err(error.into()),
-        (Err(_), Err(PrepareError::Refused(why))) => return Err(Fault::Terminal(Reason::Invalid, why)),
+        (Err(_), Err(PrepareError::Refused(why))) => {
+            return Err(Fault::Terminal(Reason::Invalid, why));
+        }
         (Err(_), Ok(mut prepared)) => {
             // No blockOwnerDeletion: setting it can take a right on our finalizers that users do not have.
             prepared.workflow["metadata"]["ownerReferences"] = json!([run.owner_ref(&())]);
             turn.user.create(&workflows, &prepared.workflow).await?
         }
     };
-    if !workflow.owner_references().iter().any(|owner| owner.uid == turn.uid) {
+    if !workflow
+        .owner_references()
+        .iter()
+        .any(|owner| owner.uid == turn.uid)
+    {
         return Err(Fault::Terminal(
             Reason::Invalid,
-            format!("a workflow named {} exists and is not this run's; create the run again", settings.name),
+            format!(
+                "a workflow named {} exists and is not this run's; create the run again",
+                settings.name
+            ),
         ));
     }
     let entry = turn
@@ -76,8 +94,17 @@ pub(super) async fn once(
         &format!("started this debug copy of {source}"),
     );
     let message = format!("submitted workflow {}", settings.name);
-    status.workflow = Some(ObjectReference { name: settings.name, uid: workflow.uid() });
-    status.progress.set(ConditionType::Ready, true, Reason::Submitted, &message, turn.now);
+    status.workflow = Some(ObjectReference {
+        name: settings.name,
+        uid: workflow.uid(),
+    });
+    status.progress.set(
+        ConditionType::Ready,
+        true,
+        Reason::Submitted,
+        &message,
+        turn.now,
+    );
     status.progress.say(&message);
     Ok(())
 }

@@ -30,7 +30,11 @@ impl Certificate {
         let mut params = rcgen::CertificateParams::new([host.to_owned()])?;
         params.not_before = SystemTime::from(now - OVERLAP).into();
         params.not_after = SystemTime::from(now + LIFETIME).into();
-        Ok(Self { pem: params.self_signed(&key)?.pem(), key_pem: key.serialize_pem(), issued_at: now })
+        Ok(Self {
+            pem: params.self_signed(&key)?.pem(),
+            key_pem: key.serialize_pem(),
+            issued_at: now,
+        })
     }
 
     /// None if it is damaged.
@@ -54,14 +58,20 @@ pub(super) fn renewed(
     stored.retain(|certificate| {
         now.duration_since(certificate.issued_at) < LIFETIME && certificate.for_serving().is_some()
     });
-    if stored.last().is_none_or(|newest| now.duration_since(newest.issued_at) >= RENEW_AFTER) {
+    if stored
+        .last()
+        .is_none_or(|newest| now.duration_since(newest.issued_at) >= RENEW_AFTER)
+    {
         stored.push(Certificate::issue(host, now)?);
     }
     Ok(stored)
 }
 
 pub(super) fn to_serve(stored: &[Certificate], now: Timestamp) -> Option<&Certificate> {
-    stored.iter().rfind(|certificate| now.duration_since(certificate.issued_at) >= OVERLAP).or(stored.first())
+    stored
+        .iter()
+        .rfind(|certificate| now.duration_since(certificate.issued_at) >= OVERLAP)
+        .or(stored.first())
 }
 
 #[cfg(test)]
@@ -71,7 +81,9 @@ mod tests {
     #[test]
     fn over_a_year_the_served_certificate_is_always_valid_and_was_trusted_beforehand() {
         #[expect(deprecated, reason = "it is the provider that the binary installs")]
-        rustls::crypto::ring::default_provider().install_default().ok();
+        rustls::crypto::ring::default_provider()
+            .install_default()
+            .ok();
         let start = Timestamp::from_second(1_800_000_000).unwrap();
         let mut stored = renewed(Vec::new(), "hook.svc", start).unwrap();
         let mut served = std::collections::BTreeSet::new();
@@ -79,12 +91,22 @@ mod tests {
             let trusted_before = stored.clone();
             stored = renewed(stored, "hook.svc", now).unwrap();
             let current = to_serve(&stored, now).unwrap();
-            assert!(trusted_before.contains(current) && now < current.issued_at + LIFETIME && stored.len() <= 2);
+            assert!(
+                trusted_before.contains(current)
+                    && now < current.issued_at + LIFETIME
+                    && stored.len() <= 2
+            );
             served.insert(current.issued_at);
         }
         assert_eq!(served.len(), 7);
 
-        stored.iter_mut().for_each(|certificate| certificate.key_pem.clear());
-        assert!(renewed(stored, "hook.svc", start).unwrap()[0].for_serving().is_some());
+        stored
+            .iter_mut()
+            .for_each(|certificate| certificate.key_pem.clear());
+        assert!(
+            renewed(stored, "hook.svc", start).unwrap()[0]
+                .for_serving()
+                .is_some()
+        );
     }
 }

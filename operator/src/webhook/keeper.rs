@@ -45,13 +45,22 @@ impl Keeper {
     }
 
     pub fn readiness(&self) -> Result<(), String> {
-        self.serving.lock().as_ref().map(drop).ok_or_else(|| "the webhook has no certificate yet".to_owned())
+        self.serving
+            .lock()
+            .as_ref()
+            .map(drop)
+            .ok_or_else(|| "the webhook has no certificate yet".to_owned())
     }
 
     pub async fn run(&self) -> Infallible {
-        let by_name = watcher::Config::default().fields(&format!("metadata.name={}", self.service.name));
-        let secrets = watcher(self.secrets.clone(), by_name.clone()).default_backoff().map(drop);
-        let configurations = watcher(self.configurations.clone(), by_name).default_backoff().map(drop);
+        let by_name =
+            watcher::Config::default().fields(&format!("metadata.name={}", self.service.name));
+        let secrets = watcher(self.secrets.clone(), by_name.clone())
+            .default_backoff()
+            .map(drop);
+        let configurations = watcher(self.configurations.clone(), by_name)
+            .default_backoff()
+            .map(drop);
         let mut changes = stream::select(secrets, configurations).boxed();
         loop {
             let delay = self.sync().await.map_or_else(
@@ -69,21 +78,45 @@ impl Keeper {
         let (NamespacedName { namespace, name }, now) = (&self.service, Timestamp::now());
         let mut secret = within_deadline(self.secrets.get(name)).await?;
         let data = secret.data.get_or_insert_default();
-        let stored: Vec<Certificate> =
-            data.get(SECRET_KEY).and_then(|json| serde_json::from_slice(&json.0).ok()).unwrap_or_default();
-        let current = certificates::renewed(stored.clone(), &format!("{name}.{namespace}.svc"), now)?;
+        let stored: Vec<Certificate> = data
+            .get(SECRET_KEY)
+            .and_then(|json| serde_json::from_slice(&json.0).ok())
+            .unwrap_or_default();
+        let current =
+            certificates::renewed(stored.clone(), &format!("{name}.{namespace}.svc"), now)?;
         if current != stored {
-            data.insert(SECRET_KEY.to_owned(), ByteString(serde_json::to_vec(&current)?));
+            data.insert(
+                SECRET_KEY.to_owned(),
+                ByteString(serde_json::to_vec(&current)?),
+            );
             within_deadline(self.secrets.replace(name, &PostParams::default(), &secret)).await?;
         }
-        *self.serving.lock() = certificates::to_serve(&current, now).and_then(Certificate::for_serving).map(Arc::new);
+        *self.serving.lock() = certificates::to_serve(&current, now)
+            .and_then(Certificate::for_serving)
+            .map(Arc::new);
 
-        let bundle = ByteString(current.iter().flat_map(|certificate| certificate.pem.bytes()).collect());
-        let webhooks = within_deadline(self.configurations.get(name)).await?.webhooks.unwrap_or_default();
-        for webhook in webhooks.iter().filter(|webhook| webhook.client_config.ca_bundle.as_ref() != Some(&bundle)) {
-            let patch =
-                Patch::Strategic(json!({"webhooks": [{"name": webhook.name, "clientConfig": {"caBundle": bundle}}]}));
-            within_deadline(self.configurations.patch(name, &PatchParams::default(), &patch)).await?;
+        let bundle = ByteString(
+            current
+                .iter()
+                .flat_map(|certificate| certificate.pem.bytes())
+                .collect(),
+        );
+        let webhooks = within_deadline(self.configurations.get(name))
+            .await?
+            .webhooks
+            .unwrap_or_default();
+        for webhook in webhooks
+            .iter()
+            .filter(|webhook| webhook.client_config.ca_bundle.as_ref() != Some(&bundle))
+        {
+            let patch = Patch::Strategic(
+                json!({"webhooks": [{"name": webhook.name, "clientConfig": {"caBundle": bundle}}]}),
+            );
+            within_deadline(
+                self.configurations
+                    .patch(name, &PatchParams::default(), &patch),
+            )
+            .await?;
         }
         Ok(())
     }

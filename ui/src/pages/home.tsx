@@ -36,7 +36,12 @@ export function HomePage({ me }: { me: Me }): VNode {
     <>
       <h1 class="unseen">{namespace || "stepshell"}</h1>
       <div class="bar">
-        <Tabs label="Kind" tabs={tabs} selected={current?.id ?? ""} select={(tab) => go(namespace, tab)} />
+        <Tabs
+          label="Kind"
+          tabs={tabs}
+          selected={current?.id ?? ""}
+          select={(tab) => go(namespace, tab)}
+        />
         <label class="pushed">
           Namespace
           <select value={namespace} onChange={(event) => go(event.currentTarget.value, place.tab)}>

@@ -14,7 +14,15 @@ import { MAX_TABS, useTerminalTabs } from "./shell/tabs";
 
 const REFRESH_MS = 1500;
 
-export function ShellPage({ me, namespace, name }: { me: Me; namespace: string; name: string }): VNode {
+export function ShellPage({
+  me,
+  namespace,
+  name,
+}: {
+  me: Me;
+  namespace: string;
+  name: string;
+}): VNode {
   const { data, error } = useRoute<Pod>(route(namespace, "pods", name), {
     after: ({ phase }) => (phase === "Pending" || phase === "Running" ? REFRESH_MS : undefined),
     // A StatefulSet's pod comes back under its name.
@@ -30,12 +38,17 @@ export function ShellPage({ me, namespace, name }: { me: Me; namespace: string; 
   return (
     <>
       <Title namespace={namespace} name={name} phase={phase}>
-        {me.capabilities.argo && workflow && <a href={workflowLink(namespace, workflow)}>Workflow {workflow}</a>}
+        {me.capabilities.argo && workflow && (
+          <a href={workflowLink(namespace, workflow)}>Workflow {workflow}</a>
+        )}
       </Title>
       {!isGone && <Problem error={error} />}
       {!pod && !error && <Loading />}
       {entered.current ? (
-        <Terminals me={me} pod={isGone ? { ...entered.current, phase: "Gone", pauses: [] } : entered.current} />
+        <Terminals
+          me={me}
+          pod={isGone ? { ...entered.current, phase: "Gone", pauses: [] } : entered.current}
+        />
       ) : (
         (pod || isGone) && <NoShellHere {...{ me, namespace, name, pod, workflow }} />
       )}
@@ -45,7 +58,9 @@ export function ShellPage({ me, namespace, name }: { me: Me; namespace: string; 
 
 function canEnter(pod: Pod): boolean {
   const wanted = queryValue("container");
-  const running = [...pod.containers, ...pod.initContainers].filter(({ state }) => state === "running");
+  const running = [...pod.containers, ...pod.initContainers].filter(
+    ({ state }) => state === "running",
+  );
   return pod.phase === "Running" || running.some(({ name }) => name === wanted);
 }
 
@@ -53,7 +68,10 @@ function Terminals({ me, pod }: { me: Me; pod: Pod }): VNode {
   const lacking = useLacking(pod.namespace);
   const container = queryValue("container") ?? pod.defaultContainer;
   const [command, setCommand] = useState(queryValue("session") ? undefined : queryValue("cmd"));
-  const tabs = useTerminalTabs(pod, command ? undefined : { container, session: queryValue("session") });
+  const tabs = useTerminalTabs(
+    pod,
+    command ? undefined : { container, session: queryValue("session") },
+  );
   const [showsPanel, setShowsPanel] = useState(true);
   const [isSearching, setSearching] = useState(false);
   const { active } = tabs;
@@ -76,28 +94,51 @@ function Terminals({ me, pod }: { me: Me; pod: Pod }): VNode {
             aria-label="New tab"
             title={`New tab (at most ${MAX_TABS})`}
             disabled={tabs.isFull || pod.phase === "Gone"}
-            onClick={() => tabs.open({ container: active?.container ?? container, debug: active?.debug })}
+            onClick={() =>
+              tabs.open({ container: active?.container ?? container, debug: active?.debug })
+            }
           >
             +
           </button>
           <span class="fill" />
-          <button type="button" class="plain" aria-pressed={isSearching} onClick={() => setSearching(!isSearching)}>
+          <button
+            type="button"
+            class="plain"
+            aria-pressed={isSearching}
+            onClick={() => setSearching(!isSearching)}
+          >
             Find
           </button>
-          <button type="button" class="plain" disabled={!active} onClick={() => active && tabs.close(active.id)}>
+          <button
+            type="button"
+            class="plain"
+            disabled={!active}
+            onClick={() => active && tabs.close(active.id)}
+          >
             Close tab
           </button>
-          <button type="button" class="plain" aria-pressed={showsPanel} onClick={() => setShowsPanel(!showsPanel)}>
+          <button
+            type="button"
+            class="plain"
+            aria-pressed={showsPanel}
+            onClick={() => setShowsPanel(!showsPanel)}
+          >
             Details
           </button>
         </div>
         <div class="panes">
           {tabs.all.map((tab) => (
-            <Pane key={tab.id} isActive={tab === active} {...{ pod, tab, tabs, lacking, isSearching, setSearching }} />
+            <Pane
+              key={tab.id}
+              isActive={tab === active}
+              {...{ pod, tab, tabs, lacking, isSearching, setSearching }}
+            />
           ))}
         </div>
       </section>
-      {showsPanel && <SidePanel container={active?.container ?? container} {...{ pod, tabs, lacking }} />}
+      {showsPanel && (
+        <SidePanel container={active?.container ?? container} {...{ pod, tabs, lacking }} />
+      )}
     </div>
   );
 }

@@ -19,7 +19,15 @@ const FALLBACK_MS = 5000;
 const MAX_CARDS = 3;
 const MAX_LINKED_RUNS = 5;
 
-export function WorkflowPage({ me, namespace, name }: { me: Me; namespace: string; name: string }): VNode {
+export function WorkflowPage({
+  me,
+  namespace,
+  name,
+}: {
+  me: Me;
+  namespace: string;
+  name: string;
+}): VNode {
   const { data: workflow, error } = useRoute<Workflow>(route(namespace, "workflows", name), {
     events: route(namespace, "workflows", name, "watch"),
     after: ({ phase }) => (isFinal(phase) ? undefined : FALLBACK_MS),
@@ -58,16 +66,30 @@ function Details({ workflow }: { workflow: Workflow }): VNode {
   return (
     <>
       <Warnings messages={workflow.warnings} />
-      {run ? <RunPanel workflow={workflow} run={run} lacking={lacking} /> : <Copies workflow={workflow} />}
+      {run ? (
+        <RunPanel workflow={workflow} run={run} lacking={lacking} />
+      ) : (
+        <Copies workflow={workflow} />
+      )}
       {!run && cards.length === 0 && <Notice kind="info">{workflow.message}</Notice>}
       {cards
         .filter(({ type }) => type === "Pod")
         .map((node) => (
-          <StepCard key={node.id} workflow={workflow} node={node} lacking={lacking.rerun} showsOutput>
+          <StepCard
+            key={node.id}
+            workflow={workflow}
+            node={node}
+            lacking={lacking.rerun}
+            showsOutput
+          >
             <button
               type="button"
               onClick={() => {
-                setPlan({ ...planToDebug(node), parameters: plan.parameters, options: plan.options });
+                setPlan({
+                  ...planToDebug(node),
+                  parameters: plan.parameters,
+                  options: plan.options,
+                });
                 document.getElementById("rerun")?.focus();
               }}
             >
@@ -75,8 +97,12 @@ function Details({ workflow }: { workflow: Workflow }): VNode {
             </button>
           </StepCard>
         ))}
-      {more > 0 && <p class="quiet">{`${more} more failed. Choose a step in the table to debug it.`}</p>}
-      {nodes.some(({ stage }) => stage === "running") && <Refused what="open shells" lacking={lacking.shell} />}
+      {more > 0 && (
+        <p class="quiet">{`${more} more failed. Choose a step in the table to debug it.`}</p>
+      )}
+      {nodes.some(({ stage }) => stage === "running") && (
+        <Refused what="open shells" lacking={lacking.shell} />
+      )}
       {hasPauses && <Refused what="release steps" lacking={lacking.release} />}
       {nodes.length === 0 ? (
         <Empty title="No step has started">They will show here as Argo starts them.</Empty>
@@ -93,7 +119,9 @@ function Details({ workflow }: { workflow: Workflow }): VNode {
 
 function Copies({ workflow: { namespace, name } }: { workflow: Workflow }): VNode | null {
   const runs = useRoute<Schema["RunViewList"]>(route(namespace, "debugruns")).data?.items ?? [];
-  const copies = runs.filter((run) => run.original === name && run.workflow).slice(0, MAX_LINKED_RUNS);
+  const copies = runs
+    .filter((run) => run.original === name && run.workflow)
+    .slice(0, MAX_LINKED_RUNS);
   if (copies.length === 0) return null;
   return (
     <nav class="bar" aria-label="Debug runs of this workflow">

@@ -100,8 +100,12 @@ export class Connection {
 
   private connect(): void {
     const { ns, pod, container = "", cmd = "", debug = false } = this.target;
-    const what = this.session ? { session: this.session, offset: this.received } : { pod, container, cmd, debug };
-    const fields = Object.entries({ ns, ...what, ...this.size, acks: true }).map(([name, value]) => [name, `${value}`]);
+    const what = this.session
+      ? { session: this.session, offset: this.received }
+      : { pod, container, cmd, debug };
+    const fields = Object.entries({ ns, ...what, ...this.size, acks: true }).map(
+      ([name, value]) => [name, `${value}`],
+    );
     const address = new URL(`ws/exec?${new URLSearchParams(fields)}`, this.base);
     address.protocol = address.protocol.replace("http", "ws");
     const socket = new WebSocket(address);
@@ -111,17 +115,20 @@ export class Connection {
 
     let exit: Omit<Ending, "closeCode"> | undefined;
     socket.onmessage = ({ data }: MessageEvent<ArrayBuffer | string>) => {
-      const message: ServerMessage | undefined = typeof data === "string" ? JSON.parse(data) : undefined;
+      const message: ServerMessage | undefined =
+        typeof data === "string" ? JSON.parse(data) : undefined;
       if (!message) this.show(new Uint8Array(data as ArrayBuffer));
       else if (message.type === "ready") this.begin(message);
-      else if (message.type === "alive") this.silenceMs = message.seconds * 1000 * MISSED_SIGNS_OF_LIFE;
+      else if (message.type === "alive")
+        this.silenceMs = message.seconds * 1000 * MISSED_SIGNS_OF_LIFE;
       else if (message.type === "exit") exit = message;
       this.expectLife();
     };
     socket.onclose = ({ code }) => {
       this.release();
       // A return can fail for a passing fault of the cluster, with the terminal still held.
-      const isWorthRetrying = code === SERVER_ERROR && this.retries > 0 && this.retries <= RETRY_DELAYS_MS.length;
+      const isWorthRetrying =
+        code === SERVER_ERROR && this.retries > 0 && this.retries <= RETRY_DELAYS_MS.length;
       if (exit && !isWorthRetrying) this.listener.end({ ...exit, closeCode: code });
       else this.retry();
     };
@@ -177,7 +184,8 @@ export class Connection {
   private retry(): void {
     this.droppedAt ??= Date.now();
     if (!this.session || Date.now() - this.droppedAt > GIVE_UP_AFTER_MS) {
-      const advice = "Open stepshell at its configured address, through proxies that allow WebSockets.";
+      const advice =
+        "Open stepshell at its configured address, through proxies that allow WebSockets.";
       const error = this.session
         ? "The connection to stepshell was lost."
         : `The terminal could not connect. ${advice}`;

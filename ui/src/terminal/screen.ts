@@ -33,7 +33,8 @@ export class Screen {
   ) {
     const { terminal } = this;
     const fit = new FitAddon();
-    for (const addon of [fit, this.search, new Unicode11Addon(), new WebLinksAddon()]) terminal.loadAddon(addon);
+    for (const addon of [fit, this.search, new Unicode11Addon(), new WebLinksAddon()])
+      terminal.loadAddon(addon);
     terminal.unicode.activeVersion = "11";
     terminal.open(host);
     fit.fit();
@@ -54,9 +55,12 @@ export class Screen {
     this.connection = connection;
     terminal.onResize(({ cols, rows }) => connection.resize(cols, rows));
     terminal.onData(
-      (text) => (replaying && text.startsWith("\x1b")) || connection.send(new TextEncoder().encode(text)),
+      (text) =>
+        (replaying && text.startsWith("\x1b")) || connection.send(new TextEncoder().encode(text)),
     );
-    terminal.onBinary((text) => connection.send(Uint8Array.from(text, (character) => character.charCodeAt(0))));
+    terminal.onBinary((text) =>
+      connection.send(Uint8Array.from(text, (character) => character.charCodeAt(0))),
+    );
     terminal.attachCustomKeyEventHandler((event) => !this.takes(event));
   }
 
@@ -75,8 +79,13 @@ export class Screen {
     const key = event.key.toLowerCase();
     const isChord = event.metaKey || (event.ctrlKey && event.shiftKey);
     const copies = key === "c" && (isChord || (event.ctrlKey && this.terminal.hasSelection()));
-    const shortcuts: Record<string, () => void> = { f: this.listener.wantsSearch, l: this.listener.wantsToLeave };
-    const act = copies ? () => this.copy() : isChord && (event.shiftKey || key === "f") && shortcuts[key];
+    const shortcuts: Record<string, () => void> = {
+      f: this.listener.wantsSearch,
+      l: this.listener.wantsToLeave,
+    };
+    const act = copies
+      ? () => this.copy()
+      : isChord && (event.shiftKey || key === "f") && shortcuts[key];
     if (!act || event.altKey || event.type !== "keydown") return false;
     event.preventDefault();
     act();

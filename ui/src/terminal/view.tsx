@@ -49,7 +49,9 @@ function SearchBox({ screen, close }: { screen: Screen; close(): void }): VNode 
   // The newest output is the likeliest to be wanted, so a search goes upwards.
   function find(isUpwards: boolean): void {
     const text = input.current?.value ?? "";
-    setFound((isUpwards ? screen.search.findPrevious(text) : screen.search.findNext(text)) || !text);
+    setFound(
+      (isUpwards ? screen.search.findPrevious(text) : screen.search.findNext(text)) || !text,
+    );
   }
   function press(event: KeyboardEvent): void {
     if (event.key === "Enter") find(!event.shiftKey);

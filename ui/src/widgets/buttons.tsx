@@ -36,17 +36,27 @@ export function ActionButton(props: ActionProps): VNode {
       >
         {isSpent ? doneLabel : action.isBusy ? busyLabel : label}
       </button>
-      {isAsking && confirmation && <Confirmation text={confirmation} label={label} answer={answer} />}
+      {isAsking && confirmation && (
+        <Confirmation text={confirmation} label={label} answer={answer} />
+      )}
       <Problem error={action.error} />
     </>
   );
 }
 
-function Confirmation(props: { text: string; label: string; answer(isConfirmed: boolean): void }): VNode {
+function Confirmation(props: {
+  text: string;
+  label: string;
+  answer(isConfirmed: boolean): void;
+}): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} aria-label={props.label} onClose={() => props.answer(dialog.current?.returnValue === "yes")}>
+    <dialog
+      ref={dialog}
+      aria-label={props.label}
+      onClose={() => props.answer(dialog.current?.returnValue === "yes")}
+    >
       <p>{props.text}</p>
       <form method="dialog" class="bar end">
         <button type="submit">Cancel</button>

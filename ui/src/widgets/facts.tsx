@@ -21,12 +21,17 @@ export function TimeLeft({ until }: { until: string }): VNode {
   return <time title={`Until ${until}`}>{duration(Date.parse(until) - useNow())} left</time>;
 }
 
-export function Title(props: { namespace: string; name: string; phase?: string; children?: ComponentChildren }): VNode {
+export function Title(props: {
+  namespace: string;
+  name: string;
+  phase?: string;
+  children?: ComponentChildren;
+}): VNode {
   return (
     <div class="bar">
       <h1>
-        <a href={homeLink(props.namespace)}>{props.namespace}</a> <span class="quiet">/</span> {props.name}{" "}
-        {props.phase && <Phase phase={props.phase} />}
+        <a href={homeLink(props.namespace)}>{props.namespace}</a> <span class="quiet">/</span>{" "}
+        {props.name} {props.phase && <Phase phase={props.phase} />}
       </h1>
       {props.children}
     </div>
@@ -34,7 +39,13 @@ export function Title(props: { namespace: string; name: string; phase?: string; 
 }
 
 /** One entry of a description list. */
-export function Fact({ name, children }: { name: string; children: ComponentChildren }): VNode | null {
+export function Fact({
+  name,
+  children,
+}: {
+  name: string;
+  children: ComponentChildren;
+}): VNode | null {
   if (!children) return null;
   return (
     <>

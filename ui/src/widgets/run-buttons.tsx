@@ -26,7 +26,12 @@ export function ReleaseButton(props: Place & { pod: string; pause: Pause; label:
   );
 }
 
-export function StopButton({ namespace, run, lacking, stopped }: Place & { run: Run; stopped?(): void }): VNode {
+export function StopButton({
+  namespace,
+  run,
+  lacking,
+  stopped,
+}: Place & { run: Run; stopped?(): void }): VNode {
   const isLive = ["Pending", "Running", "Paused"].includes(run.phase);
   const handlers = isLive ? " Exit handlers will not run." : "";
   return (

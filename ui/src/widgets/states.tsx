@@ -3,7 +3,10 @@ import type { ComponentChildren, VNode } from "preact";
 import type { ApiError } from "../api";
 import { asText, missingRule } from "../text";
 
-export function Notice(props: { kind: "error" | "warning" | "info"; children: ComponentChildren }): VNode | null {
+export function Notice(props: {
+  kind: "error" | "warning" | "info";
+  children: ComponentChildren;
+}): VNode | null {
   if (!props.children) return null;
   return (
     <div class={`notice ${props.kind}`} role={props.kind === "error" ? "alert" : "status"}>
@@ -25,7 +28,11 @@ export function Warnings({ messages }: { messages: string[] }): VNode {
 }
 
 /** An ended login is told once, at the top of the page. */
-export function Problem({ error }: { error: Pick<ApiError, "code" | "message"> | undefined }): VNode | null {
+export function Problem({
+  error,
+}: {
+  error: Pick<ApiError, "code" | "message"> | undefined;
+}): VNode | null {
   if (!error || error.code === 401) return null;
   const rule = missingRule(error.message);
   if (!rule) return <Notice kind="error">{error.message}</Notice>;
@@ -42,7 +49,13 @@ export function Problem({ error }: { error: Pick<ApiError, "code" | "message"> |
 }
 
 /** Says before the click that RBAC would refuse. */
-export function Refused({ what, lacking }: { what: string; lacking: string[] | undefined }): VNode | null {
+export function Refused({
+  what,
+  lacking,
+}: {
+  what: string;
+  lacking: string[] | undefined;
+}): VNode | null {
   if (!lacking?.length) return null;
   return (
     <p class="refused">

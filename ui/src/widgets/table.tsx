@@ -26,7 +26,9 @@ interface TableProps {
 export function Table({ noun, headings, rows, marked }: TableProps): VNode {
   const [view, setView] = useState({ search: "", phase: "", page: 0 });
   const search = view.search.trim().toLowerCase();
-  const found = rows.filter(({ words }) => !search || words.some((word) => word?.toLowerCase().includes(search)));
+  const found = rows.filter(
+    ({ words }) => !search || words.some((word) => word?.toLowerCase().includes(search)),
+  );
   const matching = found.filter(({ phase }) => !view.phase || phase === view.phase);
   const counts = new Map(view.phase ? [[view.phase, 0]] : []);
   for (const { phase } of found) counts.set(phase, (counts.get(phase) ?? 0) + 1);
@@ -58,7 +60,9 @@ export function Table({ noun, headings, rows, marked }: TableProps): VNode {
               type="button"
               data-phase={phase}
               aria-pressed={phase === view.phase}
-              onClick={() => setView({ ...view, phase: phase === view.phase ? "" : phase, page: 0 })}
+              onClick={() =>
+                setView({ ...view, phase: phase === view.phase ? "" : phase, page: 0 })
+              }
             >
               {phase} {count}
             </button>
@@ -90,10 +94,18 @@ export function Table({ noun, headings, rows, marked }: TableProps): VNode {
       {lastPage > 0 && (
         <nav class="bar end" aria-label={`Pages of ${noun}`}>
           <span class="quiet">{`${page * PAGE_SIZE + 1}–${page * PAGE_SIZE + shown.length} of ${matching.length}`}</span>
-          <button type="button" disabled={page === 0} onClick={() => setView({ ...view, page: page - 1 })}>
+          <button
+            type="button"
+            disabled={page === 0}
+            onClick={() => setView({ ...view, page: page - 1 })}
+          >
             Previous
           </button>
-          <button type="button" disabled={page === lastPage} onClick={() => setView({ ...view, page: page + 1 })}>
+          <button
+            type="button"
+            disabled={page === lastPage}
+            onClick={() => setView({ ...view, page: page + 1 })}
+          >
             Next
           </button>
         </nav>

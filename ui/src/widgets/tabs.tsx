@@ -8,10 +8,17 @@ interface TabsProps<Id> {
 }
 
 /** One stop for the Tab key; the arrows move within it. */
-export function Tabs<Id extends string | number>({ label, tabs, selected, select }: TabsProps<Id>): VNode {
+export function Tabs<Id extends string | number>({
+  label,
+  tabs,
+  selected,
+  select,
+}: TabsProps<Id>): VNode {
   function move(event: KeyboardEvent, from: number): void {
     const step = { ArrowLeft: tabs.length - 1, ArrowRight: 1 }[event.key];
-    const next = (event.currentTarget as HTMLElement).parentElement?.children[(from + (step ?? 0)) % tabs.length];
+    const next = (event.currentTarget as HTMLElement).parentElement?.children[
+      (from + (step ?? 0)) % tabs.length
+    ];
     if (step !== undefined && next instanceof HTMLElement) next.focus();
   }
   return (

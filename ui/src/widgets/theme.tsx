@@ -10,7 +10,12 @@ export function ThemePicker(): VNode {
     localStorage.setItem(REMEMBERED, scheme);
   }, [scheme]);
   return (
-    <select class="plain" aria-label="Theme" value={scheme} onChange={(event) => setScheme(event.currentTarget.value)}>
+    <select
+      class="plain"
+      aria-label="Theme"
+      value={scheme}
+      onChange={(event) => setScheme(event.currentTarget.value)}
+    >
       <option value="">Auto theme</option>
       <option value="light">Light</option>
       <option value="dark">Dark</option>

@@ -41,21 +41,24 @@ pub(super) fn settle(
         }
         pin_global_outputs(templates, source, warnings);
     }
-    let differing: Vec<&str> =
-        OWN_VALUES.into_iter().filter(|variable| variables::mentions(spec.at("/templates"), variable)).collect();
+    let differing: Vec<&str> = OWN_VALUES
+        .into_iter()
+        .filter(|variable| variables::mentions(spec.at("/templates"), variable))
+        .collect();
     if !differing.is_empty() {
         warnings.add(
             "OwnVariables",
-            format!("{name} reads variables that have the copy's values, not the original's: {}", listing(differing)),
+            format!(
+                "{name} reads variables that have the copy's values, not the original's: {}",
+                listing(differing)
+            ),
         );
     }
     warn_about_volumes(spec, name, warnings);
     let inputs = only.node.inputs.at("/parameters").to_string();
-    for daemon in only
-        .nodes
-        .iter()
-        .filter(|other| !other.pod_ip.is_empty() && other.id != only.node.id && inputs.contains(&other.pod_ip))
-    {
+    for daemon in only.nodes.iter().filter(|other| {
+        !other.pod_ip.is_empty() && other.id != only.node.id && inputs.contains(&other.pod_ip)
+    }) {
         warnings.add(
             "DaemonAddress",
             format!(
@@ -73,24 +76,36 @@ pub(super) fn settle(
         );
     }
     let had_own_hooks = only.nodes.iter().any(|other| {
-        [".onExit", ".hooks."].iter().any(|kind| other.name.starts_with(&format!("{}{kind}", only.node.name)))
+        [".onExit", ".hooks."]
+            .iter()
+            .any(|kind| other.name.starts_with(&format!("{}{kind}", only.node.name)))
     });
     if had_own_hooks && !only.node.boundary_id.is_empty() && !run.skips_exit_handlers() {
         warnings.add(
             "StepHooksSkipped",
-            format!("the hooks of {name} belong to its caller, so only the workflow's own will run"),
+            format!(
+                "the hooks of {name} belong to its caller, so only the workflow's own will run"
+            ),
         );
     }
     Ok(())
 }
 
 fn refuse_collected_inputs(only: &OnlyNode) -> Result<(), Stop> {
-    let outputs = only.nodes.iter().flat_map(|node| node.outputs.items("/artifacts"));
-    let collected: Vec<&str> =
-        outputs.filter(|output| output.at("/deleted") == true).filter_map(isolate::key_of).collect();
+    let outputs = only
+        .nodes
+        .iter()
+        .flat_map(|node| node.outputs.items("/artifacts"));
+    let collected: Vec<&str> = outputs
+        .filter(|output| output.at("/deleted") == true)
+        .filter_map(isolate::key_of)
+        .collect();
     let is_collected = |input: &&Value| {
-        isolate::key_of(input)
-            .is_some_and(|key| collected.iter().any(|gone| key == *gone || key.starts_with(&format!("{gone}/"))))
+        isolate::key_of(input).is_some_and(|key| {
+            collected
+                .iter()
+                .any(|gone| key == *gone || key.starts_with(&format!("{gone}/")))
+        })
     };
     let gone: Vec<&str> = only
         .node
@@ -113,8 +128,13 @@ fn refuse_collected_inputs(only: &OnlyNode) -> Result<(), Stop> {
 fn pin_global_outputs(templates: &mut Value, source: &Source, warnings: &mut Warnings) {
     let before = templates.clone();
     for output in source.workflow.status.outputs.items("/parameters") {
-        if let (Some(name), Some(value)) = (output.text("/name"), scalar_text(output.at("/value"))) {
-            variables::pin(templates, &format!("workflow.outputs.parameters.{name}"), &value);
+        if let (Some(name), Some(value)) = (output.text("/name"), scalar_text(output.at("/value")))
+        {
+            variables::pin(
+                templates,
+                &format!("workflow.outputs.parameters.{name}"),
+                &value,
+            );
         }
     }
     if variables::mentions(&before, "workflow.outputs") {
@@ -123,21 +143,30 @@ fn pin_global_outputs(templates: &mut Value, source: &Source, warnings: &mut War
 }
 
 fn warn_about_volumes(spec: &Value, name: &str, warnings: &mut Warnings) {
-    let fresh: Vec<&str> =
-        spec.items("/volumeClaimTemplates").iter().filter_map(|claim| claim.text("/metadata/name")).collect();
+    let fresh: Vec<&str> = spec
+        .items("/volumeClaimTemplates")
+        .iter()
+        .filter_map(|claim| claim.text("/metadata/name"))
+        .collect();
     if !fresh.is_empty() {
         warnings.add(
             "EmptyVolume",
-            format!("these volumes start empty, without what earlier steps left for {name}: {}", listing(fresh)),
+            format!(
+                "these volumes start empty, without what earlier steps left for {name}: {}",
+                listing(fresh)
+            ),
         );
     }
     let templates = spec.at("/templates").to_string();
-    let volumes = spec
-        .items("/volumes")
-        .iter()
-        .chain(spec.items("/templates").iter().flat_map(|template| template.items("/volumes")));
+    let volumes = spec.items("/volumes").iter().chain(
+        spec.items("/templates")
+            .iter()
+            .flat_map(|template| template.items("/volumes")),
+    );
     let lasting = volumes.filter(|volume| {
-        ["persistentVolumeClaim", "nfs", "hostPath", "csi"].iter().any(|kind| volume.get(kind).is_some())
+        ["persistentVolumeClaim", "nfs", "hostPath", "csi"]
+            .iter()
+            .any(|kind| volume.get(kind).is_some())
     });
     let shared: Vec<&str> = lasting
         .filter_map(|volume| volume.text("/name"))

@@ -27,7 +27,13 @@ impl<'a> Originals<'a> {
         objects: &'a Objects,
         with_new_image: Option<String>,
     ) -> Self {
-        Self { source, only_node, objects, nodes: OnceCell::new(), with_new_image }
+        Self {
+            source,
+            only_node,
+            objects,
+            nodes: OnceCell::new(),
+            with_new_image,
+        }
     }
 
     /// The command and the arguments that this container had. None where its image may be another now.
@@ -39,24 +45,40 @@ impl<'a> Originals<'a> {
         name: &str,
     ) -> Result<Option<[Vec<Value>; 2]>, Stop> {
         let image = spec.at(container).text("/image").unwrap_or_default();
-        let nodes = self.nodes.get_or_init(|| self.source.workflow.nodes().unwrap_or_default());
+        let nodes = self
+            .nodes
+            .get_or_init(|| self.source.workflow.nodes().unwrap_or_default());
         let is_this_template = |node: &&Node| {
             node.type_ == "Pod"
-                && if node.template().is_empty() { node.bare_name() == site.name } else { node.template() == site.name }
+                && if node.template().is_empty() {
+                    node.bare_name() == site.name
+                } else {
+                    node.template() == site.name
+                }
         };
         let is_chosen = |node: &&Node| {
             self.only_node.is_some_and(|only| {
-                only.node.id == node.id || (only.node.type_ == "Retry" && only.node.children.contains(&node.id))
+                only.node.id == node.id
+                    || (only.node.type_ == "Retry" && only.node.children.contains(&node.id))
             })
         };
         let candidates = || nodes.iter().rev().filter(is_this_template);
         let chosen = candidates().find(is_chosen);
-        let pod_name = chosen.or_else(|| candidates().next()).and_then(|node| self.source.workflow.pod_name(node));
-        let Some(pod_name) = pod_name.filter(|_| self.with_new_image.as_deref() != Some(container)) else {
+        let pod_name = chosen
+            .or_else(|| candidates().next())
+            .and_then(|node| self.source.workflow.pod_name(node));
+        let Some(pod_name) = pod_name.filter(|_| self.with_new_image.as_deref() != Some(container))
+        else {
             return Ok(None);
         };
 
-        let pod = require(self.objects, &ArgoObject { kind: ArgoKind::Pod, name: pod_name })?;
+        let pod = require(
+            self.objects,
+            &ArgoObject {
+                kind: ArgoKind::Pod,
+                name: pod_name,
+            },
+        )?;
         let is_ours = pod
             .items("/metadata/ownerReferences")
             .iter()
@@ -64,7 +86,9 @@ impl<'a> Originals<'a> {
         // A mirror may have put its own host before the image's name.
         let has_same_image = |original: &&Value| {
             original.text("/image").is_some_and(|had| {
-                had == image || had.ends_with(&format!("/{image}")) || (image.contains("{{") && chosen.is_some())
+                had == image
+                    || had.ends_with(&format!("/{image}"))
+                    || (image.contains("{{") && chosen.is_some())
             })
         };
         let original = pod
@@ -74,7 +98,10 @@ impl<'a> Originals<'a> {
             .find(has_same_image);
         Ok(original.and_then(|original| {
             let mut words = after_separator(original.items("/command"))?;
-            if words.first().is_some_and(|program| program == agent::PROGRAM) {
+            if words
+                .first()
+                .is_some_and(|program| program == agent::PROGRAM)
+            {
                 words = after_separator(words)?;
             }
             Some([words.to_vec(), original.items("/args").to_vec()])
@@ -83,5 +110,8 @@ impl<'a> Originals<'a> {
 }
 
 fn after_separator(words: &[Value]) -> Option<&[Value]> {
-    words.iter().position(|word| word == "--").map(|separator| &words[separator + 1..])
+    words
+        .iter()
+        .position(|word| word == "--")
+        .map(|separator| &words[separator + 1..])
 }

@@ -32,7 +32,9 @@ interface Entry {
 
 /** A long list is costly to read, so it is read less often. */
 function useList<T>(namespace: string, kind: string): Loaded<List<T>> {
-  return useRoute<List<T>>(route(namespace, kind), { after: ({ items }) => 2000 + 20 * items.length });
+  return useRoute<List<T>>(route(namespace, kind), {
+    after: ({ items }) => 2000 + 20 * items.length,
+  });
 }
 
 function rowOf({ name, phase, createdAt, link, details, action }: Entry): Row {
@@ -65,15 +67,30 @@ interface ListingProps<T> {
   entry(item: T): Entry;
 }
 
-function Listing<T>({ noun, namespace, list: { data, error }, headings, whenEmpty, entry }: ListingProps<T>): VNode {
+function Listing<T>({
+  noun,
+  namespace,
+  list: { data, error },
+  headings,
+  whenEmpty,
+  entry,
+}: ListingProps<T>): VNode {
   return (
     <>
       <Problem error={error} />
       {!data && !error && <Loading />}
-      <Notice kind="warning">{data?.truncated && `Only the first ${data.items.length} ${noun} are shown.`}</Notice>
-      {data?.items.length === 0 && <Empty title={`There are no ${noun} in ${namespace}`}>{whenEmpty}</Empty>}
+      <Notice kind="warning">
+        {data?.truncated && `Only the first ${data.items.length} ${noun} are shown.`}
+      </Notice>
+      {data?.items.length === 0 && (
+        <Empty title={`There are no ${noun} in ${namespace}`}>{whenEmpty}</Empty>
+      )}
       {data && data.items.length > 0 && (
-        <Table noun={noun} headings={["Name", "Phase", "Age", ...headings]} rows={data.items.map(entry).map(rowOf)} />
+        <Table
+          noun={noun}
+          headings={["Name", "Phase", "Age", ...headings]}
+          rows={data.items.map(entry).map(rowOf)}
+        />
       )}
     </>
   );

@@ -23,7 +23,11 @@ export function NoShellHere(props: ClosedProps): VNode {
     return (
       <Empty title="This pod is pending">
         The shell opens by itself when the pod runs.{" "}
-        {running && <a href={shellLink(namespace, name, { container: running })}>Enter init container {running} now</a>}
+        {running && (
+          <a href={shellLink(namespace, name, { container: running })}>
+            Enter init container {running} now
+          </a>
+        )}
       </Empty>
     );
   }
@@ -45,8 +49,12 @@ export function NoShellHere(props: ClosedProps): VNode {
 
 function Rerun({ namespace, name, pod, workflow: named }: ClosedProps): VNode | null {
   // Argo names a pod after its workflow.
-  const all = useRoute<Schema["WorkflowRowList"]>(named || pod ? undefined : route(namespace, "workflows")).data;
-  const fitting = all?.items.map((workflow) => workflow.name).filter((start) => `${name}-`.startsWith(`${start}-`));
+  const all = useRoute<Schema["WorkflowRowList"]>(
+    named || pod ? undefined : route(namespace, "workflows"),
+  ).data;
+  const fitting = all?.items
+    .map((workflow) => workflow.name)
+    .filter((start) => `${name}-`.startsWith(`${start}-`));
   const owner = named ?? fitting?.sort().at(-1);
   const workflow = useRoute<Workflow>(owner && route(namespace, "workflows", owner)).data;
   const lacking = useLacking(namespace).rerun;

@@ -36,7 +36,11 @@ export function Files(place: Place): VNode {
         onInput={(event) => setPath(event.currentTarget.value)}
       />
       <div class="bar">
-        <ActionButton label="Download" busyLabel="Downloading…" act={() => download(fileAddress(place, path))} />
+        <ActionButton
+          label="Download"
+          busyLabel="Downloading…"
+          act={() => download(fileAddress(place, path))}
+        />
         <button type="button" disabled={uploading.isBusy} onClick={() => picker.current?.click()}>
           Upload
         </button>

@@ -30,7 +30,11 @@ export function Pane(props: PaneProps): VNode {
   function end(ending: Ending): void {
     if (ending.closeCode === UNAUTHENTICATED) dispatchEvent(new Event(LOGIN_ENDED));
     // A paused step's pod is a copy, so adding a container to it needs no asking.
-    if (ending.reason === "NoShell" && !tab.debug && pod.pauses.some(({ container }) => container === tab.container)) {
+    if (
+      ending.reason === "NoShell" &&
+      !tab.debug &&
+      pod.pauses.some(({ container }) => container === tab.container)
+    ) {
       tabs.open({ container: tab.container, cmd: tab.cmd, debug: true }, tab.id);
     } else {
       tabs.update(tab.id, { hasEnded: true });
@@ -65,7 +69,9 @@ export function Pane(props: PaneProps): VNode {
         isActive={isActive}
         isSearching={isActive && isSearching}
         setSearching={setSearching}
-        leave={() => document.querySelector<HTMLElement>('.console [aria-selected="true"]')?.focus()}
+        leave={() =>
+          document.querySelector<HTMLElement>('.console [aria-selected="true"]')?.focus()
+        }
       />
     </div>
   );
@@ -73,11 +79,13 @@ export function Pane(props: PaneProps): VNode {
 
 function Ended({ pod, tab, tabs, lacking, ending }: PaneProps & { ending: Ending }): VNode {
   const { container, debug } = tab;
-  if (ending.closeCode === FORBIDDEN) return <Problem error={{ code: 403, message: ending.error }} />;
+  if (ending.closeCode === FORBIDDEN)
+    return <Problem error={{ code: 403, message: ending.error }} />;
   if (ending.reason === "NoShell" && !debug) {
     return (
       <Notice kind="info">
-        This image has no shell. A debug container beside it has one, and sees its files and processes.
+        This image has no shell. A debug container beside it has one, and sees its files and
+        processes.
         <button
           type="button"
           class="primary"
@@ -92,7 +100,8 @@ function Ended({ pod, tab, tabs, lacking, ending }: PaneProps & { ending: Ending
   }
   return (
     <Notice kind={ending.error ? "error" : "info"}>
-      {asText(ending.error) || `The ${tab.cmd ? "command" : "shell"} exited with code ${ending.code}.`}
+      {asText(ending.error) ||
+        `The ${tab.cmd ? "command" : "shell"} exited with code ${ending.code}.`}
       {pod.phase === "Running" && ending.closeCode !== UNAUTHENTICATED && (
         <button type="button" onClick={() => tabs.open({ container, debug }, tab.id)}>
           New shell

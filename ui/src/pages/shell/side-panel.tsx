@@ -21,7 +21,8 @@ interface PanelProps {
 export function SidePanel(props: PanelProps): VNode {
   const { pod } = props;
   // A debug container is there for its target's sake.
-  const container = pod.ephemeralContainers.find(({ name }) => name === props.container)?.target ?? props.container;
+  const container =
+    pod.ephemeralContainers.find(({ name }) => name === props.container)?.target ?? props.container;
   const step = pod.steps.find((step) => step.container === container);
   return (
     <aside class="card" aria-label="Details">
@@ -60,7 +61,11 @@ export function SidePanel(props: PanelProps): VNode {
 }
 
 /** Its content loads only when it is open. */
-function Section(props: { title: string; startsOpen?: boolean; children: ComponentChildren }): VNode {
+function Section(props: {
+  title: string;
+  startsOpen?: boolean;
+  children: ComponentChildren;
+}): VNode {
   const [isOpen, setOpen] = useState(props.startsOpen ?? false);
   return (
     <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
@@ -70,7 +75,13 @@ function Section(props: { title: string; startsOpen?: boolean; children: Compone
   );
 }
 
-function PodFacts({ pod, container, target, tabs, lacking }: PanelProps & { target: string }): VNode {
+function PodFacts({
+  pod,
+  container,
+  target,
+  tabs,
+  lacking,
+}: PanelProps & { target: string }): VNode {
   const containers = [...pod.containers, ...pod.initContainers, ...pod.ephemeralContainers];
   return (
     <>
@@ -89,7 +100,9 @@ function PodFacts({ pod, container, target, tabs, lacking }: PanelProps & { targ
             ))}
           </select>
         </Fact>
-        <Fact name="Image">{asText(containers.find(({ name }) => name === container)?.image ?? "")}</Fact>
+        <Fact name="Image">
+          {asText(containers.find(({ name }) => name === container)?.image ?? "")}
+        </Fact>
         <Fact name="Node">{pod.nodeName}</Fact>
         <Fact name="Age">
           <Age since={pod.createdAt} />

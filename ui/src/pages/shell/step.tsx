@@ -64,13 +64,18 @@ export function StepFacts({ pod, step }: { pod: Pod; step: Schema["Step"] }): VN
         type="button"
         class="link code"
         title="Download"
-        onClick={() => saving.run(() => download(fileAddress({ pod, container: step.container }, path)))}
+        onClick={() =>
+          saving.run(() => download(fileAddress({ pod, container: step.container }, path)))
+        }
       >
         {asText(path)}
       </button>
     </div>
   );
-  const inputs = [...step.parameters.map((line) => <div key={line}>{asText(line)}</div>), ...step.inputs.map(file)];
+  const inputs = [
+    ...step.parameters.map((line) => <div key={line}>{asText(line)}</div>),
+    ...step.inputs.map(file),
+  ];
   return (
     <>
       {step.command.length > 0 && <pre>{asText(commandLine(step.command))}</pre>}

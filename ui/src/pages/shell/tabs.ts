@@ -42,18 +42,27 @@ export function useTerminalTabs({ namespace, name }: Pod, first: Wish | undefine
     first?.session ? session === first.session : container === first?.container && !cmd;
   const [all, setAll] = useState(() => {
     const stored: Wish[] = JSON.parse(sessionStorage.getItem(storageKey) ?? "[]");
-    return (!first || stored.some(isFirst) ? stored : [...stored, first]).slice(-MAX_TABS).map(make);
+    return (!first || stored.some(isFirst) ? stored : [...stored, first])
+      .slice(-MAX_TABS)
+      .map(make);
   });
   const [selected, select] = useState(all.find(isFirst)?.id);
   const active = all.find(({ id }) => id === selected) ?? all.at(-1);
 
   useEffect(() => {
     // Only what has a session is stored, so that coming back never runs a command again.
-    sessionStorage.setItem(storageKey, JSON.stringify(all.filter(({ session, hasEnded }) => session && !hasEnded)));
+    sessionStorage.setItem(
+      storageKey,
+      JSON.stringify(all.filter(({ session, hasEnded }) => session && !hasEnded)),
+    );
     // A link's command stays in the address until the user has answered it.
     if (!active || !first) return;
     const session = active.hasEnded ? undefined : active.session;
-    history.replaceState(null, "", shellLink(namespace, name, { container: active.container, session }));
+    history.replaceState(
+      null,
+      "",
+      shellLink(namespace, name, { container: active.container, session }),
+    );
   }, [all, active, !first]);
 
   return {
@@ -63,10 +72,13 @@ export function useTerminalTabs({ namespace, name }: Pod, first: Wish | undefine
     select,
     open(wish, replacing) {
       const tab = make(wish);
-      setAll((old) => (replacing ? old.map((other) => (other.id === replacing ? tab : other)) : [...old, tab]));
+      setAll((old) =>
+        replacing ? old.map((other) => (other.id === replacing ? tab : other)) : [...old, tab],
+      );
       select(tab.id);
     },
-    update: (id, change) => setAll((old) => old.map((tab) => (tab.id === id ? { ...tab, ...change } : tab))),
+    update: (id, change) =>
+      setAll((old) => old.map((tab) => (tab.id === id ? { ...tab, ...change } : tab))),
     close: (id) => setAll((old) => old.filter((tab) => tab.id !== id)),
   };
 }

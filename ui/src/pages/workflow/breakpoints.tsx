@@ -8,7 +8,12 @@ const MOMENTS: [When, string][] = [
 ];
 
 /** With no templates, it stands for every step. */
-export function Breakpoints({ of, templates, plan, setPlan }: Planning & { of: string; templates: Template[] }): VNode {
+export function Breakpoints({
+  of,
+  templates,
+  plan,
+  setPlan,
+}: Planning & { of: string; templates: Template[] }): VNode {
   return (
     <fieldset class="toggles" aria-label={`Breakpoints of ${of}`}>
       {MOMENTS.map(([when, label]) => (

@@ -6,7 +6,12 @@ import { asText } from "../../text";
 import { type Plan, type Planning, typedOr } from "./plan";
 
 /** A text area, because an input would drop the line breaks of a value. */
-function Field(props: { label: string; value: string; hint?: string; set(value: string): void }): VNode {
+function Field(props: {
+  label: string;
+  value: string;
+  hint?: string;
+  set(value: string): void;
+}): VNode {
   const id = useId();
   return (
     <>
@@ -62,7 +67,12 @@ export function Overrides({ node, plan, setPlan }: Planning & { node: WorkflowNo
         typed={plan.inputs}
         setTyped={(inputs) => setPlan({ ...plan, inputs })}
       />
-      <Field label="Image" hint="as it was" value={plan.image} set={(image) => setPlan({ ...plan, image })} />
+      <Field
+        label="Image"
+        hint="as it was"
+        value={plan.image}
+        set={(image) => setPlan({ ...plan, image })}
+      />
       <Field
         label="Variables"
         hint="NAME=value, one a line"
@@ -77,7 +87,8 @@ export function Overrides({ node, plan, setPlan }: Planning & { node: WorkflowNo
 
 export function Options({ plan, setPlan }: Planning): VNode {
   const { agent, templateSource, outputs, exitHandlers, lifetimeSeconds } = plan.options;
-  const set = (change: Plan["options"]): void => setPlan({ ...plan, options: { ...plan.options, ...change } });
+  const set = (change: Plan["options"]): void =>
+    setPlan({ ...plan, options: { ...plan.options, ...change } });
   const box = (label: string, isChecked: boolean, change: Plan["options"]): VNode => (
     <label>
       <input type="checkbox" checked={isChecked} onChange={() => set(change)} />
@@ -91,8 +102,12 @@ export function Options({ plan, setPlan }: Planning): VNode {
       {box("Use today's WorkflowTemplates", !!templateSource, {
         templateSource: templateSource ? undefined : "Current",
       })}
-      {box("Write artifacts where the original did", !!outputs, { outputs: outputs ? undefined : "Original" })}
-      {box("Run exit handlers and hooks", runsHandlers, { exitHandlers: runsHandlers ? "Skip" : "Run" })}
+      {box("Write artifacts where the original did", !!outputs, {
+        outputs: outputs ? undefined : "Original",
+      })}
+      {box("Run exit handlers and hooks", runsHandlers, {
+        exitHandlers: runsHandlers ? "Skip" : "Run",
+      })}
       <label>
         End it after
         <input
@@ -100,7 +115,11 @@ export function Options({ plan, setPlan }: Planning): VNode {
           min={1}
           placeholder="240"
           value={lifetimeSeconds ? lifetimeSeconds / 60 : ""}
-          onInput={(event) => set({ lifetimeSeconds: Math.round(event.currentTarget.valueAsNumber) * 60 || undefined })}
+          onInput={(event) =>
+            set({
+              lifetimeSeconds: Math.round(event.currentTarget.valueAsNumber) * 60 || undefined,
+            })
+          }
         />
         minutes
       </label>

@@ -32,16 +32,23 @@ export function Graph({ nodes, selected, select }: GraphProps): VNode {
     const rank = ({ node }: Box): number => (node ? urgency(node) : Infinity);
     const [first] = [...boxes].sort((a, b) => rank(a) - rank(b));
     const view = frame.current;
-    if (first && view) view.scrollTo(middle(first) - view.clientWidth / 2, top(first) - view.clientHeight / 2);
+    if (first && view)
+      view.scrollTo(middle(first) - view.clientWidth / 2, top(first) - view.clientHeight / 2);
   }, []);
 
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
     <section ref={frame} class="card graph" aria-label="Graph of the steps" tabIndex={0}>
-      {rowCount > MAX_ROWS && <p class="quiet">{`Levels ${firstRow + 1}–${firstRow + MAX_ROWS} of ${rowCount}`}</p>}
-      <div style={`width:${width}px;height:${height}px;--width:${BOX.width}px;--height:${BOX.height}px`}>
+      {rowCount > MAX_ROWS && (
+        <p class="quiet">{`Levels ${firstRow + 1}–${firstRow + MAX_ROWS} of ${rowCount}`}</p>
+      )}
+      <div
+        style={`width:${width}px;height:${height}px;--width:${BOX.width}px;--height:${BOX.height}px`}
+      >
         <svg width={width} height={height} aria-hidden="true">
-          <path d={boxes.flatMap((box) => box.parents.map((parent) => line(parent, box))).join("")} />
+          <path
+            d={boxes.flatMap((box) => box.parents.map((parent) => line(parent, box))).join("")}
+          />
         </svg>
         {boxes.map((box) => {
           const { key, node, count } = box;

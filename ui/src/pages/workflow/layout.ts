@@ -39,11 +39,15 @@ export function layOut(nodes: WorkflowNode[]): Layout {
   const firstRow = Math.max(0, Math.min(centred, rows.length - MAX_ROWS));
 
   const boxOf = new Map<string, Box>();
-  const boxRows = rows.slice(firstRow, firstRow + MAX_ROWS).map((members, row) => fillRow(members, row, boxOf));
+  const boxRows = rows
+    .slice(firstRow, firstRow + MAX_ROWS)
+    .map((members, row) => fillRow(members, row, boxOf));
   connect(ordered, boxOf);
   for (const row of boxRows) {
     const pull = ({ node, parents }: Box): number =>
-      node ? parents.reduce((sum, { column }) => sum + column, 0) / (parents.length || 1) : MAX_PER_ROW;
+      node
+        ? parents.reduce((sum, { column }) => sum + column, 0) / (parents.length || 1)
+        : MAX_PER_ROW;
     row.sort((a, b) => pull(a) - pull(b));
     for (const [index, box] of row.entries()) box.column = index - (row.length - 1) / 2;
   }
@@ -54,7 +58,8 @@ export function layOut(nodes: WorkflowNode[]): Layout {
 function inOrder(nodes: WorkflowNode[]): { ordered: WorkflowNode[]; depths: Map<string, number> } {
   const byId = new Map(nodes.map((node) => [node.id, node]));
   const waiting = new Map<string, number>();
-  for (const { children } of nodes) for (const id of children) waiting.set(id, (waiting.get(id) ?? 0) + 1);
+  for (const { children } of nodes)
+    for (const id of children) waiting.set(id, (waiting.get(id) ?? 0) + 1);
   const ordered = nodes.filter(({ id }) => !waiting.has(id));
   const depths = new Map<string, number>();
   for (const node of ordered) {
@@ -71,10 +76,18 @@ function inOrder(nodes: WorkflowNode[]): { ordered: WorkflowNode[]; depths: Map<
 function fillRow(members: WorkflowNode[], row: number, boxOf: Map<string, Box>): Box[] {
   const room = members.length > MAX_PER_ROW ? MAX_PER_ROW - 1 : MAX_PER_ROW;
   const shown = new Set([...members].sort((a, b) => urgency(a) - urgency(b)).slice(0, room));
-  const rest: Box = { key: `rest of ${row}`, count: members.length - shown.size, row, column: 0, parents: [] };
+  const rest: Box = {
+    key: `rest of ${row}`,
+    count: members.length - shown.size,
+    row,
+    column: 0,
+    parents: [],
+  };
   const boxes: Box[] = [];
   for (const node of members) {
-    const box = shown.has(node) ? { key: node.id, node, count: 1, row, column: 0, parents: [] } : rest;
+    const box = shown.has(node)
+      ? { key: node.id, node, count: 1, row, column: 0, parents: [] }
+      : rest;
     boxOf.set(node.id, box);
     if (box !== rest) boxes.push(box);
   }

@@ -16,7 +16,10 @@ export interface Plan {
   /** Lines of NAME=value. */
   env: string;
   limits: Record<string, string>;
-  options: Pick<RunSpec, "agent" | "templateSource" | "outputs" | "exitHandlers" | "lifetimeSeconds">;
+  options: Pick<
+    RunSpec,
+    "agent" | "templateSource" | "outputs" | "exitHandlers" | "lifetimeSeconds"
+  >;
 }
 
 export interface Planning {
@@ -35,7 +38,9 @@ export const NEW_PLAN: Plan = {
 };
 
 export function templateLabel({ name, templateRef }: Template): string {
-  return templateRef ? `${name} (${templateRef.clusterScope ? "cluster " : ""}${templateRef.name})` : name;
+  return templateRef
+    ? `${name} (${templateRef.clusterScope ? "cluster " : ""}${templateRef.name})`
+    : name;
 }
 
 /** An inline template goes by its step's name. */
@@ -45,7 +50,9 @@ export function templatesOf(node: WorkflowNode, all: Template[]): Template[] {
 }
 
 function isAbout({ template }: Plan["stops"][number], templates: Template[]): boolean {
-  return template ? templates.map(templateLabel).includes(templateLabel(template)) : templates.length === 0;
+  return template
+    ? templates.map(templateLabel).includes(templateLabel(template))
+    : templates.length === 0;
 }
 
 export function isSet(plan: Plan, when: When, templates: Template[]): boolean {
@@ -54,7 +61,8 @@ export function isSet(plan: Plan, when: When, templates: Template[]): boolean {
 
 export function toggled(plan: Plan, when: When, templates: Template[]): Plan {
   const others = plan.stops.filter((stop) => stop.when !== when || !isAbout(stop, templates));
-  const added = templates.length > 0 ? templates.map((template) => ({ when, template })) : [{ when }];
+  const added =
+    templates.length > 0 ? templates.map((template) => ({ when, template })) : [{ when }];
   return { ...plan, stops: isSet(plan, when, templates) ? others : [...others, ...added] };
 }
 
@@ -66,7 +74,9 @@ export function planToDebug(node: WorkflowNode): Plan {
 
 export function specOf(workflow: Pick<Workflow, "name" | "parameters">, plan: Plan): RunSpec {
   const breakpoints = [...new Set(plan.stops.map(({ when }) => when))].map((when) => {
-    const templates = plan.stops.filter((stop) => stop.when === when).map(({ template }) => template);
+    const templates = plan.stops
+      .filter((stop) => stop.when === when)
+      .map(({ template }) => template);
     return templates.every((template) => template !== undefined) ? { when, templates } : { when };
   });
   const overrides = plan.node && {
@@ -93,16 +103,25 @@ function variable(line: string): Schema["Variable"] {
   return { name: name.trim(), value: value.join("=") };
 }
 
-export function typedOr({ name, value }: Schema["Parameter"], typed: Record<string, string>): string {
+export function typedOr(
+  { name, value }: Schema["Parameter"],
+  typed: Record<string, string>,
+): string {
   return Object.hasOwn(typed, name) ? (typed[name] ?? value) : value;
 }
 
-function changed(originals: Schema["Parameter"][], typed: Record<string, string>): Schema["Parameter"][] {
-  return originals.flatMap((old) => (typedOr(old, typed) === old.value ? [] : { ...old, value: typedOr(old, typed) }));
+function changed(
+  originals: Schema["Parameter"][],
+  typed: Record<string, string>,
+): Schema["Parameter"][] {
+  return originals.flatMap((old) =>
+    typedOr(old, typed) === old.value ? [] : { ...old, value: typedOr(old, typed) },
+  );
 }
 
 /** Leaves out the fields that say nothing. */
 function compact<T extends object>(fields: T): T {
-  const isEmpty = (value: unknown): boolean => ["{}", "[]", '""', undefined].includes(JSON.stringify(value));
+  const isEmpty = (value: unknown): boolean =>
+    ["{}", "[]", '""', undefined].includes(JSON.stringify(value));
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value))) as T;
 }

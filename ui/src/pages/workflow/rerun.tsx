@@ -8,19 +8,27 @@ import { Options, Overrides, Values } from "./fields";
 import { type Planning, specOf, templateLabel } from "./plan";
 import { Submit } from "./submit";
 
-export function RerunPanel(props: Planning & { workflow: Workflow; lacking: string[] | undefined }): VNode {
+export function RerunPanel(
+  props: Planning & { workflow: Workflow; lacking: string[] | undefined },
+): VNode {
   const { workflow, plan, setPlan, lacking } = props;
   const spec = specOf(workflow, plan);
   // A copy may hold just one step of its original.
   const whole = workflow.debugOf ? "this copy" : "the whole workflow";
-  const chosen = new Set(plan.stops.flatMap(({ template }) => (template ? templateLabel(template) : [])));
+  const chosen = new Set(
+    plan.stops.flatMap(({ template }) => (template ? templateLabel(template) : [])),
+  );
   const [copy, setCopy] = useState<{ spec: string; yaml: string; isInClipboard: boolean }>();
 
   async function copyAsYaml(): Promise<void> {
     const yaml = await manifest(workflow, spec);
     // A page that is served without TLS has no clipboard.
     const written = navigator.clipboard?.writeText(yaml).then(() => true);
-    setCopy({ spec: JSON.stringify(spec), yaml, isInClipboard: (await written?.catch(() => false)) ?? false });
+    setCopy({
+      spec: JSON.stringify(spec),
+      yaml,
+      isInClipboard: (await written?.catch(() => false)) ?? false,
+    });
   }
 
   return (
@@ -50,7 +58,11 @@ export function RerunPanel(props: Planning & { workflow: Workflow; lacking: stri
           {workflow.templates.map((template) => (
             <>
               <span>{templateLabel(template)}</span>
-              <Breakpoints of={`template ${templateLabel(template)}`} templates={[template]} {...{ plan, setPlan }} />
+              <Breakpoints
+                of={`template ${templateLabel(template)}`}
+                templates={[template]}
+                {...{ plan, setPlan }}
+              />
             </>
           ))}
         </div>
@@ -61,11 +73,15 @@ export function RerunPanel(props: Planning & { workflow: Workflow; lacking: stri
       </details>
       <Submit namespace={workflow.namespace} spec={spec} label="Re-run" lacking={lacking}>
         <ActionButton label="Copy as YAML" busyLabel="Copy as YAML" act={copyAsYaml} />
-        <span class="quiet">The original stays as it is, but what a step's own code writes or sends is real.</span>
+        <span class="quiet">
+          The original stays as it is, but what a step's own code writes or sends is real.
+        </span>
       </Submit>
       {copy?.spec === JSON.stringify(spec) && (
         <figure>
-          <figcaption aria-live="polite">{copy.isInClipboard ? "Copied. " : ""}For kubectl apply, or Git:</figcaption>
+          <figcaption aria-live="polite">
+            {copy.isInClipboard ? "Copied. " : ""}For kubectl apply, or Git:
+          </figcaption>
           <pre class="selectable">{copy.yaml}</pre>
         </figure>
       )}
@@ -77,5 +93,8 @@ async function manifest({ namespace, name }: Workflow, spec: RunSpec): Promise<s
   const { stringify } = await import("yaml");
   const metadata = { name: `debug-${name}`, namespace };
   // kubectl reads YAML 1.1, in which a bare `no` is not a string.
-  return stringify({ apiVersion: "stepshell.io/v1alpha1", kind: "DebugRun", metadata, spec }, { version: "1.1" });
+  return stringify(
+    { apiVersion: "stepshell.io/v1alpha1", kind: "DebugRun", metadata, spec },
+    { version: "1.1" },
+  );
 }

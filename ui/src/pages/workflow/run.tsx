@@ -12,7 +12,11 @@ import { isFinal, phaseOfWorkflow } from "./nodes";
 
 const STAGES = ["scheduling", "pulling", "running", "paused"];
 
-export function RunPanel(props: { workflow: Workflow; run: Run; lacking: Partial<Lacking> }): VNode {
+export function RunPanel(props: {
+  workflow: Workflow;
+  run: Run;
+  lacking: Partial<Lacking>;
+}): VNode {
   const { workflow, run, lacking } = props;
   const { namespace } = workflow;
   const pauses = workflow.nodes.flatMap(({ podName, pauses }) =>
@@ -30,10 +34,12 @@ export function RunPanel(props: { workflow: Workflow; run: Run; lacking: Partial
 
   async function releaseAll(): Promise<void> {
     const failures: unknown[] = [];
-    for (const { pod, pause } of pauses) await release(namespace, pod, pause).catch((error) => failures.push(error));
+    for (const { pod, pause } of pauses)
+      await release(namespace, pod, pause).catch((error) => failures.push(error));
     if (failures.length > 0) throw failures[0];
   }
-  const leave = (): void => location.assign(run.original ? workflowLink(namespace, run.original) : homeLink(namespace));
+  const leave = (): void =>
+    location.assign(run.original ? workflowLink(namespace, run.original) : homeLink(namespace));
 
   return (
     <section class="card panel toned" data-phase={phaseOfWorkflow(workflow)} aria-label="Debug run">
@@ -47,7 +53,12 @@ export function RunPanel(props: { workflow: Workflow; run: Run; lacking: Partial
           </span>
         </div>
         {pauses.length > 1 && (
-          <ActionButton label="Release all" busyLabel="Releasing…" lacking={lacking.release} act={releaseAll} />
+          <ActionButton
+            label="Release all"
+            busyLabel="Releasing…"
+            lacking={lacking.release}
+            act={releaseAll}
+          />
         )}
         <StopButton namespace={namespace} run={run} lacking={lacking.stop} stopped={leave} />
       </div>
@@ -81,7 +92,11 @@ function Progress({ workflow }: { workflow: Workflow }): VNode {
   return (
     <ol class="progress" aria-label="On the way to the shell">
       {STAGES.map((name, index) => (
-        <li key={name} class={index < reached ? "done" : undefined} aria-current={index === reached && "step"}>
+        <li
+          key={name}
+          class={index < reached ? "done" : undefined}
+          aria-current={index === reached && "step"}
+        >
           <span class={index === reached ? "spinner" : "dot"} /> {name}
         </li>
       ))}

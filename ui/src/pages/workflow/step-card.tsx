@@ -30,7 +30,9 @@ export function StepCard({ workflow, node, lacking, showsOutput, children }: Ste
         lacking={lacking}
       >
         {children}
-        <span class="quiet">Runs a copy of this step alone, and opens a shell when its command has ended.</span>
+        <span class="quiet">
+          Runs a copy of this step alone, and opens a shell when its command has ended.
+        </span>
       </Submit>
       {/* It loads later, and must not move the button. */}
       {showsOutput && node.podName && node.containers.includes("main") && isFinal(node.phase) && (

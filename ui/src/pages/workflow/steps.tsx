@@ -33,7 +33,14 @@ export function StepTable(props: StepTableProps): VNode {
   );
 }
 
-function Cells({ workflow, node, lacking, plan, setPlan, select }: StepTableProps & { node: WorkflowNode }): VNode {
+function Cells({
+  workflow,
+  node,
+  lacking,
+  plan,
+  setPlan,
+  select,
+}: StepTableProps & { node: WorkflowNode }): VNode {
   const { namespace } = workflow;
   const name = asText(node.displayName);
   const pod = node.stage === "running" ? node.podName : null;
@@ -48,7 +55,9 @@ function Cells({ workflow, node, lacking, plan, setPlan, select }: StepTableProp
         ) : (
           name
         )}
-        <small>{node.podName ? `${node.podName}${node.podExists ? "" : " (gone)"}` : node.type}</small>
+        <small>
+          {node.podName ? `${node.podName}${node.podExists ? "" : " (gone)"}` : node.type}
+        </small>
       </th>
       <td>
         <Phase phase={phaseOf(node)} />

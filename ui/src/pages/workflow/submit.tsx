@@ -43,7 +43,10 @@ export function Submit({ namespace, spec, label, lacking, children }: SubmitProp
   );
 }
 
-function usePreview(namespace: string, spec: RunSpec): Loaded<Schema["Preview"]> & { isCurrent: boolean } {
+function usePreview(
+  namespace: string,
+  spec: RunSpec,
+): Loaded<Schema["Preview"]> & { isCurrent: boolean } {
   const asked = JSON.stringify(spec);
   const [answer, setAnswer] = useState<Loaded<Schema["Preview"]> & { asked?: string }>({});
   const delay = useRef(0);
