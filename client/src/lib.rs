@@ -1,0 +1,1 @@
+//! What a user does, once for the page and the command line.

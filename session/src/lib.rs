@@ -1,0 +1,1 @@
+//! One terminal as a state machine, with no I/O.
