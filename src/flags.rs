@@ -12,12 +12,10 @@ use stepshell_operator::NamespacedName;
 use tracing::Level;
 
 use crate::cli;
+pub use crate::defaults::{DEFAULT_AGENT_IMAGE, DEFAULT_COMMAND, DEFAULT_DEBUG_TTL_SECONDS};
+pub use crate::duration::duration;
 use crate::listen::ListenAddress;
 use crate::manifests::Part;
-
-pub const DEFAULT_AGENT_IMAGE: &str = concat!("stepshell-agent:", env!("CARGO_PKG_VERSION"));
-pub const DEFAULT_DEBUG_TTL_SECONDS: i32 = 3600;
-pub const DEFAULT_COMMAND: &str = "/bin/sh -c 'export TERM=xterm-256color; command -v bash >/dev/null 2>&1 && exec bash || exec sh'";
 
 /// A debugger for Argo Workflows. With no subcommand, runs the web server and the operator together.
 #[derive(Parser)]
@@ -79,6 +77,9 @@ pub struct SharedFlags {
     /// The credentials of stepshell's own ServiceAccount. The default is the pod's
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<OsString>,
+    /// What a terminal runs by default, quoted as for a shell
+    #[arg(long = "exec.default-command", value_name = "COMMAND", default_value = DEFAULT_COMMAND)]
+    pub default_command: String,
     /// How long a finished debug workflow is kept
     #[arg(long = "argo.debug-ttl", value_name = "SECONDS", default_value_t = DEFAULT_DEBUG_TTL_SECONDS, value_parser = value_parser!(i32).range(0..))]
     pub debug_ttl: i32,
@@ -120,9 +121,6 @@ pub struct WebFlags {
     /// Also offer those whose RoleBindings name the user. It needs the right to list and watch RoleBindings
     #[arg(long = "namespaces.discover", default_value_t = false)]
     pub discover_namespaces: bool,
-    /// What a terminal runs by default, quoted as for a shell
-    #[arg(long = "exec.default-command", value_name = "COMMAND", default_value = DEFAULT_COMMAND)]
-    pub default_command: String,
     /// How long a terminal waits for its client to come back
     #[arg(long = "terminal.grace", value_name = "DURATION", default_value = "2m", value_parser = duration)]
     pub grace: SignedDuration,
@@ -358,14 +356,6 @@ fn address_range(text: &str) -> Result<IpNet, &'static str> {
     text.parse()
         .or_else(|_| single())
         .map_err(|_| "give an address or a range, such as 10.0.0.0/8")
-}
-
-pub fn duration(text: &str) -> Result<SignedDuration, &'static str> {
-    let allowed = SignedDuration::from_secs(1)..=SignedDuration::from_hours(365 * 24);
-    text.parse()
-        .ok()
-        .filter(|duration| allowed.contains(duration))
-        .ok_or("give a duration from 1s to 8760h, such as 8h or 1h30m")
 }
 
 /// Groups from LDAP have commas in their names, so a JSON list is taken too.

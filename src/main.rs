@@ -1,6 +1,8 @@
 //! The `stepshell` binary: flags, subcommands and wiring.
 
 mod cli;
+mod defaults;
+mod duration;
 mod flags;
 mod listen;
 mod manifests;

@@ -40,7 +40,7 @@ pub async fn run(
     });
     let web = web.transpose()?;
     let operator = operator.map(|flags| {
-        let (webhook_address, settings) = settings::operator(&shared, flags);
+        let (webhook_address, settings) = settings::operator(&shared, flags)?;
         anyhow::Ok((
             Operator::new(&connection, settings, auditor.clone(), &mut registry),
             webhook_address.map(ListenAddress::bind).transpose()?,

@@ -1,7 +1,8 @@
 //! From flags to each half's settings, refusing combinations that are incomplete or unsafe.
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use stepshell_access::Identity;
+use stepshell_crds::{MAX_ARGUMENT_CHARS, MAX_COMMAND_WORDS};
 use stepshell_frontend_server::{
     self as frontend, AuthSettings, ClaimMapping, ProviderSettings, SessionKey, Site,
     TerminalSettings, is_local_host,
@@ -14,7 +15,7 @@ use crate::listen::ListenAddress;
 pub fn operator(
     shared: &SharedFlags,
     flags: OperatorFlags,
-) -> (Option<ListenAddress>, stepshell_operator::Settings) {
+) -> anyhow::Result<(Option<ListenAddress>, stepshell_operator::Settings)> {
     let OperatorFlags {
         debug_image,
         allowed_debug_images,
@@ -31,6 +32,7 @@ pub fn operator(
             .map(|site| site.base_url().to_owned()),
         debug_image,
         allowed_debug_images: without_blanks(&allowed_debug_images),
+        default_command: default_command_for_status(shared)?,
         debug_ttl_seconds: shared.debug_ttl,
         max_lifetime_seconds: shared.max_lifetime,
         agent_image: shared.agent_image.clone(),
@@ -38,7 +40,30 @@ pub fn operator(
         replica_name: given(replica_name),
         webhook_service,
     };
-    (address, settings)
+    Ok((address, settings))
+}
+
+fn default_command(shared: &SharedFlags) -> anyhow::Result<Vec<String>> {
+    match shlex::split(&shared.default_command) {
+        Some(words) if !words.is_empty() => Ok(words),
+        _ => bail!("--exec.default-command is empty, or has an unclosed quote"),
+    }
+}
+
+/// The default command, or nothing if it is too long for a ShellSession's status: the API server
+/// would refuse every status that held it.
+fn default_command_for_status(shared: &SharedFlags) -> anyhow::Result<Vec<String>> {
+    let words = default_command(shared)?;
+    let is_too_long = |word: &String| word.chars().count() > MAX_ARGUMENT_CHARS;
+    if words.len() > MAX_COMMAND_WORDS || words.iter().any(is_too_long) {
+        tracing::warn!(
+            max_words = MAX_COMMAND_WORDS,
+            max_word_chars = MAX_ARGUMENT_CHARS,
+            "--exec.default-command is too long for a session's status, so only the page will use it"
+        );
+        return Ok(Vec::new());
+    }
+    Ok(words)
 }
 
 pub fn web(
@@ -51,7 +76,6 @@ pub fn web(
         allowed_hosts,
         namespaces,
         discover_namespaces,
-        default_command,
         argo_enabled,
         argo_ui_url,
         grace,
@@ -86,15 +110,13 @@ pub fn web(
         AuthMode::None => no_login(auth)?,
         AuthMode::Oidc => oidc(auth, &site)?,
     };
-    let default_command = shlex::split(&default_command).filter(|words| !words.is_empty());
     let settings = frontend::Settings {
         site,
         trusted_proxies,
         allowed_hosts,
         namespaces: without_blanks(&namespaces),
         discovers_namespaces: discover_namespaces,
-        default_command: default_command
-            .context("--exec.default-command is empty, or has an unclosed quote")?,
+        default_command: default_command(shared)?,
         terminal: TerminalSettings {
             grace: grace.unsigned_abs(),
             idle_timeout: idle_timeout.unsigned_abs(),

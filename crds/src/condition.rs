@@ -5,6 +5,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::reason::{ConditionType, Reason};
+
 /// Room for the API server's longest refusals, and for a list of a workflow's templates.
 const MAX_MESSAGE_CHARS: usize = 4096;
 
@@ -52,47 +54,6 @@ pub enum ConditionStatus {
     True,
     False,
     Unknown,
-}
-
-#[derive(Clone, Copy, Debug, Eq, PartialEq, strum::AsRefStr)]
-pub enum ConditionType {
-    /// The admission policy vouches for the requester.
-    Accepted,
-    /// What was asked for is in place.
-    Ready,
-    Paused,
-    Finished,
-    /// Nothing more will happen unless someone acts.
-    Stalled,
-}
-
-#[derive(
-    Clone, Copy, Debug, Eq, PartialEq, strum::AsRefStr, strum::EnumIter, strum::EnumString,
-)]
-pub enum Reason {
-    Vouched,
-    GuardMissing,
-    GuardChanged,
-    Forbidden,
-    NotFound,
-    Invalid,
-    NotRunning,
-    NotPaused,
-    CannotStart,
-    Waiting,
-    Unavailable,
-    TimedOut,
-    Submitted,
-    Running,
-    AtBreakpoint,
-    Succeeded,
-    WorkflowFailed,
-    Expired,
-    Resolved,
-    Closed,
-    Unclaimed,
-    HeartbeatLost,
-    Released,
 }
 
 impl Progress {

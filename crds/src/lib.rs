@@ -2,6 +2,9 @@
 //!
 //! Each kind is a one-time request made in someone's name. Doc comments on fields become the
 //! schema's descriptions, so they are written for the people who run `kubectl explain`.
+//!
+//! Other programs may build on this crate, and its public items stay. Its structs gain fields from
+//! one release to the next, as the resources do, so build them with `..Default::default()`.
 #![expect(
     clippy::duplicated_attributes,
     reason = "printer columns repeat their keys"
@@ -10,6 +13,7 @@
 mod condition;
 mod debug_run;
 pub mod guard;
+mod reason;
 mod request;
 mod shell_session;
 mod step_release;
@@ -17,8 +21,9 @@ mod step_release;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 
-pub use condition::{Condition, ConditionStatus, ConditionType, Progress, Reason, whole_seconds};
+pub use condition::{Condition, ConditionStatus, Progress, whole_seconds};
 pub use debug_run::*;
+pub use reason::{ConditionType, DifferenceReason, ListedReason, Reason, WarningReason};
 pub use request::{
     MAX_GROUPS, ObjectReference, Request, RequestStatus, Requester, RunAs, Stage, name_after,
     short_hash,

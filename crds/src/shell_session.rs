@@ -14,6 +14,8 @@ use crate::{ObjectReference, Progress, Request, RequestStatus, Requester};
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(20);
 /// The command travels in the exec request's URL, and proxies cap those.
 pub const MAX_ARGUMENT_CHARS: usize = 4096;
+/// The most words in a session's command, the program included.
+pub const MAX_COMMAND_WORDS: usize = 64;
 pub const MAX_CLOSE_MESSAGE_CHARS: usize = 1024;
 
 /// Where to open the terminal, and what to run in it.
@@ -59,7 +61,7 @@ pub struct ShellSessionSpec {
     pub container: Option<String>,
     /// The program and its arguments. The default is an interactive shell. Anyone who can read this object can read them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 64), inner(length(max = MAX_ARGUMENT_CHARS)))]
+    #[schemars(length(max = MAX_COMMAND_WORDS), inner(length(max = MAX_ARGUMENT_CHARS)))]
     pub command: Vec<String>,
     /// False gives plain byte streams, as for copying files. The default is a terminal.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,6 +115,10 @@ pub struct ShellSessionStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 2048))]
     pub url: Option<String>,
+    /// What this installation runs in a session that names no command. It is set only when `spec.command` is empty, by the time that the session is Ready.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_COMMAND_WORDS), inner(length(max = MAX_ARGUMENT_CHARS)))]
+    pub default_command: Vec<String>,
     /// The terminal, once the web server has claimed the session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connection: Option<Connection>,

@@ -37,6 +37,8 @@ pub struct Settings {
     pub debug_image: String,
     /// Other images that a debug container may have: names, or prefixes that end in `*`. Empty allows all.
     pub allowed_debug_images: Vec<String>,
+    /// What a session with no command runs. It is told in status, to clients that connect directly.
+    pub default_command: Vec<String>,
     /// How long Argo keeps a finished debug workflow.
     pub debug_ttl_seconds: i32,
     pub max_lifetime_seconds: i32,

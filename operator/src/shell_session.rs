@@ -159,6 +159,9 @@ impl ShellSessions {
             )
         });
         status.container = Some(container);
+        if spec.command.is_empty() {
+            status.default_command = self.context.settings.default_command.clone();
+        }
         status.phase = ShellSessionPhase::Ready;
         status.progress.set(
             ConditionType::Ready,

@@ -1,6 +1,7 @@
 //! Files that are generated from the Rust sources must match them. `make generate` rewrites them.
 #![cfg(test)]
 
+mod reasons;
 mod resources;
 mod values;
 
@@ -79,6 +80,11 @@ fn the_reference_pages_follow_the_code() {
         "docs/reference/resources.md",
         "Resources of `stepshell.io/v1alpha1`",
         &resources::page(),
+    );
+    assert_page_current(
+        "docs/reference/reasons.md",
+        "Conditions and reasons",
+        &reasons::page(),
     );
     assert_page_current(
         "docs/reference/flags.md",

@@ -4,6 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::reason::ListedReason;
 use crate::{ObjectReference, Progress, RequestStatus, Stage};
 
 /// Status lists at most this many pauses, to stay far below etcd's object limit.
@@ -24,6 +25,9 @@ pub struct DebugRunStatus {
     /// When the run is ended, if it has not finished.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Time>,
+    /// For how many seconds this installation keeps the copy after it finishes. It is set by the time that the run is Ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow_ttl_seconds: Option<i32>,
     /// The containers that are paused now.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_LISTED_PAUSES))]
@@ -90,6 +94,17 @@ pub struct Warning {
 }
 
 impl Warning {
+    /// Makes a warning or a difference with one of the reasons that this release knows.
+    pub fn of(reason: impl ListedReason, message: impl AsRef<str>) -> Self {
+        Self::new(reason.as_ref(), message)
+    }
+
+    /// Whether this entry has that reason.
+    pub fn is(&self, reason: impl ListedReason) -> bool {
+        self.reason == reason.as_ref()
+    }
+
+    /// Makes an entry with any reason. The message is cut to what the schema allows.
     pub fn new(reason: &str, message: impl AsRef<str>) -> Self {
         Self {
             reason: reason.to_owned(),

@@ -636,6 +636,13 @@ spec:
                 required:
                 - name
                 type: object
+              workflowTtlSeconds:
+                description: >-
+                  For how many seconds this installation keeps the copy after it finishes. It is
+                  set by the time that the run is Ready.
+                format: int32
+                nullable: true
+                type: integer
             type: object
         required:
         - spec
@@ -901,6 +908,15 @@ spec:
                 maxLength: 63
                 nullable: true
                 type: string
+              defaultCommand:
+                description: >-
+                  What this installation runs in a session that names no command. It is set only
+                  when `spec.command` is empty, by the time that the session is Ready.
+                items:
+                  maxLength: 4096
+                  type: string
+                maxItems: 64
+                type: array
               finishedAt:
                 description: When the final phase was reached. `ttlSecondsAfterFinished` counts from here.
                 format: date-time

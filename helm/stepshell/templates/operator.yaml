@@ -34,6 +34,7 @@
 {{- $flags := dict
   "debug.image" .Values.debug.image
   "debug.allowed-images" .Values.debug.allowedImages
+  "exec.default-command" .Values.exec.defaultCommand
   "operator.lease" (printf "%s/%s" .Release.Namespace $account)
   "webhook.service" (ternary (printf "%s/%s-webhook" .Release.Namespace $name) "" .Values.webhook.enabled)
 }}

@@ -98,6 +98,7 @@ pub(super) async fn once(
         name: settings.name,
         uid: workflow.uid(),
     });
+    status.workflow_ttl_seconds = Some(settings.ttl_seconds);
     status.progress.set(
         ConditionType::Ready,
         true,
