@@ -3,6 +3,7 @@
 mod access;
 mod actions;
 mod changes;
+mod common;
 mod files;
 mod me;
 mod namespaces;
@@ -15,24 +16,13 @@ mod workflows;
 use actix_web::error::JsonPayloadError;
 use actix_web::middleware::Compress;
 use actix_web::{HttpRequest, Resource, web};
-use kube::api::ListParams;
-use kube::core::ObjectList;
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use stepshell_access::{ApiError, UserClient};
-use stepshell_crds::{DebugRun, ObjectReference, ShellSession};
+use stepshell_crds::{DebugRun, ShellSession};
 
 pub use self::openapi::document as openapi_document;
-use crate::app::App;
 use crate::error::HttpError;
-use crate::names::Name;
 
 /// Room for a request with every list at its limit.
 const MAX_BODY_BYTES: usize = 256 << 10;
-/// Workflows can be a megabyte each, and a page is held in memory whole.
-const PAGE_SIZE: u32 = 250;
-const MAX_PAGES: usize = 20;
 
 pub(crate) fn routes(config: &mut web::ServiceConfig) {
     let bad_body = |error: JsonPayloadError, _: &_| {
@@ -112,54 +102,4 @@ fn at(path: &str) -> Resource {
     web::resource(path).default_service(web::to(async || {
         Err::<String, _>(HttpError::new(405, "this route does not take that method"))
     }))
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct ObjectPath {
-    namespace: Name,
-    name: Name,
-}
-
-impl ObjectPath {
-    fn reference(&self) -> ObjectReference {
-        ObjectReference::named(&self.name)
-    }
-}
-
-#[derive(JsonSchema, Serialize)]
-#[schemars(rename = "{T}List")]
-pub(crate) struct List<T> {
-    items: Vec<T>,
-    /// True when there were more than the server reads for one request.
-    truncated: bool,
-}
-
-/// Reads a collection page by page, keeping only what `view` makes of each item.
-async fn list_all<K: Clone + DeserializeOwned, T>(
-    user: &UserClient,
-    collection: &str,
-    mut params: ListParams,
-    view: impl Fn(K) -> T,
-) -> Result<List<T>, ApiError> {
-    params.limit = Some(PAGE_SIZE);
-    let mut items = Vec::new();
-    for _ in 0..MAX_PAGES {
-        let page: ObjectList<K> = user.list(collection, &params).await?;
-        items.extend(page.items.into_iter().map(&view));
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            break;
-        }
-    }
-    Ok(List {
-        items,
-        truncated: params.continue_token.is_some(),
-    })
-}
-
-fn require_argo(app: &App) -> Result<(), HttpError> {
-    app.settings
-        .argo_enabled
-        .then_some(())
-        .ok_or_else(|| HttpError::new(404, "Argo support is switched off here (--argo.enabled)"))
 }

@@ -1,59 +1,66 @@
-//! Serving the embedded page.
+//! Serving the embedded page, and the scripts, styles and images that it loads.
 
-use actix_web::http::{Method, header};
+use actix_web::http::{Method, StatusCode, header};
 use actix_web::{HttpRequest, HttpResponse, web};
 
-use crate::app::App;
+use crate::auth::Auth;
 use crate::error::HttpError;
+use crate::login::redirect_to_login;
+use crate::perimeter::header_text;
+use crate::site::Site;
 
+/// Each asset's name holds a hash of its content, so it never changes.
+const CACHE_FOREVER: &str = "public, max-age=31536000, immutable";
+
+/// Answers every request that no other route takes.
 pub(crate) async fn serve(
+    site: web::Data<Site>,
+    auth: web::Data<Auth>,
     request: HttpRequest,
-    app: web::Data<App>,
 ) -> Result<HttpResponse, HttpError> {
-    let prefix = app.settings.site.path_prefix();
-    let path = request
-        .path()
-        .strip_prefix(prefix)
-        .unwrap_or_default()
-        .trim_start_matches('/');
-    let not_found = || HttpError::no_route(&request);
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
-        return Err(not_found());
+        return Err(HttpError::no_route(&request));
     }
-    let accepts = |name, wanted: &str| {
-        request
-            .headers()
-            .get(name)
-            .and_then(|value| value.to_str().ok())
-            .is_some_and(|list| list.contains(wanted))
-    };
-    let takes_gzip = accepts(header::ACCEPT_ENCODING, "gzip");
-    let asset = stepshell_ui::asset(path, takes_gzip);
-    let is_page = path.is_empty() || path.starts_with("wf/") || path.starts_with("shell/");
-    let is_mistyped_page =
-        asset.is_none() && !path.starts_with("api/") && accepts(header::ACCEPT, "text/html");
-    if is_page || is_mistyped_page {
-        if app.auth.identify(&request).is_err() {
-            return Ok(crate::auth::redirect_to_login(&app, &request));
-        }
-        let mut response = if is_page {
-            HttpResponse::Ok()
-        } else {
-            HttpResponse::NotFound()
-        };
-        return Ok(response
-            .content_type("text/html; charset=utf-8")
-            .body(stepshell_ui::page(prefix)));
+    let within_site = request.path().strip_prefix(site.path_prefix());
+    let path = within_site.unwrap_or_default().trim_start_matches('/');
+
+    if is_page(path) {
+        return Ok(page(&site, &auth, &request, StatusCode::OK));
     }
-    let asset = asset.ok_or_else(not_found)?;
+    if let Some(response) = asset(&request, path) {
+        return Ok(response);
+    }
+    // Someone who mistyped an address gets the page, which says so.
+    let wants_html = header_text(request.headers(), "accept").contains("text/html");
+    if wants_html && !path.starts_with("api/") {
+        return Ok(page(&site, &auth, &request, StatusCode::NOT_FOUND));
+    }
+    Err(HttpError::no_route(&request))
+}
+
+fn is_page(path: &str) -> bool {
+    path.is_empty() || path.starts_with("wf/") || path.starts_with("shell/")
+}
+
+fn page(site: &Site, auth: &Auth, request: &HttpRequest, status: StatusCode) -> HttpResponse {
+    if auth.identify(request).is_err() {
+        return redirect_to_login(site, request);
+    }
+    HttpResponse::build(status)
+        .content_type("text/html; charset=utf-8")
+        .body(stepshell_ui::page(site.path_prefix()))
+}
+
+fn asset(request: &HttpRequest, path: &str) -> Option<HttpResponse> {
+    let takes_gzip = header_text(request.headers(), "accept-encoding").contains("gzip");
+    let asset = stepshell_ui::asset(path, takes_gzip)?;
     let mut response = HttpResponse::Ok();
-    // Each file's name holds a hash of its content.
     response
         .content_type(asset.content_type)
-        .insert_header((header::CACHE_CONTROL, "public, max-age=31536000, immutable"));
-    response.insert_header((header::VARY, "Accept-Encoding"));
+        .insert_header((header::CACHE_CONTROL, CACHE_FOREVER))
+        .insert_header((header::VARY, "Accept-Encoding"));
     if takes_gzip {
         response.insert_header((header::CONTENT_ENCODING, "gzip"));
     }
-    Ok(response.body(asset.bytes))
+    Some(response.body(asset.bytes))
 }

@@ -1,8 +1,8 @@
-//! An index of RoleBindings, for guessing where a user has rights. It grants nothing: the API server confirms each guess.
+//! Guessing the namespaces in which a user has rights, from the settings and an index of RoleBindings.
+//!
+//! A guess grants nothing: the API server confirms each one.
 
-use std::sync::Arc;
-
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use k8s_openapi::api::rbac::v1::{RoleBinding, Subject};
 use kube::api::ObjectMeta;
 use kube::{Api, Client, ResourceExt};
@@ -11,81 +11,134 @@ use kube_runtime::{WatchStreamExt, watcher};
 use stepshell_access::Identity;
 use tokio_util::task::AbortOnDropHandle;
 
-pub(crate) struct Bindings {
-    store: Store<RoleBinding>,
-    _task: AbortOnDropHandle<()>,
+use crate::settings::Settings;
+
+pub(crate) struct NamespaceCandidates {
+    configured: Vec<String>,
+    /// None unless `--namespaces.discover` is on.
+    bindings: Option<BindingIndex>,
 }
 
-/// A namespace in which a user may have rights.
+/// A namespace in which a user may have rights. Likelier ones sort first.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) struct Lead {
-    /// Such leads sort last, as a binding for everyone seldom gives much.
-    is_for_everyone: bool,
+pub(crate) struct Candidate {
+    audience: Audience,
     pub namespace: String,
-    /// What one namespace shows a ClusterRole to lack, it lacks in all.
+    /// The ClusterRole that is bound there. What one namespace shows it to lack, it lacks in all.
     pub cluster_role: Option<String>,
 }
 
-impl Lead {
-    pub fn configured(namespace: &str) -> Self {
+/// Whom a candidate is meant for. A binding for everyone seldom gives much, so it sorts last.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+enum Audience {
+    ThisUser,
+    Everyone,
+}
+
+impl NamespaceCandidates {
+    pub fn start(settings: &Settings, own_account: Client) -> Self {
+        let bindings = if settings.discovers_namespaces {
+            Some(BindingIndex::start(own_account))
+        } else {
+            None
+        };
         Self {
-            is_for_everyone: false,
-            namespace: namespace.to_owned(),
-            cluster_role: None,
+            configured: settings.namespaces.clone(),
+            bindings,
         }
+    }
+
+    pub fn readiness(&self) -> Result<(), String> {
+        match &self.bindings {
+            Some(index) if !index.is_ready() => {
+                Err("RoleBindings have not been listed yet".to_owned())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Lists the configured namespaces, and then those in which a RoleBinding covers `identity`.
+    pub fn for_user(&self, identity: &Identity) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
+        for namespace in &self.configured {
+            candidates.push(Candidate {
+                audience: Audience::ThisUser,
+                namespace: namespace.clone(),
+                cluster_role: None,
+            });
+        }
+        if let Some(index) = &self.bindings {
+            candidates.extend(index.candidates(identity));
+        }
+        candidates
     }
 }
 
-impl Bindings {
-    pub fn start(own_account: Client) -> Self {
+/// The cluster's RoleBindings, kept up to date by a watch.
+struct BindingIndex {
+    store: Store<RoleBinding>,
+    _watch: AbortOnDropHandle<()>,
+}
+
+impl BindingIndex {
+    fn start(own_account: Client) -> Self {
         let (store, writer) = reflector::store();
-        let slim = |binding: &mut RoleBinding| {
-            binding.metadata = ObjectMeta {
-                name: binding.metadata.name.take(),
-                namespace: binding.metadata.namespace.take(),
-                ..Default::default()
-            };
-        };
         let events = watcher(Api::all(own_account), watcher::Config::default())
             .default_backoff()
-            .modify(slim)
+            .modify(drop_unused_metadata)
             .reflect(writer);
-        let task = tokio::spawn(events.for_each(|event| async move {
+        let watch = tokio::spawn(events.for_each(|event| async move {
             if let Err(error) = event {
                 tracing::warn!(%error, "cannot watch RoleBindings, which --namespaces.discover needs");
             }
         }));
         Self {
             store,
-            _task: AbortOnDropHandle::new(task),
+            _watch: AbortOnDropHandle::new(watch),
         }
     }
 
-    pub fn readiness(&self) -> Result<(), String> {
-        futures::FutureExt::now_or_never(self.store.wait_until_ready())
-            .map(drop)
-            .ok_or_else(|| "RoleBindings have not been listed yet".to_owned())
+    fn is_ready(&self) -> bool {
+        self.store.wait_until_ready().now_or_never().is_some()
     }
 
-    pub fn leads(&self, identity: &Identity) -> Vec<Lead> {
-        let lead = |binding: Arc<RoleBinding>| {
-            let subjects = binding.subjects.as_deref()?;
-            let names_user = subjects.iter().any(|subject| names(subject, identity));
-            let names_everyone = subjects
-                .iter()
-                .any(|subject| subject.kind == "Group" && subject.name == "system:authenticated");
-            let cluster_role =
-                (binding.role_ref.kind == "ClusterRole").then(|| binding.role_ref.name.clone());
-            (names_user || names_everyone).then(|| Lead {
-                is_for_everyone: !names_user,
-                namespace: binding.namespace().unwrap_or_default(),
-                cluster_role,
-            })
-        };
-        let mut leads: Vec<Lead> = self.store.state().into_iter().filter_map(lead).collect();
-        leads.sort();
-        leads
+    fn candidates(&self, identity: &Identity) -> Vec<Candidate> {
+        let bindings = self.store.state();
+        let mut candidates: Vec<Candidate> = bindings
+            .iter()
+            .filter_map(|binding| candidate(binding, identity))
+            .collect();
+        candidates.sort();
+        candidates
     }
+}
+
+fn drop_unused_metadata(binding: &mut RoleBinding) {
+    binding.metadata = ObjectMeta {
+        name: binding.metadata.name.take(),
+        namespace: binding.metadata.namespace.take(),
+        ..Default::default()
+    };
+}
+
+fn candidate(binding: &RoleBinding, identity: &Identity) -> Option<Candidate> {
+    let subjects = binding.subjects.as_deref()?;
+    let audience = if subjects.iter().any(|subject| names(subject, identity)) {
+        Audience::ThisUser
+    } else if subjects.iter().any(names_everyone) {
+        Audience::Everyone
+    } else {
+        return None;
+    };
+    let cluster_role = match binding.role_ref.kind.as_str() {
+        "ClusterRole" => Some(binding.role_ref.name.clone()),
+        _ => None,
+    };
+    Some(Candidate {
+        audience,
+        namespace: binding.namespace().unwrap_or_default(),
+        cluster_role,
+    })
 }
 
 fn names(subject: &Subject, identity: &Identity) -> bool {
@@ -94,4 +147,8 @@ fn names(subject: &Subject, identity: &Identity) -> bool {
         "Group" => identity.groups().contains(&subject.name),
         _ => false,
     }
+}
+
+fn names_everyone(subject: &Subject) -> bool {
+    subject.kind == "Group" && subject.name == "system:authenticated"
 }

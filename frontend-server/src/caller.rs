@@ -2,52 +2,53 @@
 
 use std::future::{Ready, ready};
 use std::net::IpAddr;
+use std::time::Duration;
 
 use actix_web::dev::Payload;
 use actix_web::{FromRequest, HttpRequest, web};
 use jiff::Timestamp;
 use kube::ResourceExt;
-use stepshell_access::{AuditEntry, Identity, UserClient};
+use stepshell_access::{AuditEntry, Identity, Impersonator, UserClient};
 use stepshell_crds::Request;
 
-use crate::app::App;
-use crate::auth::Login;
+use crate::auth::{Auth, Login};
 use crate::error::HttpError;
 use crate::peer;
 
+/// An authenticated user. A handler that takes one answers 401 to anyone else.
 #[derive(Clone)]
 pub(crate) struct Caller {
-    pub app: web::Data<App>,
+    /// The user and groups as the API server will see them.
     pub identity: Identity,
     /// None with `--auth.mode none`.
     pub login: Option<Login>,
     remote_addr: Option<IpAddr>,
+    impersonator: Impersonator,
 }
 
 impl Caller {
+    /// Authenticates a request, for a handler that answers a refusal in its own way.
     pub fn of(request: &HttpRequest) -> Result<Self, HttpError> {
-        let app = request
-            .app_data::<web::Data<App>>()
-            .ok_or_else(|| HttpError::new(500, "the server has no state"))?;
-        let (identity, login) = app.auth.identify(request)?;
+        let auth = part::<Auth>(request)?;
+        let impersonator = part::<Impersonator>(request)?;
+        let visitor = auth.identify(request)?;
         Ok(Self {
-            app: app.clone(),
-            identity: app.impersonator.narrow(&identity),
-            login,
-            remote_addr: peer::address(app, request),
+            identity: impersonator.narrow(&visitor.identity),
+            login: visitor.login,
+            remote_addr: peer::address(request),
+            impersonator: impersonator.clone(),
         })
     }
 
-    /// For reads that belong to none of our objects.
-    pub fn browsing(&self) -> UserClient {
-        self.app
-            .impersonator
+    /// Gives a client that acts as the caller, for calls that belong to none of our objects.
+    pub fn client(&self) -> UserClient {
+        self.impersonator
             .acting_as(&self.identity, &["web".to_owned()])
     }
 
-    pub fn on_behalf_of(&self, object: &impl Request) -> UserClient {
-        self.app
-            .impersonator
+    /// Gives a client that acts as the caller, and whose calls the cluster's audit log ties to `object`.
+    pub fn client_for(&self, object: &impl Request) -> UserClient {
+        self.impersonator
             .acting_as(&self.identity, &[object.audit_tag()])
     }
 
@@ -55,38 +56,28 @@ impl Caller {
         self.login.as_ref().map(|login| login.id.clone())
     }
 
+    /// Begins an audit line about the caller.
     pub fn audit_entry(&self) -> AuditEntry {
-        let login = self.login_id();
-        AuditEntry {
-            remote_addr: self.remote_addr,
-            ..AuditEntry::by(&self.identity)
-        }
-        .with("login", login)
+        let mut entry = AuditEntry::by(&self.identity);
+        entry.remote_addr = self.remote_addr;
+        entry.with("login", self.login_id())
     }
 
+    /// Begins an audit line about one of the caller's requests.
     pub fn audit_entry_for(&self, object: &impl Request) -> AuditEntry {
-        let namespace = object.namespace().unwrap_or_default();
-        AuditEntry {
-            session: object.name_any(),
-            namespace,
-            ..self.audit_entry()
-        }
-        .with("request", object.audit_tag())
+        let mut entry = self.audit_entry();
+        entry.session = object.name_any();
+        entry.namespace = object.namespace().unwrap_or_default();
+        entry.with("request", object.audit_tag())
     }
 
-    /// Returns when the login runs out; with no login, never.
-    pub async fn expiry(&self) {
+    /// Completes when the login runs out; with no login, never.
+    pub async fn login_expired(&self) {
         let Some(login) = &self.login else {
             return std::future::pending().await;
         };
-        tokio::time::sleep(
-            login
-                .exp
-                .duration_since(Timestamp::now())
-                .try_into()
-                .unwrap_or_default(),
-        )
-        .await;
+        let time_left = login.exp.duration_since(Timestamp::now());
+        tokio::time::sleep(Duration::try_from(time_left).unwrap_or(Duration::ZERO)).await;
     }
 }
 
@@ -96,5 +87,12 @@ impl FromRequest for Caller {
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         ready(Self::of(request))
+    }
+}
+
+fn part<T: 'static>(request: &HttpRequest) -> Result<&T, HttpError> {
+    match request.app_data::<web::Data<T>>() {
+        Some(part) => Ok(part.get_ref()),
+        None => Err(HttpError::new(500, "the server has no state")),
     }
 }

@@ -6,26 +6,44 @@ use actix_web::body::MessageBody;
 use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::middleware::Next;
 use actix_web::web;
+use prometheus_client::encoding::EncodeLabelSet;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::app::App;
-
+/// Clones count into the same metrics.
+#[derive(Clone)]
 pub(crate) struct Metrics {
-    requests: Family<[(&'static str, String); 2], Histogram>,
-    logins: Family<[(&'static str, &'static str); 1], Counter>,
+    requests: Family<RequestLabels, Histogram>,
+    logins: Family<LoginLabels, Counter>,
     pub open_terminals: Gauge,
+}
+
+#[derive(Clone, Debug, EncodeLabelSet, Eq, Hash, PartialEq)]
+struct RequestLabels {
+    /// The route's pattern, such as `/api/v1/namespaces/{namespace}/pods`.
+    route: String,
+    code: u16,
+}
+
+#[derive(Clone, Debug, EncodeLabelSet, Eq, Hash, PartialEq)]
+struct LoginLabels {
+    result: &'static str,
+}
+
+pub(crate) enum LoginResult {
+    Accepted,
+    Refused,
 }
 
 impl Metrics {
     pub fn register(registry: &mut Registry) -> Self {
+        // From 5 ms to 20 s.
+        let request_seconds = || Histogram::new(exponential_buckets(0.005, 4.0, 7));
         let metrics = Self {
-            requests: Family::new_with_constructor(|| {
-                Histogram::new(exponential_buckets(0.005, 4.0, 7))
-            }),
+            requests: Family::new_with_constructor(request_seconds),
             logins: Family::default(),
             open_terminals: Gauge::default(),
         };
@@ -43,29 +61,29 @@ impl Metrics {
         metrics
     }
 
-    pub fn login(&self, result: &'static str) {
-        self.logins.get_or_create(&[("result", result)]).inc();
+    pub fn count_login(&self, result: LoginResult) {
+        let result = match result {
+            LoginResult::Accepted => "ok",
+            LoginResult::Refused => "refused",
+        };
+        self.logins.get_or_create(&LoginLabels { result }).inc();
     }
 }
 
+/// Middleware that times each request, up to the head of its response.
 pub(crate) async fn measure(
-    app: web::Data<App>,
+    metrics: web::Data<Metrics>,
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
     let started = Instant::now();
     let response = next.call(request).await?;
-    let route = response
-        .request()
-        .match_pattern()
-        .unwrap_or_else(|| "other".to_owned());
-    let labels = [
-        ("route", route),
-        ("code", response.status().as_str().to_owned()),
-    ];
-    app.metrics
-        .requests
-        .get_or_create(&labels)
-        .observe(started.elapsed().as_secs_f64());
+    let pattern = response.request().match_pattern();
+    let labels = RequestLabels {
+        route: pattern.unwrap_or_else(|| "other".to_owned()),
+        code: response.status().as_u16(),
+    };
+    let seconds = started.elapsed().as_secs_f64();
+    metrics.requests.get_or_create(&labels).observe(seconds);
     Ok(response)
 }

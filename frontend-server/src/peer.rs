@@ -2,38 +2,47 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use actix_web::HttpRequest;
+use actix_web::{HttpRequest, web};
 use ipnet::IpNet;
 
-use crate::app::App;
+/// The networks whose X-Forwarded-For is believed.
+pub(crate) struct TrustedProxies(pub Vec<IpNet>);
 
-pub(crate) fn address(app: &App, request: &HttpRequest) -> Option<IpAddr> {
-    let lines = request
+/// Gives the address of the client that made a request, looking past trusted proxies.
+pub(crate) fn address(request: &HttpRequest) -> Option<IpAddr> {
+    let trusted = request.app_data::<web::Data<TrustedProxies>>()?;
+    let peer = request.peer_addr()?.ip();
+    let lines: Vec<_> = request
         .headers()
         .get_all("x-forwarded-for")
-        .map(|line| String::from_utf8_lossy(line.as_bytes()));
-    Some(behind_proxies(
-        request.peer_addr()?.ip(),
-        &Vec::from_iter(lines).join(","),
-        &app.settings.trusted_proxies,
-    ))
+        .map(|line| String::from_utf8_lossy(line.as_bytes()))
+        .collect();
+    Some(behind_proxies(peer, &lines.join(","), &trusted.0))
 }
 
-/// Each proxy appends whom it heard from, so the list is believed from its end, as far as the speakers are trusted.
+/// Walks X-Forwarded-For from its end, for as long as the one who wrote the entry is trusted.
+///
+/// Each proxy appends whom it heard from, so only the end of the list is beyond a client's reach.
 fn behind_proxies(peer: IpAddr, forwarded_for: &str, trusted: &[IpNet]) -> IpAddr {
-    let parse = |text: &str| {
-        text.parse()
-            .ok()
-            .or_else(|| text.parse().ok().map(|socket: SocketAddr| socket.ip()))
-    };
-    let mut hops = forwarded_for.rsplit(',').map_while(|hop| parse(hop.trim()));
-    let mut speaker = peer.to_canonical();
-    while trusted.iter().any(|network| network.contains(&speaker))
-        && let Some(hop) = hops.next()
-    {
-        speaker = hop.to_canonical();
+    let mut sender = peer.to_canonical();
+    for entry in forwarded_for.rsplit(',') {
+        if !trusted.iter().any(|network| network.contains(&sender)) {
+            break;
+        }
+        match parse_address(entry.trim()) {
+            Some(address) => sender = address.to_canonical(),
+            None => break,
+        }
     }
-    speaker
+    sender
+}
+
+/// Reads an address, with or without a port.
+fn parse_address(text: &str) -> Option<IpAddr> {
+    match text.parse::<SocketAddr>() {
+        Ok(with_port) => Some(with_port.ip()),
+        Err(_) => text.parse().ok(),
+    }
 }
 
 #[cfg(test)]

@@ -7,11 +7,11 @@ use actix_web::http::header::{self, HeaderMap};
 use actix_web::middleware::{DefaultHeaders, Next};
 use actix_web::web;
 
-use crate::Settings;
-use crate::app::App;
 use crate::error::HttpError;
+use crate::settings::Settings;
+use crate::site::Site;
 
-/// xterm.js writes style elements and takes no nonce.
+/// Inline styles are allowed because xterm.js writes style elements and takes no nonce.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; \
      connect-src 'self'; base-uri 'self'; form-action 'self'; frame-ancestors 'none'";
 
@@ -25,59 +25,72 @@ pub(crate) fn security_headers() -> DefaultHeaders {
         .add((header::CACHE_CONTROL, "no-store"))
 }
 
+/// Middleware that refuses the requests which another site could have made a browser send.
 pub(crate) async fn check(
-    app: web::Data<App>,
+    perimeter: web::Data<Perimeter>,
     request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> actix_web::Result<ServiceResponse> {
-    match admit(&app.settings, request.method(), request.headers()) {
+    match perimeter.admit(request.method(), request.headers()) {
         Ok(()) => next.call(request).await,
         Err(refusal) => Ok(request.error_response(refusal)),
     }
 }
 
-fn admit(settings: &Settings, method: &Method, headers: &HeaderMap) -> Result<(), HttpError> {
-    let value = |name: &str| {
-        headers
-            .get(name)
-            .and_then(|value| value.to_str().ok())
-            .unwrap_or_default()
-    };
-    // With no login, a site that points its own name at this address would otherwise be same-origin with us.
-    let host = without_port(value("host"));
-    if !settings.allowed_hosts.is_empty()
-        && !settings
-            .allowed_hosts
-            .iter()
-            .any(|allowed| allowed.eq_ignore_ascii_case(host))
-    {
-        return Err(HttpError::new(
-            403,
-            format!(
-                "this server does not answer to that host name; open {}",
-                settings.site.base_url()
-            ),
-        ));
+pub(crate) struct Perimeter {
+    site: Site,
+    /// Empty allows all.
+    allowed_hosts: Vec<String>,
+}
+
+impl Perimeter {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            site: settings.site.clone(),
+            allowed_hosts: settings.allowed_hosts.clone(),
+        }
     }
-    if !matches!(*method, Method::GET | Method::HEAD) && value("x-stepshell") != "1" {
-        return Err(HttpError::new(
-            403,
-            "a request that changes something needs the header X-Stepshell: 1",
-        ));
+
+    fn admit(&self, method: &Method, headers: &HeaderMap) -> Result<(), HttpError> {
+        // With no login, a site that points its own name at this address would otherwise be same-origin with us.
+        if !self.allows_host(without_port(header_text(headers, "host"))) {
+            let base_url = self.site.base_url();
+            let message = format!("this server does not answer to that host name; open {base_url}");
+            return Err(HttpError::new(403, message));
+        }
+
+        let only_reads = matches!(*method, Method::GET | Method::HEAD);
+        if !only_reads && header_text(headers, "x-stepshell") != "1" {
+            let message = "a request that changes something needs the header X-Stepshell: 1";
+            return Err(HttpError::new(403, message));
+        }
+
+        let upgrade = header_text(headers, "upgrade").to_ascii_lowercase();
+        let origin = self.site.origin();
+        if upgrade.contains("websocket") && header_text(headers, "origin") != origin {
+            let message = format!("a WebSocket needs the header Origin: {origin}");
+            return Err(HttpError::new(403, message));
+        }
+        Ok(())
     }
-    let origin = settings.site.origin();
-    if value("upgrade").to_ascii_lowercase().contains("websocket") && value("origin") != origin {
-        return Err(HttpError::new(
-            403,
-            format!("a WebSocket needs the header Origin: {origin}"),
-        ));
+
+    fn allows_host(&self, host: &str) -> bool {
+        let is_this_host = |allowed: &String| allowed.eq_ignore_ascii_case(host);
+        self.allowed_hosts.is_empty() || self.allowed_hosts.iter().any(is_this_host)
     }
-    Ok(())
+}
+
+/// Gives a header's value, or nothing if it is missing or is not text.
+pub(crate) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
+    match headers.get(name) {
+        Some(value) => value.to_str().unwrap_or_default(),
+        None => "",
+    }
 }
 
 fn without_port(authority: &str) -> &str {
-    authority
-        .rsplit_once(':')
-        .filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()))
-        .map_or(authority, |(host, _)| host)
+    match authority.rsplit_once(':') {
+        Some((host, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => host,
+        _ => authority,
+    }
 }

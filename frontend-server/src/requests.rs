@@ -11,7 +11,7 @@ use kube::{Api, Client, ResourceExt};
 use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{self, Event, watcher};
 use parking_lot::Mutex;
-use stepshell_access::{Action, within_deadline};
+use stepshell_access::{Action, Auditor, within_deadline};
 use stepshell_crds::{Progress, Reason, Request, RequestStatus};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
@@ -33,11 +33,12 @@ type Waiters<K> = Arc<Mutex<HashMap<Key, watch::Sender<K>>>>;
 pub(crate) struct Board<K> {
     waiters: Waiters<K>,
     readiness: watch::Receiver<Result<(), String>>,
+    auditor: Auditor,
     _task: AbortOnDropHandle<()>,
 }
 
 impl<K: Request> Board<K> {
-    pub fn start(own_account: Client) -> Self {
+    pub fn start(own_account: Client, auditor: Auditor) -> Self {
         let waiters = Waiters::default();
         let (publish, readiness) =
             watch::channel(Err(format!("{}s have not been listed yet", K::kind(&()))));
@@ -45,6 +46,7 @@ impl<K: Request> Board<K> {
         Self {
             waiters,
             readiness,
+            auditor,
             _task: AbortOnDropHandle::new(task),
         }
     }
@@ -71,14 +73,12 @@ impl<K: Request> Board<K> {
         let tracked = self.track(&object)?;
         within_deadline(
             caller
-                .on_behalf_of(&object)
+                .client_for(&object)
                 .api(namespace)
                 .create(&PostParams::default(), &object),
         )
         .await?;
-        caller
-            .app
-            .auditor
+        self.auditor
             .record(Action::RequestCreated, &caller.audit_entry_for(&object));
 
         tracked.ready().await

@@ -20,15 +20,31 @@ use tokio::sync::mpsc;
 
 use self::client::Client;
 pub(crate) use self::protocol::{ClientMessage, ServerMessage};
-use crate::app::App;
+use crate::auth::Auth;
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::{self, Name};
-use crate::session::{Ending, Session};
+use crate::session::{self, Ending, Session, Sessions};
+use crate::settings::TerminalSettings;
+use crate::shutdown::Shutdown;
 
-/// The terminals of this replica, by their session's UID.
-#[derive(Default)]
-pub(crate) struct Held(Mutex<HashMap<String, mpsc::Sender<Client>>>);
+/// The terminals that this replica holds.
+pub(crate) struct Terminals {
+    settings: TerminalSettings,
+    shutdown: Shutdown,
+    /// Where a returning client is sent, by its session's UID.
+    open: Mutex<HashMap<String, mpsc::Sender<Client>>>,
+}
+
+impl Terminals {
+    pub fn new(settings: TerminalSettings, shutdown: Shutdown) -> Self {
+        Self {
+            settings,
+            shutdown,
+            open: Mutex::default(),
+        }
+    }
+}
 
 #[derive(Deserialize)]
 struct Query {
@@ -63,12 +79,14 @@ enum Plan {
 
 /// A browser cannot read why a handshake failed, so the socket is accepted first and refusals are sent through it.
 pub(crate) async fn open(
-    app: web::Data<App>,
+    terminals: web::Data<Terminals>,
+    sessions: web::Data<Sessions>,
+    auth: web::Data<Auth>,
     request: HttpRequest,
     body: web::Payload,
 ) -> Result<HttpResponse, HttpError> {
     let mut body = Some(body);
-    let planned = match plan(&request, &mut body).await {
+    let planned = match plan(&terminals, &auth, &request, &mut body).await {
         Ok((_, _, Plan::Relayed(response))) => return Ok(response),
         other => other,
     };
@@ -76,7 +94,8 @@ pub(crate) async fn open(
         &request,
         body.ok_or_else(|| HttpError::new(500, "the socket was given away"))?,
     )?;
-    actix_web::rt::spawn(app.terminals.track_future(async move {
+    let shutdown = terminals.shutdown.clone();
+    shutdown.spawn_local(async move {
         let (caller, query, plan) = match planned {
             Ok(planned) => planned,
             Err(refusal) => return client.dismiss(refusal.into()).await,
@@ -90,8 +109,8 @@ pub(crate) async fn open(
             query.acks,
         );
         let session = match plan {
-            Plan::Create(spec) => Session::create(&caller, &query.ns, *spec).await,
-            Plan::Adopt(object) => Session::adopt(&caller, &object).await,
+            Plan::Create(spec) => sessions.create(&caller, &query.ns, *spec).await,
+            Plan::Adopt(object) => sessions.adopt(&caller, &object).await,
             Plan::Rejoin(terminal) => match terminal.send(client).await {
                 Ok(()) => return,
                 Err(unsent) => {
@@ -104,14 +123,16 @@ pub(crate) async fn open(
             Plan::Relayed(_) => return,
         };
         match session {
-            Ok(session) => serve(&caller.app, session, client).await,
+            Ok(session) => serve(&terminals, session, client).await,
             Err(refusal) => client.dismiss(refusal.into()).await,
         }
-    }));
+    });
     Ok(response)
 }
 
 async fn plan(
+    terminals: &Terminals,
+    auth: &Auth,
     request: &HttpRequest,
     body: &mut Option<web::Payload>,
 ) -> Result<(Caller, Query, Plan), HttpError> {
@@ -123,7 +144,7 @@ async fn plan(
         let spec = new_session(&query)?;
         return Ok((caller, query, Plan::Create(spec.into())));
     };
-    let object = Session::find(&caller, &query.ns, name).await?;
+    let object = session::find_own(&caller, &query.ns, name).await?;
     let Some(connection) = object
         .status
         .as_ref()
@@ -141,17 +162,22 @@ async fn plan(
             ),
         ));
     }
-    let held_here = caller
-        .app
-        .held
-        .0
+    let held_here = terminals
+        .open
         .lock()
         .get(&object.uid().unwrap_or_default())
         .cloned();
     let plan = match held_here {
         Some(terminal) => Plan::Rejoin(terminal),
         None => Plan::Relayed(
-            relay::to_holder(&caller.app, request, connection.holder.as_deref(), body).await?,
+            relay::to_holder(
+                auth,
+                &terminals.shutdown,
+                request,
+                connection.holder.as_deref(),
+                body,
+            )
+            .await?,
         ),
     };
     Ok((caller, query, plan))
@@ -184,16 +210,26 @@ fn new_session(query: &Query) -> Result<ShellSessionSpec, HttpError> {
     })
 }
 
-async fn serve(app: &App, mut session: Session, mut client: Client) {
-    let (uid, (door, arrivals)) = (session.object.uid().unwrap_or_default(), mpsc::channel(1));
-    app.held.0.lock().insert(uid.clone(), door);
-    let (ending, last_client): (Ending, _) = match session.terminal(client.first_size()).await {
-        Ok(terminal) => hold::run(app, &mut session, terminal, client, arrivals).await,
+async fn serve(terminals: &Terminals, mut session: Session, mut client: Client) {
+    let (uid, (door, arrivals)) = (session.object().uid().unwrap_or_default(), mpsc::channel(1));
+    terminals.open.lock().insert(uid.clone(), door);
+    let (ending, last_client): (Ending, _) = match session.open_terminal(client.first_size()).await
+    {
+        Ok(terminal) => {
+            hold::run(
+                terminals.settings,
+                &terminals.shutdown,
+                &mut session,
+                terminal,
+                client,
+                arrivals,
+            )
+            .await
+        }
         Err(ending) => (ending, Some(client)),
     };
-    app.held.0.lock().remove(&uid);
-    session.ending = ending.clone();
-    drop(session);
+    terminals.open.lock().remove(&uid);
+    session.end(ending.clone());
     if let Some(client) = last_client {
         client.dismiss(ending).await;
     }

@@ -26,7 +26,7 @@ pub(super) async fn get(
     namespace: web::Path<Name>,
 ) -> Result<web::Json<Lacking>, HttpError> {
     let lacking = caller
-        .browsing()
+        .client()
         .lacking(&namespace, &needs::ALL_ACTIONS.concat())
         .await?;
     let of = |action: &[Right]| {

@@ -10,11 +10,13 @@ use stepshell_crds::{
     ShellSessionSpec, Stage, StepRelease, StepReleaseSpec,
 };
 
-use super::{ObjectPath, require_argo};
-use crate::app::App;
+use super::common::ObjectPath;
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::{self, Name};
+use crate::requests::Board;
+use crate::session::Quotas;
+use crate::settings::ArgoSettings;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -31,14 +33,13 @@ pub(super) struct Attached {
 }
 
 pub(super) async fn attach_debug_container(
-    app: web::Data<App>,
+    quotas: web::Data<Quotas>,
+    sessions: web::Data<Board<ShellSession>>,
     caller: Caller,
     path: web::Path<ObjectPath>,
     web::Json(body): web::Json<DebugBody>,
 ) -> Result<web::Json<Attached>, HttpError> {
-    let _seat = app
-        .quotas
-        .admit(caller.identity.user(), std::time::Instant::now())?;
+    let _permit = quotas.admit(caller.identity.user(), std::time::Instant::now())?;
     let spec = ShellSessionSpec {
         requester: Some(caller.identity.to_requester()),
         pod_ref: path.reference(),
@@ -49,8 +50,7 @@ pub(super) async fn attach_debug_container(
         ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
         ..Default::default()
     };
-    let session = app
-        .sessions
+    let session = sessions
         .submit(
             &caller,
             &path.namespace,
@@ -91,12 +91,13 @@ pub(super) struct Released {
 }
 
 pub(super) async fn release(
-    app: web::Data<App>,
+    argo: web::Data<ArgoSettings>,
+    releases: web::Data<Board<StepRelease>>,
     caller: Caller,
     path: web::Path<ObjectPath>,
     web::Json(body): web::Json<ReleaseBody>,
 ) -> Result<web::Json<Released>, HttpError> {
-    require_argo(&app)?;
+    argo.require_enabled()?;
     let spec = StepReleaseSpec {
         requester: Some(caller.identity.to_requester()),
         run_as: None,
@@ -108,8 +109,7 @@ pub(super) async fn release(
         }),
         ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
     };
-    let release = app
-        .releases
+    let release = releases
         .submit(
             &caller,
             &path.namespace,

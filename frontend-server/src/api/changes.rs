@@ -15,9 +15,11 @@ use kube_runtime::watcher::{Config, watcher};
 use stepshell_argo::{WorkflowSummary, labels};
 use stepshell_crds::DebugRun;
 
-use super::{ObjectPath, require_argo};
+use super::common::ObjectPath;
 use crate::caller::Caller;
 use crate::error::HttpError;
+use crate::settings::ArgoSettings;
+use crate::shutdown::Shutdown;
 
 /// The browser then connects again, which checks the login afresh.
 const LIFETIME: Duration = Duration::from_secs(300);
@@ -26,11 +28,13 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const MAX_MERGED_CHANGES: usize = 1024;
 
 pub(super) async fn of_workflow(
+    argo: web::Data<ArgoSettings>,
+    shutdown: web::Data<Shutdown>,
     caller: Caller,
     path: web::Path<ObjectPath>,
 ) -> Result<HttpResponse, HttpError> {
-    require_argo(&caller.app)?;
-    let (user, namespace, name) = (caller.browsing(), &*path.namespace, &*path.name);
+    argo.require_enabled()?;
+    let (user, namespace, name) = (caller.client(), &*path.namespace, &*path.name);
     let workflow: WorkflowSummary = user
         .get(
             &stepshell_argo::ArgoKind::Workflow.collection(namespace),
@@ -63,8 +67,8 @@ pub(super) async fn of_workflow(
     let end = async move {
         tokio::select! {
             () = tokio::time::sleep(LIFETIME) => {}
-            () = caller.expiry() => {}
-            () = caller.app.closing.cancelled() => {}
+            () = caller.login_expired() => {}
+            () = shutdown.begun() => {}
         }
     };
     let body = stream::select(events, comments)

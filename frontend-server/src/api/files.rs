@@ -16,11 +16,12 @@ use stepshell_access::Outcome;
 use stepshell_access::transfer::{self, ITEM, Stream, Transfer};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
-use super::ObjectPath;
+use super::common::ObjectPath;
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::{self, Name};
-use crate::session::Session;
+use crate::session::{Ending, Session, Sessions};
+use crate::shutdown::Shutdown;
 
 const TAR: &str = "application/x-tar";
 /// Pieces on their way between the pod and the client.
@@ -38,6 +39,8 @@ pub(super) struct FileQuery {
 
 /// A folder comes as a tar archive. A copy that fails midway breaks the response, so that no client takes it for whole.
 pub(super) async fn download(
+    sessions: web::Data<Sessions>,
+    shutdown: web::Data<Shutdown>,
     caller: Caller,
     request: HttpRequest,
     pod: web::Path<ObjectPath>,
@@ -54,8 +57,14 @@ pub(super) async fn download(
             "a download has to be started from stepshell's own page",
         ));
     }
-    let (mut session, mut stream) =
-        begin(&caller, &pod, &query, &Transfer::download(&query.path)).await?;
+    let (session, mut stream) = begin(
+        &sessions,
+        &caller,
+        &pod,
+        &query,
+        &Transfer::download(&query.path),
+    )
+    .await?;
     let name = Path::new(&query.path)
         .file_name()
         .map_or("files".into(), |name| name.to_string_lossy());
@@ -75,8 +84,8 @@ pub(super) async fn download(
     };
 
     let (mut pieces, body) = mpsc::channel::<Result<Bytes, HttpError>>(QUEUE);
-    actix_web::rt::spawn(caller.app.terminals.track_future(async move {
-        let traffic = session.traffic.clone();
+    shutdown.spawn_local(async move {
+        let traffic = session.traffic();
         let copying = async {
             while let Some(bytes) = stream.next().await? {
                 traffic.count_out(bytes.len());
@@ -87,11 +96,11 @@ pub(super) async fn download(
             }
             Ok(())
         };
-        if let Err(error) = conclude(&mut session, copying).await {
+        if let Err(error) = conclude(session, copying).await {
             // A sender of its own always has room.
             pieces.clone().try_send(Err(error)).ok();
         }
-    }));
+    });
     Ok(HttpResponse::Ok()
         .content_type(content_type)
         .insert_header(disposition)
@@ -100,6 +109,7 @@ pub(super) async fn download(
 
 /// The body is the file or, as `application/x-tar`, the content of a folder.
 pub(super) async fn upload(
+    sessions: web::Data<Sessions>,
     caller: Caller,
     request: HttpRequest,
     pod: web::Path<ObjectPath>,
@@ -125,12 +135,18 @@ pub(super) async fn upload(
             "name must be a file's name, with no folder",
         ));
     }
-    let (mut session, mut stream) =
-        begin(&caller, &pod, &query, &Transfer::upload(&query.path, name)).await?;
+    let (session, mut stream) = begin(
+        &sessions,
+        &caller,
+        &pod,
+        &query,
+        &Transfer::upload(&query.path, name),
+    )
+    .await?;
 
     let (mut pieces, received) = mpsc::channel::<io::Result<Bytes>>(QUEUE);
     let content = SyncIoBridge::new(StreamReader::new(received));
-    let traffic = session.traffic.clone();
+    let traffic = session.traffic();
     let receiving = async move {
         while let Some(piece) = tokio::time::timeout(BODY_STALL_DEADLINE, body.next())
             .await
@@ -147,7 +163,7 @@ pub(super) async fn upload(
         std::future::pending().await
     };
     let sending = stream.send(move |archive| pack(archive, content, size), |_| {});
-    conclude(&mut session, async {
+    conclude(session, async {
         tokio::select! {
             sent = sending => Ok(sent?),
             never = receiving => never,
@@ -158,6 +174,7 @@ pub(super) async fn upload(
 }
 
 async fn begin(
+    sessions: &Sessions,
     caller: &Caller,
     pod: &ObjectPath,
     query: &FileQuery,
@@ -170,14 +187,12 @@ async fn begin(
         ));
     }
     for (spec, command) in transfer.attempts(&pod.name, query.container.as_deref()) {
-        let mut session = Session::create(caller, &pod.namespace, spec).await?;
+        let mut session = sessions.create(caller, &pod.namespace, spec).await?;
         let begun = transfer.begin(session.exec(&command).await?).await;
         match session.or_end(begun)? {
             Some(stream) => return Ok((session, stream)),
-            None => {
-                session.ending =
-                    Outcome::NoSuchProgram("the container lacks sh or tar".to_owned()).into()
-            }
+            None => session
+                .end(Outcome::NoSuchProgram("the container lacks sh or tar".to_owned()).into()),
         }
     }
     Err(HttpError::new(
@@ -187,16 +202,16 @@ async fn begin(
 }
 
 async fn conclude(
-    session: &mut Session,
+    mut session: Session,
     copying: impl Future<Output = Result<(), HttpError>>,
 ) -> Result<(), HttpError> {
     let result = tokio::select! {
         result = copying => result,
-        ending = session.interruption() => Err(HttpError::new(409, ending.error)),
+        ending = session.interrupted() => Err(HttpError::new(409, ending.error)),
     };
     session
         .or_end(result)
-        .map(|()| session.ending = Outcome::Exited(0).into())
+        .map(|()| session.end(Ending::exited(0)))
 }
 
 /// `size` is a file's; without it the content is an archive, of which files and folders are taken.

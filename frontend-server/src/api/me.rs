@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::caller::Caller;
+use crate::settings::ArgoSettings;
 
 const GROUPS_WITHHELD: &str = "Your identity provider sent a pointer in place of your groups, as Entra ID does above 200. \
     stepshell does not follow it, so only rights bound to your own name apply. An administrator can have the provider \
@@ -30,11 +31,11 @@ struct Capabilities {
     argo: bool,
 }
 
-pub(super) async fn get(caller: Caller) -> web::Json<Me> {
-    let (settings, login) = (&caller.app.settings, caller.login.as_ref());
+pub(super) async fn get(argo: web::Data<ArgoSettings>, caller: Caller) -> web::Json<Me> {
+    let login = caller.login.as_ref();
     let has_argo = async || {
         !caller
-            .browsing()
+            .client()
             .get::<serde::de::IgnoredAny>("/apis/argoproj.io", "v1alpha1")
             .await
             .is_err_and(|error| error.is_not_found())
@@ -45,9 +46,9 @@ pub(super) async fn get(caller: Caller) -> web::Json<Me> {
         email: login.and_then(|login| login.email.clone()),
         expires_at: login.map(|login| login.exp),
         capabilities: Capabilities {
-            argo: settings.argo_enabled && has_argo().await,
+            argo: argo.is_enabled && has_argo().await,
         },
-        argo_ui_url: settings.argo_ui_url.clone(),
+        argo_ui_url: argo.ui_url.clone(),
         warnings: Vec::from_iter(
             login
                 .filter(|login| login.groups_withheld)

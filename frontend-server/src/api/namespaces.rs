@@ -9,9 +9,8 @@ use kube::ResourceExt;
 use kube::api::ListParams;
 use stepshell_access::{ApiError, Right, UserClient};
 
-use super::{List, list_all};
-use crate::app::App;
-use crate::bindings::Lead;
+use super::common::{List, list_all};
+use crate::bindings::{Candidate, NamespaceCandidates};
 use crate::caller::Caller;
 use crate::error::HttpError;
 
@@ -20,10 +19,10 @@ const REVIEWS_AT_ONCE: usize = 8;
 const MAX_ROUNDS: usize = 32;
 
 pub(super) async fn list(
-    app: web::Data<App>,
+    candidates: web::Data<NamespaceCandidates>,
     caller: Caller,
 ) -> Result<web::Json<List<String>>, HttpError> {
-    let user = caller.browsing();
+    let user = caller.client();
     match list_all(
         &user,
         "/api/v1/namespaces",
@@ -35,21 +34,15 @@ pub(super) async fn list(
         Err(refusal) if refusal.code == 403 => {}
         listed => return Ok(web::Json(listed?)),
     }
-    let configured = app
-        .settings
-        .namespaces
-        .iter()
-        .map(|namespace| Lead::configured(namespace));
-    let discovered = app
-        .bindings
-        .iter()
-        .flat_map(|bindings| bindings.leads(&caller.identity));
     Ok(web::Json(
-        confirm(&user, configured.chain(discovered).collect()).await?,
+        confirm(&user, candidates.for_user(&caller.identity).into()).await?,
     ))
 }
 
-async fn confirm(user: &UserClient, mut leads: VecDeque<Lead>) -> Result<List<String>, ApiError> {
+async fn confirm(
+    user: &UserClient,
+    mut leads: VecDeque<Candidate>,
+) -> Result<List<String>, ApiError> {
     let mut confirmed = BTreeSet::new();
     for _ in 0..MAX_ROUNDS {
         let round: BTreeSet<String> = leads

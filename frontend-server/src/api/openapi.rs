@@ -4,10 +4,12 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 use stepshell_crds::DebugRunSpec;
+use utoipa::PartialSchema;
 
-use super::{List, access, actions, files, me, pods, records, runs, workflows};
+use super::common::List;
+use super::{access, actions, files, me, pods, records, runs, workflows};
 use crate::error::HttpError;
-use crate::terminal;
+use crate::terminal::{ClientMessage, ServerMessage};
 
 /// An answer's optional fields are always there, as null, so what is read and what is written have schemas of their own.
 struct Document {
@@ -88,11 +90,12 @@ pub fn document() -> Value {
     );
     api.get::<List<records::SessionView>>("~/shellsessions", "Sessions, newest first");
     api.add("delete", "~/shellsessions/{name}", "End a session", done());
-    api.read.subschema_for::<terminal::ClientMessage>();
-    api.written.subschema_for::<terminal::ServerMessage>();
+    api.read.subschema_for::<stepshell_access::Size>();
 
     let mut schemas = api.written.take_definitions(true);
     schemas.extend(api.read.take_definitions(true));
+    schemas.insert("ClientMessage".to_owned(), json!(ClientMessage::schema()));
+    schemas.insert("ServerMessage".to_owned(), json!(ServerMessage::schema()));
     json!({
         "openapi": "3.1.0",
         "info": {"title": "stepshell", "version": "v1", "description": "Anything but GET needs the header `X-Stepshell: 1`."},

@@ -16,7 +16,7 @@ use stepshell_argo::step::{self, Step};
 use stepshell_argo::{labels, output, pod};
 use stepshell_crds::Stage;
 
-use super::{List, ObjectPath, list_all};
+use super::common::{List, ObjectPath, list_all};
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::Name;
@@ -79,7 +79,7 @@ pub(super) async fn list(
     namespace: web::Path<Name>,
 ) -> Result<web::Json<List<PodSummary>>, HttpError> {
     let mut pods = list_all(
-        &caller.browsing(),
+        &caller.client(),
         &collection(&namespace),
         ListParams::default(),
         |pod: Pod| summarize(&pod),
@@ -94,7 +94,7 @@ pub(super) async fn get(
     caller: Caller,
     path: web::Path<ObjectPath>,
 ) -> Result<web::Json<PodDetail>, HttpError> {
-    let user = caller.browsing();
+    let user = caller.client();
     let pod = user.pod(&path.namespace, &path.name, None).await?;
     let (pauses, warnings) = match pauses_of(&user, &pod).await {
         Ok(pauses) => (pauses, Vec::new()),
@@ -162,7 +162,7 @@ pub(super) async fn log(
         pod: &path.name,
         container: &query.container,
     };
-    let text = caller.browsing().log_text(target, LOG_LINES).await?;
+    let text = caller.client().log_text(target, LOG_LINES).await?;
     Ok(web::Json(Log {
         text: if query.own {
             Vec::from_iter(output::own_lines(&text)).join("\n")

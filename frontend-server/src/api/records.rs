@@ -16,7 +16,7 @@ use stepshell_crds::{
     ShellSessionPhase, Warning,
 };
 
-use super::{List, ObjectPath, list_all};
+use super::common::{List, ObjectPath, list_all};
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::Name;
@@ -154,7 +154,7 @@ async fn list<K: Request, View: From<K>>(
 ) -> Result<List<View>, HttpError> {
     let view = |object: DeserializeGuard<K>| object.0.ok().map(View::from);
     let List { items, truncated } = list_all(
-        &caller.browsing(),
+        &caller.client(),
         &K::url_path(&(), Some(namespace)),
         ListParams::default(),
         view,
@@ -172,7 +172,7 @@ pub(super) async fn delete<K: Request>(
 ) -> Result<HttpResponse, HttpError> {
     within_deadline(
         caller
-            .browsing()
+            .client()
             .api::<K>(&path.namespace)
             .delete(&path.name, &DeleteParams::background()),
     )

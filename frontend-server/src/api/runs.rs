@@ -14,10 +14,12 @@ use stepshell_crds::{
     TemplateSelector, TemplateSource, Warning, When,
 };
 
-use super::{ObjectPath, require_argo};
+use super::common::ObjectPath;
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::Name;
+use crate::requests::Board;
+use crate::settings::ArgoSettings;
 
 /// The short form of a DebugRun's spec, for one workflow and one set of templates.
 #[derive(Deserialize, JsonSchema)]
@@ -79,6 +81,8 @@ pub(super) struct Preview {
 }
 
 pub(super) async fn rerun(
+    argo: web::Data<ArgoSettings>,
+    runs: web::Data<Board<DebugRun>>,
     caller: Caller,
     path: web::Path<ObjectPath>,
     web::Json(body): web::Json<RerunBody>,
@@ -134,24 +138,24 @@ pub(super) async fn rerun(
     });
     let namespace = web::Path::from(path.namespace.clone());
     Ok(if dry_run {
-        Either::Left(preview(caller, namespace, spec).await?)
+        Either::Left(preview(argo, caller, namespace, spec).await?)
     } else {
-        Either::Right(create(caller, namespace, spec).await?)
+        Either::Right(create(argo, runs, caller, namespace, spec).await?)
     })
 }
 
 pub(super) async fn create(
+    argo: web::Data<ArgoSettings>,
+    runs: web::Data<Board<DebugRun>>,
     caller: Caller,
     namespace: web::Path<Name>,
     web::Json(mut spec): web::Json<DebugRunSpec>,
 ) -> Result<web::Json<Submitted>, HttpError> {
-    let source = source_of(&caller, &spec)?;
+    let source = source_of(&argo, &spec)?;
     spec.requester = Some(caller.identity.to_requester());
     spec.ttl_seconds_after_finished
-        .get_or_insert(caller.app.settings.debug_ttl_seconds);
-    let run = caller
-        .app
-        .runs
+        .get_or_insert(argo.debug_ttl_seconds);
+    let run = runs
         .submit(
             &caller,
             &namespace,
@@ -171,11 +175,12 @@ pub(super) async fn create(
 }
 
 pub(super) async fn preview(
+    argo: web::Data<ArgoSettings>,
     caller: Caller,
     namespace: web::Path<Name>,
     spec: web::Json<DebugRunSpec>,
 ) -> Result<web::Json<Preview>, HttpError> {
-    let (source, server) = (source_of(&caller, &spec)?, &caller.app.settings);
+    let (source, server) = (source_of(&argo, &spec)?, &argo);
     let settings = Settings {
         name: debug_workflow_name(&source.name, &stepshell_access::random_token(8)),
         requested_by: Some(caller.identity.user().to_owned()),
@@ -187,7 +192,7 @@ pub(super) async fn preview(
             .as_secs(),
         ttl_seconds: server.debug_ttl_seconds,
     };
-    let (user, namespace) = (&caller.browsing(), &namespace);
+    let (user, namespace) = (&caller.client(), &namespace);
     let fetch = |object: ArgoObject| async move {
         user.get(&object.kind.collection(namespace), &object.name)
             .await
@@ -203,8 +208,8 @@ pub(super) async fn preview(
     }
 }
 
-fn source_of(caller: &Caller, spec: &DebugRunSpec) -> Result<ArgoObject, HttpError> {
-    require_argo(&caller.app)?;
+fn source_of(argo: &ArgoSettings, spec: &DebugRunSpec) -> Result<ArgoObject, HttpError> {
+    argo.require_enabled()?;
     let source =
         rewrite::source_of(spec).map_err(|refusal| HttpError::new(422, refusal.to_string()))?;
     Name::try_from(source.name.clone()).map_err(|why| HttpError::new(400, why))?;

@@ -17,13 +17,13 @@ use stepshell_argo::{
 };
 use stepshell_crds::{DebugRun, Parameter, TemplateSelector};
 
+use super::common::{List, ObjectPath, list_all};
 use super::pods::{self, PauseView};
 use super::records::{RunView, run_of};
-use super::{List, ObjectPath, list_all, require_argo};
-use crate::app::App;
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::Name;
+use crate::settings::ArgoSettings;
 
 const CONCURRENT_LOG_READS: usize = 16;
 
@@ -80,14 +80,14 @@ struct NodeView {
 }
 
 pub(super) async fn list(
-    app: web::Data<App>,
+    argo: web::Data<ArgoSettings>,
     caller: Caller,
     namespace: web::Path<Name>,
 ) -> Result<web::Json<List<WorkflowRow>>, HttpError> {
-    require_argo(&app)?;
+    argo.require_enabled()?;
     let view = |workflow: WorkflowSummary| row(&workflow.metadata, workflow.status);
     let mut workflows = list_all(
-        &caller.browsing(),
+        &caller.client(),
         &ArgoKind::Workflow.collection(&namespace),
         ListParams::default(),
         view,
@@ -100,12 +100,12 @@ pub(super) async fn list(
 }
 
 pub(super) async fn get(
-    app: web::Data<App>,
+    argo: web::Data<ArgoSettings>,
     caller: Caller,
     path: web::Path<ObjectPath>,
 ) -> Result<web::Json<WorkflowDetail>, HttpError> {
-    require_argo(&app)?;
-    let user = caller.browsing();
+    argo.require_enabled()?;
+    let user = caller.client();
     let (workflows, pods) = (
         ArgoKind::Workflow.collection(&path.namespace),
         pods::collection(&path.namespace),

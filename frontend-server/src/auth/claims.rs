@@ -15,7 +15,7 @@ pub struct ClaimMapping {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Person {
+pub(crate) struct Person {
     pub identity: Identity,
     pub email: Option<String>,
     pub groups_withheld: bool,
@@ -31,7 +31,7 @@ impl ClaimMapping {
     }
 
     /// `sources` are the ID token's claims and then, if it was asked, userinfo's.
-    pub(super) fn person(&self, sources: &[Value]) -> Result<Person, String> {
+    pub(crate) fn person(&self, sources: &[Value]) -> Result<Person, String> {
         let claim = |name: &str| sources.iter().find_map(|claims| find(claims, name));
         let name = claim(&self.username_claim).and_then(scalar).ok_or_else(|| {
             let sent: std::collections::BTreeSet<&str> = sources.iter().filter_map(Value::as_object).flatten().map(|(name, _)| name.as_str()).collect();

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Login, SessionKey};
-use crate::Site;
+use super::seal::SessionKey;
+use crate::site::Site;
 
 /// Browsers keep 4,096 bytes of name and value.
 const PART_BYTES: usize = 3800;
@@ -19,9 +19,26 @@ const MAX_ATTEMPTS: usize = 10;
 /// Of the addresses that they return to. With the rest, that keeps the header under the 8 KiB of a default nginx.
 const MAX_ATTEMPT_ADDRESS_BYTES: usize = 2560;
 
+/// The login cookie's content. Cookies outlive upgrades, so a new field needs a default.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub(crate) struct Login {
+    /// Ties together audit lines and terminals. It is no secret, and grants nothing.
+    pub id: String,
+    pub user: String,
+    pub groups: Vec<String>,
+    pub email: Option<String>,
+    /// When it was issued.
+    pub iat: Timestamp,
+    /// When it expires.
+    pub exp: Timestamp,
+    /// The provider sent a pointer in place of the groups.
+    #[serde(default)]
+    pub groups_withheld: bool,
+}
+
 /// A login that is under way.
 #[derive(Deserialize, Serialize)]
-pub(super) struct Attempt {
+pub(crate) struct Attempt {
     pub state: String,
     pub nonce: String,
     pub pkce_verifier: String,
@@ -29,13 +46,13 @@ pub(super) struct Attempt {
     pub exp: Timestamp,
 }
 
-pub(super) struct Jar {
+pub(crate) struct Cookies {
     site: Site,
     key: SessionKey,
     old_keys: Vec<SessionKey>,
 }
 
-impl Jar {
+impl Cookies {
     pub fn new(site: &Site, key: SessionKey, old_keys: Vec<SessionKey>) -> Self {
         Self {
             site: site.clone(),
@@ -200,8 +217,8 @@ mod tests {
 
     const START: Timestamp = Timestamp::UNIX_EPOCH;
 
-    fn jar(site: &str) -> Jar {
-        Jar::new(
+    fn jar(site: &str) -> Cookies {
+        Cookies::new(
             &site.parse().unwrap(),
             SessionKey::from_base64(&"A".repeat(43)).unwrap(),
             Vec::new(),

@@ -21,10 +21,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 
-use super::ClaimMapping;
+use super::claims::ClaimMapping;
 use super::cookies::Attempt;
-use crate::Site;
 use crate::error::HttpError;
+use crate::site::Site;
 
 const CALL_DEADLINE: Duration = Duration::from_secs(10);
 const MAX_RESPONSE_BYTES: usize = 1 << 20;
@@ -66,7 +66,7 @@ pub struct ProviderSettings {
     pub authorities: Option<Vec<u8>>,
 }
 
-pub(super) struct Provider {
+pub(crate) struct Provider {
     settings: ProviderSettings,
     issuer: IssuerUrl,
     callback: RedirectUrl,

@@ -13,7 +13,8 @@ use stepshell_crds::{
     whole_seconds,
 };
 
-use super::Traffic;
+use super::ending::Ending;
+use super::traffic::Traffic;
 use crate::auth::Login;
 use crate::error::HttpError;
 use crate::requests::LOGIN_LABEL;
@@ -27,6 +28,8 @@ pub(super) const LOGGED_OUT: &str = "you logged out";
 /// The one write that the web server makes as itself.
 pub(crate) struct Claims {
     own_account: Client,
+    /// This replica's sealed address.
+    holder: Option<String>,
 }
 
 #[derive(Clone)]
@@ -37,22 +40,24 @@ pub(super) struct Claim {
 }
 
 impl Claims {
-    pub fn new(own_account: Client) -> Self {
-        Self { own_account }
+    pub fn new(own_account: Client, holder: Option<String>) -> Self {
+        Self {
+            own_account,
+            holder,
+        }
     }
 
     /// Of all who try, on any replica, one succeeds.
     pub(super) async fn claim(
         &self,
         session: &ShellSession,
-        holder: Option<String>,
         login: Option<String>,
     ) -> Result<Claim, HttpError> {
         let claim = self.handle(session);
         let unclaimed = [
             json!({"op": "test", "path": "/status/phase", "value": "Ready"}),
             json!({"op": "test", "path": "/status/connection", "value": null}),
-            json!({"op": "add", "path": "/status/connection", "value": Connection { holder, login, ..Connection::opened_at(now()) }}),
+            json!({"op": "add", "path": "/status/connection", "value": Connection { holder: self.holder.clone(), login, ..Connection::opened_at(now()) }}),
         ];
         claim
             .write(&unclaimed)
@@ -149,15 +154,19 @@ impl Claim {
         }
     }
 
-    pub async fn close(self, traffic: &Traffic, message: &str, exit_code: Option<i32>) {
-        let message: String = message.chars().take(MAX_CLOSE_MESSAGE_CHARS).collect();
+    pub async fn close(self, traffic: Traffic, ending: Ending) {
+        let message: String = ending
+            .describe()
+            .chars()
+            .take(MAX_CLOSE_MESSAGE_CHARS)
+            .collect();
         let ending = [
             ("closedAt", json!(now())),
             ("message", json!(message)),
-            ("exitCode", json!(exit_code)),
+            ("exitCode", json!(ending.exit_code)),
         ];
         for _ in 0..CLOSE_ATTEMPTS {
-            match self.report(traffic, ending.clone()).await {
+            match self.report(&traffic, ending.clone()).await {
                 Ok(())
                 | Err(ApiError {
                     code: 404 | 422, ..
@@ -176,11 +185,10 @@ impl Claim {
         traffic: &Traffic,
         more: impl IntoIterator<Item = (&str, Value)>,
     ) -> Result<(), ApiError> {
-        let (typed, shown) = traffic.totals();
         let fields = [
             ("heartbeatAt", json!(now())),
-            ("bytesIn", json!(typed)),
-            ("bytesOut", json!(shown)),
+            ("bytesIn", json!(traffic.bytes_in())),
+            ("bytesOut", json!(traffic.bytes_out())),
         ]
         .into_iter()
         .chain(more);

@@ -1,31 +1,52 @@
-//! How a session ended.
+//! How a session ended, as its client, its status and its audit line are told.
 
 use stepshell_access::Outcome;
 
 use crate::error::HttpError;
 
-const NORMAL: u16 = 1000;
-const EXEC_ERROR: u16 = 4500;
+const CLOSE_NORMAL: u16 = 1000;
+const CLOSE_EXEC_ERROR: u16 = 4500;
+/// A refusal closes the socket with this plus its HTTP status code.
+const CLOSE_REFUSAL_BASE: u16 = 4000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Ending {
+    /// None when the command did not end by itself.
     pub exit_code: Option<i32>,
+    /// What went wrong, for people; empty if nothing did.
     pub error: String,
-    /// One word that programs can match.
-    pub reason: Option<&'static str>,
+    pub reason: Option<EndingReason>,
+    /// The code of the socket's close frame.
     pub close_code: u16,
 }
 
-impl Ending {
-    pub fn left() -> Self {
-        Self {
-            close_code: NORMAL,
-            ..Self::broken("the client disconnected")
+/// The endings that a client program treats in a way of their own.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum EndingReason {
+    /// The container lacks the program.
+    NoShell,
+    /// Another client has taken the terminal over.
+    Superseded,
+}
+
+impl EndingReason {
+    /// Gives the word that the socket's exit message carries.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NoShell => "NoShell",
+            Self::Superseded => "Superseded",
         }
     }
+}
 
-    pub fn session_deleted() -> Self {
-        HttpError::new(404, "the ShellSession was deleted").into()
+impl Ending {
+    pub fn exited(code: i32) -> Self {
+        Self {
+            exit_code: Some(code),
+            error: String::new(),
+            reason: None,
+            close_code: CLOSE_NORMAL,
+        }
     }
 
     pub fn broken(error: impl Into<String>) -> Self {
@@ -33,18 +54,38 @@ impl Ending {
             exit_code: None,
             error: error.into(),
             reason: None,
-            close_code: EXEC_ERROR,
+            close_code: CLOSE_EXEC_ERROR,
         }
     }
 
-    pub fn add(&mut self, remark: &str) {
-        self.error = if self.error.is_empty() {
-            remark.to_owned()
-        } else {
-            format!("{}; {remark}", self.error)
-        };
+    pub fn client_left() -> Self {
+        Self {
+            close_code: CLOSE_NORMAL,
+            ..Self::broken("the client disconnected")
+        }
     }
 
+    /// What a client is told when another takes its place. The session itself goes on.
+    pub fn superseded() -> Self {
+        Self {
+            reason: Some(EndingReason::Superseded),
+            ..Self::broken("this terminal was opened somewhere else")
+        }
+    }
+
+    pub fn session_deleted() -> Self {
+        HttpError::new(404, "the ShellSession was deleted").into()
+    }
+
+    /// Appends a remark to the error.
+    pub fn add_remark(&mut self, remark: &str) {
+        if !self.error.is_empty() {
+            self.error.push_str("; ");
+        }
+        self.error.push_str(remark);
+    }
+
+    /// Puts the exit code and the error in one sentence.
     pub fn describe(&self) -> String {
         match self.exit_code {
             Some(code) if self.error.is_empty() => format!("the command exited with code {code}"),
@@ -56,10 +97,9 @@ impl Ending {
 
 impl From<HttpError> for Ending {
     fn from(refusal: HttpError) -> Self {
-        let close_code = if matches!(refusal.code, 401 | 403 | 404 | 429) {
-            4000 + refusal.code
-        } else {
-            EXEC_ERROR
+        let close_code = match refusal.code {
+            401 | 403 | 404 | 429 => CLOSE_REFUSAL_BASE + refusal.code,
+            _ => CLOSE_EXEC_ERROR,
         };
         Self {
             close_code,
@@ -71,13 +111,9 @@ impl From<HttpError> for Ending {
 impl From<Outcome> for Ending {
     fn from(outcome: Outcome) -> Self {
         match outcome {
-            Outcome::Exited(code) => Self {
-                exit_code: Some(code),
-                close_code: NORMAL,
-                ..Self::broken("")
-            },
+            Outcome::Exited(code) => Self::exited(code),
             Outcome::NoSuchProgram(message) => Self {
-                reason: Some("NoShell"),
+                reason: Some(EndingReason::NoShell),
                 ..Self::broken(message)
             },
             Outcome::Failed(message) => Self::broken(message),

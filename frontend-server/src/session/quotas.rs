@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::TerminalSettings;
 use crate::error::HttpError;
+use crate::settings::TerminalSettings;
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -18,13 +18,13 @@ pub(crate) struct Quotas {
 
 struct Usage {
     /// Each open session holds a copy.
-    seats: Seat,
+    seats: Permit,
     minute_began: Instant,
     asked: u32,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Seat(Arc<()>);
+pub(crate) struct Permit(Arc<()>);
 
 impl Usage {
     fn open(&self) -> usize {
@@ -40,7 +40,7 @@ impl Quotas {
         }
     }
 
-    pub fn admit(&self, user: &str, now: Instant) -> Result<Seat, HttpError> {
+    pub fn admit(&self, user: &str, now: Instant) -> Result<Permit, HttpError> {
         let TerminalSettings {
             max_per_user,
             max_per_minute,
@@ -51,7 +51,7 @@ impl Quotas {
         let mut users = self.users.lock();
         users.retain(|_, usage| usage.open() > 0 || is_this_minute(usage));
         let usage = users.entry(user.to_owned()).or_insert_with(|| Usage {
-            seats: Seat::default(),
+            seats: Permit::default(),
             minute_began: now,
             asked: 0,
         });
@@ -92,7 +92,7 @@ mod tests {
             max_per_user: 1,
             max_per_minute: 2,
         });
-        let (now, refusal) = (Instant::now(), |result: Result<Seat, HttpError>| {
+        let (now, refusal) = (Instant::now(), |result: Result<Permit, HttpError>| {
             result.err().map(|error| error.error).unwrap_or_default()
         });
         let seat = quotas.admit("alice", now).unwrap();

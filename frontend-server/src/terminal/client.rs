@@ -227,7 +227,7 @@ impl Client {
         let exit = ServerMessage::Exit {
             code: ending.exit_code.unwrap_or(-1),
             error: &ending.error,
-            reason: ending.reason,
+            reason: ending.reason.map(|reason| reason.as_str()),
         };
         let farewell = async {
             self.socket

@@ -18,8 +18,9 @@ use tokio::time::{Instant, interval_at, sleep_until};
 use super::backlog::Backlog;
 use super::client::{Client, Heard};
 use super::protocol::ServerMessage;
-use crate::app::App;
-use crate::session::{Ending, Session};
+use crate::session::{Ending, Explainer, Session, Traffic};
+use crate::settings::TerminalSettings;
+use crate::shutdown::Shutdown;
 
 /// Input that the command has not taken yet. Beyond it the client is not read.
 const MAX_QUEUED_INPUT_BYTES: usize = 4 << 20;
@@ -47,7 +48,7 @@ impl ToPod {
 }
 
 struct State<'a> {
-    app: &'a App,
+    limits: TerminalSettings,
     name: String,
     status: ShellSessionStatus,
     backlog: Backlog,
@@ -62,23 +63,24 @@ struct State<'a> {
 
 /// Returns how it ended, and the client to tell.
 pub(super) async fn run(
-    app: &App,
+    limits: TerminalSettings,
+    shutdown: &Shutdown,
     session: &mut Session,
     terminal: Terminal,
     first: Client,
     mut arrivals: mpsc::Receiver<Client>,
 ) -> (Ending, Option<Client>) {
-    let (limits, traffic, queued_input) =
-        (app.settings.terminal, session.traffic.clone(), Cell::new(0));
-    let has_tty = session.object.spec.has_tty();
+    let traffic: Traffic = session.traffic();
+    let queued_input = Cell::new(0);
+    let has_tty = session.object().spec.has_tty();
     let (to_pod, for_pod) = mpsc::unbounded_channel();
     let (name, status, now) = (
-        session.object.name_any(),
-        session.object.status.clone().unwrap_or_default(),
+        session.object().name_any(),
+        session.object().status.clone().unwrap_or_default(),
         Instant::now(),
     );
     let mut state = State {
-        app,
+        limits,
         name,
         status,
         backlog: Backlog::default(),
@@ -97,7 +99,7 @@ pub(super) async fn run(
         &queued_input,
         limits.ping_interval
     ));
-    let mut interruption = pin!(session.interruption());
+    let mut interruption = pin!(session.interrupted());
     let mut pings = interval_at(now + limits.ping_interval, limits.ping_interval);
     let (mut last_activity, mut was_held_back, mut finished) = (now, false, None::<Ending>);
     let mut ending = loop {
@@ -134,7 +136,7 @@ pub(super) async fn run(
                             Err(outcome) => {
                                 state.backlog.stop_skipping();
                                 let is_whole = output.as_ref().is_some_and(|output| output.is_whole());
-                                app.terminals.spawn(OptionFuture::from(output.take().map(|output| output.hang_up())));
+                                shutdown.spawn(OptionFuture::from(output.take().map(|output| output.hang_up())));
                                 finished = Some(conclude(outcome, explain.take().filter(|_| !is_whole), was_held_back).await);
                             }
                         }
@@ -149,7 +151,7 @@ pub(super) async fn run(
                         Heard::Resize(size) => state.queue(ToPod::Resize(size)),
                         Heard::EndOfInput => state.queue(ToPod::EndOfInput),
                         Heard::Dropped => state.vacate(),
-                        Heard::Left => break Ending::left(),
+                        Heard::Left => break Ending::client_left(),
                         Heard::Misbehaved(why) => break Ending::broken(why),
                         Heard::Nothing => {}
                     },
@@ -165,26 +167,21 @@ pub(super) async fn run(
                     () = &mut feeding => break Ending::broken("the terminal's input has closed"),
                 }
     };
-    app.terminals
-        .spawn(OptionFuture::from(output.map(|output| output.hang_up())));
+    shutdown.spawn(OptionFuture::from(output.map(|output| output.hang_up())));
     if state.backlog.unsent() > 0 {
-        ending.add("the rest of the output was cut");
+        ending.add_remark("the rest of the output was cut");
     }
     (ending, state.client)
 }
 
 /// `explain` is given where the command was not seen to end by itself.
-async fn conclude(
-    outcome: Outcome,
-    explain: Option<impl AsyncFnOnce(Outcome) -> Ending>,
-    was_held_back: bool,
-) -> Ending {
+async fn conclude(outcome: Outcome, explain: Option<Explainer>, was_held_back: bool) -> Ending {
     let Some(explain) = explain else {
         return outcome.into();
     };
-    let mut ending = explain(outcome).await;
+    let mut ending = explain.explain(outcome).await;
     if was_held_back {
-        ending.add("the end of the output may have been cut");
+        ending.add_remark("the end of the output may have been cut");
     }
     ending
 }
@@ -215,11 +212,7 @@ impl State<'_> {
     fn admit(&mut self, mut client: Client) {
         if let Some(earlier) = self.client.take() {
             self.vacated.1 = self.backlog.sent;
-            let superseded = Ending {
-                reason: Some("Superseded"),
-                ..Ending::broken("this terminal was opened somewhere else")
-            };
-            actix_web::rt::spawn(earlier.dismiss(superseded));
+            actix_web::rt::spawn(earlier.dismiss(Ending::superseded()));
         }
         self.backlog.rewind(client.offset.unwrap_or(self.vacated.1));
         let (container, message) = (
@@ -275,8 +268,7 @@ impl State<'_> {
     }
 
     fn check_client(&mut self, is_being_read: bool) {
-        let (Some(client), interval) = (&mut self.client, self.app.settings.terminal.ping_interval)
-        else {
+        let (Some(client), interval) = (&mut self.client, self.limits.ping_interval) else {
             return;
         };
         if is_being_read && client.last_heard.elapsed() > interval * MISSED_PINGS {

@@ -1,17 +1,18 @@
 //! The socket's text frames. Binary frames are the terminal's bytes, untouched.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stepshell_access::Size;
+use utoipa::ToSchema;
 
-#[derive(Deserialize, JsonSchema)]
+use crate::foreign_schemas;
+
+#[derive(Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub(crate) enum ClientMessage {
+    #[schema(value_type = foreign_schemas::Size)]
     Resize(Size),
     /// The output up to here has been shown.
-    Ack {
-        offset: u64,
-    },
+    Ack { offset: u64 },
     /// The end of the input, for a session with no terminal.
     Eof,
     /// From a newer client.
@@ -19,7 +20,7 @@ pub(crate) enum ClientMessage {
     Unknown,
 }
 
-#[derive(JsonSchema, Serialize)]
+#[derive(ToSchema, Serialize)]
 #[serde(
     tag = "type",
     rename_all = "camelCase",

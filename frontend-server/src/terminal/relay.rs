@@ -7,8 +7,9 @@ use futures::StreamExt;
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 
-use crate::app::App;
+use crate::auth::Auth;
 use crate::error::HttpError;
+use crate::shutdown::Shutdown;
 
 /// It stops a loop.
 const RELAYED: &str = "x-stepshell-relayed";
@@ -27,7 +28,8 @@ const BUFFER_BYTES: usize = 32 << 10;
 
 /// Takes `body` only if it succeeds.
 pub(super) async fn to_holder(
-    app: &App,
+    auth: &Auth,
+    shutdown: &Shutdown,
     request: &HttpRequest,
     holder: Option<&str>,
     body: &mut Option<web::Payload>,
@@ -40,7 +42,7 @@ pub(super) async fn to_holder(
     };
     let address = holder
         .filter(|_| !request.headers().contains_key(RELAYED))
-        .and_then(|holder| app.auth.open_address(holder))
+        .and_then(|holder| auth.open_address(holder))
         .ok_or_else(gone)?;
     let client = reqwest::Client::builder()
         .no_proxy()
@@ -86,8 +88,8 @@ pub(super) async fn to_holder(
         to_holder.shutdown().await.ok();
     });
     // When this replica stops, the client goes to another.
-    let output = ReaderStream::with_capacity(from_holder, BUFFER_BYTES)
-        .take_until(app.closing.clone().cancelled_owned());
+    let output =
+        ReaderStream::with_capacity(from_holder, BUFFER_BYTES).take_until(shutdown.begun());
     Ok(HttpResponse::SwitchingProtocols()
         .upgrade("websocket")
         .insert_header(("sec-websocket-accept", accept))

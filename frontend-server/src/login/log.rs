@@ -1,0 +1,50 @@
+//! The audit lines and metrics of logins and logouts.
+
+use actix_web::HttpRequest;
+use stepshell_access::{Action, AuditEntry, Auditor};
+
+use crate::auth::Login;
+use crate::caller::Caller;
+use crate::error::HttpError;
+use crate::metrics::{LoginResult, Metrics};
+use crate::peer;
+
+pub(crate) struct LoginLog {
+    auditor: Auditor,
+    metrics: Metrics,
+}
+
+impl LoginLog {
+    pub fn new(auditor: Auditor, metrics: Metrics) -> Self {
+        Self { auditor, metrics }
+    }
+
+    pub(super) fn logged_in(&self, request: &HttpRequest, login: &Login) {
+        let entry = AuditEntry {
+            user: login.user.clone(),
+            groups: login.groups.clone(),
+            session: login.id.clone(),
+            remote_addr: peer::address(request),
+            ..Default::default()
+        };
+        let entry = entry.with("email", &login.email);
+        self.auditor.record(Action::Login, &entry);
+        self.metrics.count_login(LoginResult::Accepted);
+    }
+
+    pub(super) fn refused(&self, request: &HttpRequest, refusal: &HttpError) {
+        let entry = AuditEntry {
+            remote_addr: peer::address(request),
+            ..Default::default()
+        };
+        let entry = entry.with("error", &refusal.error);
+        self.auditor.record(Action::LoginRefused, &entry);
+        self.metrics.count_login(LoginResult::Refused);
+    }
+
+    pub(super) fn logged_out(&self, caller: &Caller, login: &Login) {
+        let mut entry = caller.audit_entry();
+        entry.session = login.id.clone();
+        self.auditor.record(Action::Logout, &entry);
+    }
+}

@@ -1,0 +1,71 @@
+//! What the server is told at start-up, and the slices of it that handlers are given.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use ipnet::IpNet;
+
+use crate::error::HttpError;
+use crate::site::Site;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub site: Site,
+    /// The proxies whose X-Forwarded-For is believed.
+    pub trusted_proxies: Vec<IpNet>,
+    /// The only names that a request's Host header may hold; empty allows all.
+    pub allowed_hosts: Vec<String>,
+    /// The namespaces to offer users who may not list namespaces.
+    pub namespaces: Vec<String>,
+    /// Whether to look for more of them in RoleBindings.
+    pub discovers_namespaces: bool,
+    /// What a session runs when it names no command.
+    pub default_command: Vec<String>,
+    pub terminal: TerminalSettings,
+    /// Where other replicas reach this one.
+    pub own_address: SocketAddr,
+    pub argo_enabled: bool,
+    pub argo_ui_url: Option<String>,
+    pub debug_ttl_seconds: i32,
+    pub max_lifetime_seconds: i32,
+    pub agent_image: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TerminalSettings {
+    /// How long a terminal waits for its client to come back.
+    pub grace: Duration,
+    pub idle_timeout: Duration,
+    pub ping_interval: Duration,
+    pub max_per_user: usize,
+    pub max_per_minute: u32,
+}
+
+/// The settings of the routes that deal with workflows.
+pub(crate) struct ArgoSettings {
+    pub is_enabled: bool,
+    pub ui_url: Option<String>,
+    pub debug_ttl_seconds: i32,
+    pub max_lifetime_seconds: i32,
+    pub agent_image: String,
+}
+
+impl ArgoSettings {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            is_enabled: settings.argo_enabled,
+            ui_url: settings.argo_ui_url.clone(),
+            debug_ttl_seconds: settings.debug_ttl_seconds,
+            max_lifetime_seconds: settings.max_lifetime_seconds,
+            agent_image: settings.agent_image.clone(),
+        }
+    }
+
+    pub fn require_enabled(&self) -> Result<(), HttpError> {
+        if !self.is_enabled {
+            let message = "Argo support is switched off here (--argo.enabled)";
+            return Err(HttpError::new(404, message));
+        }
+        Ok(())
+    }
+}
