@@ -1,0 +1,246 @@
+//! The agent's command line: [`Invocation`] is what the agent parses, and the functions beside it
+//! build the words that others start it with.
+
+use std::ffi::OsString;
+
+use crate::paths;
+
+/// Ends a wrapper's own words, the agent's or the executor's. The wrapped command follows.
+pub const SEPARATOR: &str = "--";
+/// The subcommand of [`Invocation::Witness`], which the agent starts by itself.
+pub const WITNESS: &str = "witness";
+
+const INSTALL: &str = "install";
+const RUN: &str = "run";
+const SHELL: &str = "shell";
+
+const BANNER: &str = "banner";
+const BEFORE: &str = "before";
+const AFTER: &str = "after";
+const ON_FAILURE: &str = "on-failure";
+const ATTEMPTS: &str = "attempts";
+const RETRY_DELAY: &str = "retry-delay";
+const FROM_IMAGE: &str = "from-image";
+
+/// Tools for a step that stepshell has paused.
+#[derive(Debug, PartialEq, clap::Parser)]
+#[command(name = "stepshell", version)]
+pub enum Invocation {
+    /// Show this step: its result, command, inputs and outputs, and the time left
+    Info,
+    /// Run the step's command again. Its result becomes the step's
+    Again,
+    /// Copy the agent and busybox into the pod's volume
+    #[command(name = INSTALL, hide = true)]
+    Install,
+    /// Tell the agent which signals were sent to the whole container
+    #[command(name = WITNESS, hide = true)]
+    Witness,
+    /// Run the step's command, and hold its pauses
+    #[command(name = RUN, hide = true)]
+    Run {
+        #[command(flatten)]
+        options: RunOptions,
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
+    /// Start a command with busybox on its path
+    #[command(name = SHELL, hide = true)]
+    Shell {
+        #[arg(long = BANNER)]
+        banner: bool,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+}
+
+/// Where the agent pauses around a step's command, and how often it tries that command.
+#[derive(Clone, Debug, Default, Eq, PartialEq, clap::Args)]
+pub struct RunOptions {
+    #[arg(long = BEFORE)]
+    pub before: bool,
+    #[arg(long = AFTER)]
+    pub after: bool,
+    #[arg(long = ON_FAILURE)]
+    pub on_failure: bool,
+    /// A containerSet's `retries`, which counts the first attempt too. It is text, as a template
+    /// may hold a variable there.
+    #[arg(long = ATTEMPTS)]
+    pub attempts: Option<String>,
+    /// A containerSet's `duration` between attempts.
+    #[arg(long = RETRY_DELAY)]
+    pub retry_delay: Option<String>,
+    /// Only for the rewriter, which has to know what to take out again.
+    #[arg(long = FROM_IMAGE)]
+    pub from_image: Option<FromImage>,
+}
+
+/// What the rewriter wrote into a container whose template had left it to the image or a default.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum FromImage {
+    Command,
+    CommandAndArguments,
+}
+
+/// Whether a command that the agent starts for someone is preceded by the step's banner.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Banner {
+    Shown,
+    Hidden,
+}
+
+impl RunOptions {
+    /// The words to put before a step's command, from the agent's path to the [`SEPARATOR`].
+    pub fn wrapper(&self) -> Vec<String> {
+        let mut words = vec![paths::PROGRAM.to_owned(), RUN.to_owned()];
+        if self.before {
+            words.push(format!("--{BEFORE}"));
+        }
+        if self.after {
+            words.push(format!("--{AFTER}"));
+        }
+        if self.on_failure {
+            words.push(format!("--{ON_FAILURE}"));
+        }
+        if let Some(attempts) = &self.attempts {
+            words.push(format!("--{ATTEMPTS}={attempts}"));
+        }
+        if let Some(delay) = &self.retry_delay {
+            words.push(format!("--{RETRY_DELAY}={delay}"));
+        }
+        if let Some(from_image) = self.from_image {
+            words.push(format!("--{FROM_IMAGE}={}", from_image.word()));
+        }
+        words.push(SEPARATOR.to_owned());
+        words
+    }
+
+    /// Reads the options back from a wrapped command, up to its [`SEPARATOR`].
+    ///
+    /// Words that it does not know are skipped, as another version may have written them.
+    pub fn from_wrapper<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut options = Self::default();
+        for word in words.into_iter().take_while(|word| *word != SEPARATOR) {
+            let Some(flag) = word.strip_prefix("--") else {
+                continue;
+            };
+            match flag.split_once('=') {
+                Some((ATTEMPTS, value)) => options.attempts = Some(value.to_owned()),
+                Some((RETRY_DELAY, value)) => options.retry_delay = Some(value.to_owned()),
+                Some((FROM_IMAGE, value)) => options.from_image = Some(value.into()),
+                None if flag == BEFORE => options.before = true,
+                None if flag == AFTER => options.after = true,
+                None if flag == ON_FAILURE => options.on_failure = true,
+                _ => {}
+            }
+        }
+        options
+    }
+}
+
+impl FromImage {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Command => "command",
+            Self::CommandAndArguments => "all",
+        }
+    }
+}
+
+/// Any word is accepted, so that a note for the rewriter never keeps a step from starting.
+impl From<&str> for FromImage {
+    fn from(word: &str) -> Self {
+        if word == Self::CommandAndArguments.word() {
+            Self::CommandAndArguments
+        } else {
+            Self::Command
+        }
+    }
+}
+
+/// The command of the init container.
+pub fn install_command() -> Vec<String> {
+    vec![paths::INSTALLER.to_owned(), INSTALL.to_owned()]
+}
+
+/// The words to put before a command that is started in a container that has the agent.
+pub fn shell_wrapper(banner: Banner) -> Vec<String> {
+    let mut words = vec![paths::PROGRAM.to_owned(), SHELL.to_owned()];
+    if banner == Banner::Shown {
+        words.push(format!("--{BANNER}"));
+    }
+    words.push(SEPARATOR.to_owned());
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const FROM_IMAGES: &[FromImage] = &[FromImage::Command, FromImage::CommandAndArguments];
+
+    fn parse(wrapper: Vec<String>, command: &[&str]) -> Result<Invocation, clap::Error> {
+        let wrapper = wrapper.iter().map(String::as_str);
+        Invocation::try_parse_from(wrapper.chain(command.iter().copied()))
+    }
+
+    #[test]
+    fn the_released_words_are_built() {
+        let options = RunOptions {
+            before: true,
+            after: true,
+            on_failure: true,
+            attempts: Some("3".to_owned()),
+            retry_delay: Some("2s".to_owned()),
+            from_image: Some(FromImage::CommandAndArguments),
+        };
+        assert_eq!(
+            options.wrapper().join(" "),
+            "/var/run/stepshell/bin/stepshell run --before --after --on-failure --attempts=3 \
+             --retry-delay=2s --from-image=all --"
+        );
+        assert_eq!(
+            shell_wrapper(Banner::Shown).join(" "),
+            "/var/run/stepshell/bin/stepshell shell --banner --"
+        );
+        assert_eq!(install_command(), ["/stepshell-agent", "install"]);
+    }
+
+    #[test]
+    fn the_agent_parses_an_install_and_a_shell() {
+        assert_eq!(parse(install_command(), &[]).unwrap(), Invocation::Install);
+        for banner in [Banner::Shown, Banner::Hidden] {
+            let expected = Invocation::Shell {
+                banner: banner == Banner::Shown,
+                command: vec!["sh".into()],
+            };
+            assert_eq!(parse(shell_wrapper(banner), &["sh"]).unwrap(), expected);
+            assert!(parse(shell_wrapper(banner), &[]).is_err());
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn the_agent_and_the_rewriter_read_the_options_that_were_built(
+            before: bool,
+            after: bool,
+            on_failure: bool,
+            attempts: Option<String>,
+            retry_delay: Option<String>,
+            from_image in prop::option::of(prop::sample::select(FROM_IMAGES)),
+        ) {
+            let options = RunOptions { before, after, on_failure, attempts, retry_delay, from_image };
+            let command = ["own", "--before", "--", "--attempts=9"];
+            let wrapper = options.wrapper();
+
+            let wrapped = wrapper.iter().map(String::as_str).chain(command);
+            prop_assert_eq!(&RunOptions::from_wrapper(wrapped), &options);
+
+            let expected = Invocation::Run { options, command: command.map(OsString::from).into() };
+            prop_assert_eq!(parse(wrapper, &command).unwrap(), expected);
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The line that the agent writes to its container's log whenever it enters a phase:
+//!
+//! `stepshell-agent/1 pod=UID container=NAME seq=N time=SECONDS run=N state=PHASE [exit=N]`
+//!
+//! Paused pods outlive upgrades: version 1 may gain fields at its end, and must otherwise stay as
+//! it is.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// What the agent is doing.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub enum Phase {
+    /// Paused before the command.
+    Before,
+    Running,
+    /// Paused after the command.
+    After,
+    /// About to exit.
+    Done,
+}
+
+/// One report of the agent's. It prints without a line break.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct StatusLine<'a> {
+    pub pod_uid: &'a str,
+    pub container: &'a str,
+    /// Grows with each line. The highest is the truth, wherever else a line is printed.
+    pub sequence: u64,
+    pub unix_seconds: i64,
+    /// How many times the command has run to its end.
+    pub runs: u32,
+    pub phase: Phase,
+    /// That of the last run.
+    pub exit_code: Option<u8>,
+}
+
+impl<'a> StatusLine<'a> {
+    /// How every status line starts.
+    pub const START: &'static str = "stepshell-agent/1 pod=";
+
+    /// Reads the status line that ends a line of the log.
+    ///
+    /// The step's own output comes before it, if that had no line break. A step can print
+    /// anything, so the caller must check the pod, the container and the sequence.
+    pub fn parse(log_line: &'a str) -> Option<Self> {
+        let (_, after_start) = log_line.rsplit_once(Self::START)?;
+        let (pod_uid, fields) = after_start.split_once(' ')?;
+        Some(Self {
+            pod_uid,
+            container: field(fields, "container")?,
+            sequence: field(fields, "seq")?.parse().ok()?,
+            unix_seconds: field(fields, "time")?.parse().ok()?,
+            runs: field(fields, "run")?.parse().ok()?,
+            phase: Phase::from_word(field(fields, "state")?),
+            exit_code: field(fields, "exit").and_then(|code| code.parse().ok()),
+        })
+    }
+}
+
+impl fmt::Display for StatusLine<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "{start}{pod} container={container} seq={seq} time={time} run={run} state={state}",
+            start = Self::START,
+            pod = self.pod_uid,
+            container = self.container,
+            seq = self.sequence,
+            time = self.unix_seconds,
+            run = self.runs,
+            state = self.phase.word(),
+        )?;
+        if let Some(code) = self.exit_code {
+            write!(formatter, " exit={code}")?;
+        }
+        Ok(())
+    }
+}
+
+impl Phase {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Before => "before",
+            Self::Running => "running",
+            Self::After => "after",
+            Self::Done => "done",
+        }
+    }
+
+    /// A word that only a newer agent knows counts as running, so it is never taken for a pause.
+    fn from_word(word: &str) -> Self {
+        match word {
+            "before" => Self::Before,
+            "after" => Self::After,
+            "done" => Self::Done,
+            _ => Self::Running,
+        }
+    }
+}
+
+/// The value of the first `name=value` among words.
+fn field<'a>(fields: &'a str, name: &str) -> Option<&'a str> {
+    fields
+        .split_whitespace()
+        .find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const RELEASED: &str =
+        "stepshell-agent/1 pod=uid container=main seq=2 time=60 run=1 state=after exit=3";
+    const FAILED: StatusLine<'static> = StatusLine {
+        pod_uid: "uid",
+        container: "main",
+        sequence: 2,
+        unix_seconds: 60,
+        runs: 1,
+        phase: Phase::After,
+        exit_code: Some(3),
+    };
+    const PHASES: &[Phase] = &[Phase::Before, Phase::Running, Phase::After, Phase::Done];
+
+    #[test]
+    fn the_released_format_is_printed_and_read() {
+        assert_eq!(FAILED.to_string(), RELEASED);
+        assert_eq!(StatusLine::parse(RELEASED), Some(FAILED));
+    }
+
+    #[test]
+    fn a_newer_agents_line_is_read() {
+        let longer = format!("{RELEASED} future=x\n");
+        assert_eq!(StatusLine::parse(&longer), Some(FAILED));
+        let unknown = RELEASED.replace("after", "future");
+        assert_eq!(StatusLine::parse(&unknown).unwrap().phase, Phase::Running);
+    }
+
+    #[test]
+    fn a_damaged_line_is_not_read() {
+        let table = [
+            ("agent/1", "agent/2"),
+            ("seq=2", "seq=x"),
+            (" time=60", ""),
+            (" state=after", ""),
+        ];
+        for (good, bad) in table {
+            assert_eq!(StatusLine::parse(&RELEASED.replace(good, bad)), None);
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn what_is_printed_is_read_whatever_came_before_it(
+            noise in r"(stepshell-agent/1 pod=|seq=9|exit=1| |\PC){0,12}",
+            pod_uid in "[0-9a-f-]{0,36}",
+            container in "[a-z0-9-]{1,20}",
+            sequence: u64,
+            unix_seconds: i64,
+            runs: u32,
+            phase in prop::sample::select(PHASES),
+            exit_code: Option<u8>,
+        ) {
+            let line = StatusLine {
+                pod_uid: &pod_uid,
+                container: &container,
+                sequence,
+                unix_seconds,
+                runs,
+                phase,
+                exit_code,
+            };
+            let logged = format!("{noise}{line}\n");
+            prop_assert_eq!(StatusLine::parse(&logged), Some(line));
+        }
+    }
+}

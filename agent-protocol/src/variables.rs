@@ -1,0 +1,59 @@
+//! Names of the environment variables that stepshell and Argo set in a step's containers.
+
+/// The pod's UID, which the agent puts in its status lines.
+pub const POD_UID: &str = "STEPSHELL_POD_UID";
+/// The name of the step's template, for the banner.
+pub const STEP: &str = "STEPSHELL_STEP";
+/// Followed by a number: an input parameter as `name = value`, for the banner.
+pub const INPUT_PREFIX: &str = "STEPSHELL_INPUT_";
+/// Set beside [`ARGO_PAUSE_AFTER`] where Argo's own pause stands for an `OnFailure` breakpoint.
+pub const PAUSE_ON_FAILURE: &str = "STEPSHELL_PAUSE_ON_FAILURE";
+/// A random mark on the processes of one terminal, by which they are found and hung up.
+pub const SESSION: &str = "STEPSHELL_SESSION";
+/// In a debug container: the `/proc` folder of the process that is being debugged.
+pub const TARGET: &str = "STEPSHELL_TARGET";
+
+/// `true` makes Argo's executor wait for a marker before it starts the command.
+pub const ARGO_PAUSE_BEFORE: &str = "ARGO_DEBUG_PAUSE_BEFORE";
+/// `true` makes Argo's executor wait for a marker after the command has exited.
+pub const ARGO_PAUSE_AFTER: &str = "ARGO_DEBUG_PAUSE_AFTER";
+/// The container's name. Argo sets it on the container, so a shell opened there has it too.
+pub const ARGO_CONTAINER_NAME: &str = "ARGO_CONTAINER_NAME";
+/// When Argo ends the workflow; the year 1 if it never does.
+pub const ARGO_DEADLINE: &str = "ARGO_DEADLINE";
+/// The step's template, as JSON.
+pub const ARGO_TEMPLATE: &str = "ARGO_TEMPLATE";
+
+/// The variable that holds the input parameter at this position.
+pub fn input(index: usize) -> String {
+    format!("{INPUT_PREFIX}{index}")
+}
+
+/// Whether a variable is one that the rewriter adds for the agent to read.
+pub fn is_for_agent(name: &str) -> bool {
+    starts_with_any(name, &[INPUT_PREFIX, POD_UID, STEP])
+}
+
+/// Whether the agent keeps a variable from the step's command, as the original did not have it.
+pub fn is_hidden_from_command(name: &str) -> bool {
+    is_for_agent(name) || starts_with_any(name, &[ARGO_PAUSE_AFTER, PAUSE_ON_FAILURE])
+}
+
+fn starts_with_any(name: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_command_sees_all_but_what_a_breakpoint_added() {
+        for added in [&input(3), POD_UID, STEP, PAUSE_ON_FAILURE, ARGO_PAUSE_AFTER] {
+            assert!(is_hidden_from_command(added), "{added}");
+        }
+        for original in ["PATH", "STEPSHELL_MINE", ARGO_CONTAINER_NAME, ARGO_DEADLINE] {
+            assert!(!is_hidden_from_command(original), "{original}");
+        }
+    }
+}
