@@ -3,7 +3,8 @@
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
 use stepshell_crds::Warning;
 
-use crate::{Node, agent, pod};
+use crate::nodes::Node;
+use crate::{agent, pod};
 
 const PULL_FAILURES: [&str; 4] = [
     "ErrImageNeverPull",
@@ -130,7 +131,7 @@ pub fn of_node(node: &Node, uses_agent: bool) -> Option<Warning> {
         String::new()
     };
     let words = &node.message[..node.message.floor_char_boundary(1536)];
-    (node.type_ == "Pod" && is_refusal).then(|| {
+    (node.is_pod() && is_refusal).then(|| {
         Warning::new(
             "PodRefused",
             format!(
