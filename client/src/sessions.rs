@@ -1,0 +1,252 @@
+//! Getting into a container: asking for a ShellSession, starting its command, and noticing what
+//! ends it from outside.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use stepshell_access::{
+    ApiError, ContainerAddress, Exec, Launch, Outcome, Size, Terminal, UserClient, Watchdog,
+    fresh_name,
+};
+use stepshell_argo::entry;
+use stepshell_crds::{RECORD_TTL_SECONDS, SessionClient, ShellSession, ShellSessionSpec};
+
+use crate::actor::Actor;
+use crate::client::Client;
+use crate::error::ClientError;
+use crate::following::Following;
+
+/// A removed binding ends a session within this time, whether or not anything is typed.
+const ACCESS_CHECK_INTERVAL: Duration = Duration::from_secs(15);
+
+impl Client {
+    /// Completes a spec into a ShellSession of this actor, with a new name. Nothing is sent yet.
+    pub fn draft_session(&self, spec: ShellSessionSpec) -> ShellSession {
+        let name = fresh_name(&spec.pod_ref.name);
+        let client = match self.actor {
+            Actor::Person(_) => Some(SessionClient::Direct),
+            Actor::Visitor(_) => None,
+        };
+        let spec = ShellSessionSpec {
+            requester: Some(self.requester()),
+            client,
+            ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
+            ..spec
+        };
+        ShellSession::new(&name, spec)
+    }
+
+    /// Creates the session, and returns once the operator has found or attached its container.
+    pub async fn open_session(&self, draft: ShellSession) -> Result<Session, ClientError> {
+        let following = self.submit(draft).await?;
+        Ok(Session::new(self, following))
+    }
+
+    /// Waits in the same way for a session that was made elsewhere, as with kubectl. The caller has
+    /// checked that it is the actor's own; another object that has taken its name is refused.
+    pub async fn adopt_session(&self, existing: ShellSession) -> Result<Session, ClientError> {
+        let uid = existing.uid();
+        let following = self.adopt(existing).await?;
+        if following.object().uid() != uid {
+            return Err(ClientError::Deleted {
+                request: following.describe(),
+            });
+        }
+        Ok(Session::new(self, following))
+    }
+}
+
+/// A ShellSession that is Ready.
+pub struct Session {
+    following: Following<ShellSession>,
+    user: UserClient,
+}
+
+pub struct StartOptions<'a> {
+    /// What runs if the session names no command.
+    pub default_command: &'a [String],
+    pub size: Option<Size>,
+    pub ping_interval: Duration,
+}
+
+/// What became of starting a session's command.
+pub enum Started {
+    Terminal(Terminal),
+    /// It has no terminal. A container with no `sh` cannot run the watchdog.
+    Streams {
+        exec: Exec,
+        watchdog: Option<Watchdog>,
+    },
+    /// The exec was opened, and ended so before the command began.
+    Never(Outcome),
+}
+
+/// What ended a session, other than its command or its own client.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Interruption {
+    #[error("the ShellSession was deleted")]
+    Deleted,
+    #[error("you logged out")]
+    LoggedOut,
+    /// The operator ended it, with these words.
+    #[error("{0}")]
+    Finished(String),
+    #[error("your access has been taken away: {0}")]
+    AccessRevoked(ApiError),
+    /// It cannot be watched, so its deletion would go unseen.
+    #[error(transparent)]
+    Unwatchable(ClientError),
+}
+
+impl Session {
+    fn new(client: &Client, following: Following<ShellSession>) -> Self {
+        let user = client.actor.working_on(following.object());
+        Self { following, user }
+    }
+
+    /// As it was when it became Ready.
+    pub fn object(&self) -> &ShellSession {
+        self.following.object()
+    }
+
+    pub fn user(&self) -> &UserClient {
+        &self.user
+    }
+
+    /// Where its command runs: the chosen container, or the debug container beside it.
+    pub fn address(&self) -> ContainerAddress<'_> {
+        let session = self.object();
+        let container = session
+            .status
+            .as_ref()
+            .and_then(|status| status.container.as_deref());
+        ContainerAddress {
+            namespace: session.metadata.namespace.as_deref().unwrap_or_default(),
+            pod: &session.spec.pod_ref.name,
+            container: container.unwrap_or_default(),
+        }
+    }
+
+    /// The session's own command or, if it names none, the default.
+    pub fn command<'a>(&'a self, default_command: &'a [String]) -> &'a [String] {
+        match self.object().spec.command.as_slice() {
+            [] => default_command,
+            own => own,
+        }
+    }
+
+    /// Reads the session's pod, and refuses another pod that has taken its name.
+    ///
+    /// An exec goes by name, so this read, just before it, is what ties it to the pod that the
+    /// operator found.
+    pub async fn read_pod(&self) -> Result<Pod, ApiError> {
+        let address = self.address();
+        let status = self.object().status.as_ref();
+        let uid = status.and_then(|status| status.pod_uid.as_deref());
+        self.user.pod(address.namespace, address.pod, uid).await
+    }
+
+    /// Starts the session's command, with a terminal unless its spec says otherwise.
+    pub async fn start(&self, pod: &Pod, options: StartOptions<'_>) -> Result<Started, ApiError> {
+        let spec = &self.object().spec;
+        let target = self.address();
+        let words = self.command(options.default_command);
+        let shows_banner = spec.has_tty() && spec.command.is_empty();
+        let launch = Launch {
+            target,
+            sh: entry::sh(pod, target.container),
+            command: &entry::command(pod, target.container, words, shows_banner),
+            size: options.size,
+            ping_interval: options.ping_interval,
+        };
+        if !spec.has_tty() {
+            let (exec, watchdog) = self.user.open_streams(launch).await?;
+            return Ok(Started::Streams { exec, watchdog });
+        }
+        match self.user.open_terminal(launch).await? {
+            Ok(terminal) => Ok(Started::Terminal(terminal)),
+            Err(outcome) => Ok(Started::Never(outcome)),
+        }
+    }
+
+    /// Starts one of our own scripts with no terminal. The session's command only describes it.
+    pub async fn exec(&self, pod: &Pod, words: &[String]) -> Result<Exec, ApiError> {
+        let target = self.address();
+        let command = entry::command(pod, target.container, words, false);
+        self.user.open(target, &command, false).await
+    }
+
+    /// Returns when the session is ended from outside. Run it beside the session's command.
+    pub async fn interruption(&self) -> Interruption {
+        tokio::select! {
+            ended = self.following.until(ended_in_status) => match ended {
+                Ok(interruption) => interruption,
+                Err(ClientError::Deleted { .. }) => Interruption::Deleted,
+                Err(error) => Interruption::Unwatchable(error),
+            },
+            refusal = self.until_access_is_refused() => Interruption::AccessRevoked(refusal),
+        }
+    }
+
+    /// A check that cannot be made is tried again: the API server is then down, and the exec with it.
+    async fn until_access_is_refused(&self) -> ApiError {
+        let ContainerAddress { namespace, pod, .. } = self.address();
+        loop {
+            tokio::time::sleep(ACCESS_CHECK_INTERVAL).await;
+            if let Err(refusal) = self.user.require_exec_right(namespace, pod).await
+                && refusal.code == 403
+            {
+                return refusal;
+            }
+        }
+    }
+}
+
+fn ended_in_status(session: &ShellSession) -> Option<Interruption> {
+    let status = session.status.as_ref()?;
+    if let Some(connection) = &status.connection
+        && connection.logged_out
+    {
+        return Some(Interruption::LoggedOut);
+    }
+    if status.progress.finished_at.is_some() {
+        let message = status.progress.message.clone().unwrap_or_default();
+        return Some(Interruption::Finished(message));
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_logout_or_the_operator_ends_a_session_and_a_heartbeat_does_not() {
+        let time = "2026-01-01T00:00:00Z";
+        let connection = |logged_out: bool| {
+            json!({
+                "claimedAt": time, "heartbeatAt": time, "bytesIn": 0, "bytesOut": 0,
+                "loggedOut": logged_out,
+            })
+        };
+        for (status, expected) in [
+            (json!({"connection": connection(false)}), None),
+            (
+                json!({"connection": connection(true), "finishedAt": time}),
+                Some(Interruption::LoggedOut),
+            ),
+            (
+                json!({"finishedAt": time, "message": "its lifetime is over"}),
+                Some(Interruption::Finished("its lifetime is over".to_owned())),
+            ),
+        ] {
+            let session =
+                json!({"metadata": {}, "spec": {"podRef": {"name": "p"}}, "status": status});
+            let session = serde_json::from_value(session).unwrap();
+            assert_eq!(ended_in_status(&session), expected);
+        }
+    }
+}
