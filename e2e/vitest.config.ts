@@ -28,6 +28,7 @@ export default defineConfig({
       project("bench", "bench/main.ts", { testTimeout: 10 * MINUTE }),
       project("installs", "tests/installs/*.test.ts", { testTimeout: 30 * MINUTE }),
       project("screenshots", "demo/screenshots.ts"),
+      project("record-release", "released/record.ts"),
     ],
   },
 });

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 export const CHECKOUT = resolve(import.meta.dirname, "../../..");
 export const DEMO_DIR = process.env.DEMO_DIR ?? resolve(CHECKOUT, ".demo");
 export const DIST = resolve(CHECKOUT, "target/dist");
+export const RELEASED = resolve(CHECKOUT, "tests/released");
 export const KUBECONFIG = process.env.TEST_KUBECONFIG ?? resolve(DEMO_DIR, "kubeconfig");
 export const AUDIT_LOG = resolve(DEMO_DIR, "audit.log");
 export const BINARY = resolve(DEMO_DIR, "stepshell");
