@@ -3,7 +3,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, inject } from "vitest";
 import { HTML, hostileWorkflow } from "./support/hostile";
-import { output, run } from "./support/programs";
+import { kubectl, output, run } from "./support/programs";
 import { inPty } from "./support/pty";
 import { argo } from "./support/runs";
 import { BINARY, DISTROLESS } from "./support/settings";
@@ -214,6 +214,25 @@ test("deleting its session ends a shell, with the reason", async ({ space, onTes
   await space.delete("ShellSession", (await space.list("ShellSession"))[0].metadata.name);
   await pty.shows("was deleted");
   expect(await pty.exited).toBe(1);
+});
+
+test("losing the right to exec ends a silent shell, and what it started", async ({
+  space,
+  onTestFinished,
+}) => {
+  await space.startPod("app");
+  const pty = start(onTestFinished, space, "shell", "app");
+  await pty.shows("# ");
+  pty.type("sleep 4321 & echo started-$((1 + 1))\r");
+  await pty.shows("started-2");
+  const processes = () => output(kubectl(["exec", "-n", space.name, "app", "--", "ps"]));
+  expect(await processes()).toContain("sleep 4321");
+
+  await space.deny("alice", "pods/exec");
+  await pty.shows("your access has been taken away");
+  expect(await pty.exited).toBe(1);
+  await until("its job to end", async () => !(await processes()).includes("sleep 4321"));
+  expect(await space.list("ShellSession")).toEqual([]);
 });
 
 test("doctor passes a sound installation, and gives the fix for a missing right", async ({

@@ -1,47 +1,51 @@
 //! `stepshell debug`: from a failed workflow to a shell in the step that failed.
 
+mod choose_step;
+mod next_move;
+mod visit;
+
 use anyhow::bail;
-use clap::{Args, ValueEnum};
-use futures::FutureExt;
-use futures::future::OptionFuture;
+use clap::Args;
 use kube::ResourceExt;
-use stepshell_access::{ContainerAddress, Outcome};
-use stepshell_argo::{ArgoKind, ArgoObject, Node, Workflow, failed_steps, output};
-use stepshell_crds::{
-    DebugContainer, DebugRun, DebugRunPhase, ObjectReference, PausedContainer, ShellSessionSpec,
-    When,
-};
+use stepshell_argo::step::PodStage;
+use stepshell_argo::{ArgoKind, ArgoObject, Workflow};
+use stepshell_client::progress::{self, RunFollower};
+use stepshell_client::{Client, release_of};
+use stepshell_crds::{DebugRun, DebugRunPhase, PausedContainer, StepReleaseSpec};
 
-use super::cluster::{Cluster, ClusterFlags};
+use self::choose_step::choose_step;
+use self::next_move::NextMove;
+use self::visit::visit;
+use super::cluster::ClusterFlags;
 use super::console::Console;
+use super::exit::Refusal;
+use super::messages::say;
 use super::run_flags::RunFlags;
-use super::{Refusal, release, rerun, run, say, shell, unless_signalled};
-
-const MAX_CHOICES: usize = 30;
-const LOG_LINES: i64 = 15;
-const MAX_LOG_LINE_CHARS: usize = 500;
-const WHAT_NEXT: &str =
-    "[r]elease the step, [k]eep it paused, or [s]top the run without its exit handlers?";
+use super::run_start::{StartedRun, start_run};
+use super::signals::unless_signalled;
+use super::targets::workflow_source;
 
 #[derive(Args)]
 pub struct DebugFlags {
     /// The workflow that failed
-    #[arg(value_parser = rerun::source)]
+    #[arg(value_parser = workflow_source)]
     workflow: ArgoObject,
     /// What to do when the shell exits. The default is to ask or, with no terminal, to keep it
     #[arg(long)]
-    then: Option<Next>,
+    then: Option<NextMove>,
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten)]
     cluster: ClusterFlags,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Next {
-    Release,
-    Keep,
-    Stop,
+/// How the person and the run parted.
+enum Parting {
+    /// It passed, or they stopped it.
+    Over,
+    /// It ended in failure, with these words.
+    Failed(String),
+    LeftPaused,
 }
 
 pub async fn debug(mut flags: DebugFlags) -> anyhow::Result<()> {
@@ -50,193 +54,117 @@ pub async fn debug(mut flags: DebugFlags) -> anyhow::Result<()> {
             "only a Workflow has failed steps; use 'stepshell rerun' for a template".to_owned()
         ));
     }
-    let (cluster, mut console) = (Cluster::connect(flags.cluster).await?, Console::default());
-    let nodes = cluster
-        .fetch::<Workflow>(flags.workflow.clone())
-        .await?
-        .nodes()?;
-    let wanted = match flags.run.node.take() {
-        Some(wanted) => wanted,
-        None => choose(&failed_steps(&nodes), &mut console)
-            .await?
-            .name
-            .clone(),
+    let client = flags.cluster.connect().await?;
+    let mut console = Console::default();
+    let workflow: Workflow = client.fetch(&flags.workflow).await?;
+    let step = choose_step(&workflow.node_tree()?, flags.run.node, &mut console).await?;
+    flags.run.node = Some(step.node);
+    let spec = flags.run.into_spec(&flags.workflow, step.default_when);
+
+    let StartedRun { run, follower } = start_run(&client, None, spec).await?;
+    let target = format!("debugrun/{} -n {}", run.name_any(), client.namespace);
+    say(&format!("started {target}"));
+
+    let debugging = Debugging {
+        client,
+        console,
+        run,
+        follower,
+        fixed_next_move: flags.then,
+        released: Vec::new(),
     };
-    // A step that did not fail would never stop on failure.
-    let has_failed = nodes.iter().any(|node| {
-        node.has_failed() && [&node.id, &node.name, &node.display_name].contains(&&wanted)
-    });
-    let when = if has_failed {
-        When::OnFailure
-    } else {
-        When::After
-    };
-    flags.run.node = Some(wanted);
-    let run = run::start(&cluster, None, flags.run.into_spec(&flags.workflow, when)).await?;
-    let name = format!("debugrun/{} -n {}", run.name_any(), cluster.namespace);
-    say(&format!("started {name}"));
-    let result = attend(&cluster, &run, flags.then, &mut console).await;
-    let stays =
-        format!("the run stays until its lifetime is over. To end it now: kubectl delete {name}");
-    match &result {
-        Ok(true) => say(&format!(
-            "to go back in: stepshell shell {name}\nto let it go on: stepshell release {name}\n{stays}"
-        )),
-        Err(error) if !error.is::<Ended>() => say(&stays),
-        _ => {}
-    }
-    result.map(drop)
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Ended(String);
-
-async fn choose<'a>(failed: &[&'a Node], console: &mut Console) -> anyhow::Result<&'a Node> {
-    let lines = failed
-        .iter()
-        .take(MAX_CHOICES)
-        .enumerate()
-        .map(|(index, node)| {
-            format!(
-                "  {}) {}  {}\n",
-                index + 1,
-                node.name,
-                node.message.replace('\n', " ")
-            )
-        });
-    match failed {
-        [] => {
-            bail!(Refusal(
-                "no step of this workflow has failed; choose one with --node".to_owned()
-            ))
+    let how_to_end =
+        format!("the run stays until its lifetime is over. To end it now: kubectl delete {target}");
+    match debugging.go_from_pause_to_pause().await {
+        Ok(Parting::Over) => Ok(()),
+        Ok(Parting::Failed(why)) => bail!(why),
+        Ok(Parting::LeftPaused) => {
+            say(&format!("to go back in: stepshell shell {target}"));
+            say(&format!("to let it go on: stepshell release {target}"));
+            say(&how_to_end);
+            Ok(())
         }
-        [only] => Ok(only),
-        _ if !Console::is_interactive() => bail!(Refusal(format!(
-            "{} steps failed; choose one with --node:\n{}",
-            failed.len(),
-            String::from_iter(lines).trim_end()
-        ))),
-        _ => {
-            let question = format!(
-                "{} steps failed:\n{}Which one?",
-                failed.len(),
-                String::from_iter(lines)
-            );
-            console
-                .ask(&question, |answer| {
-                    failed
-                        .get(answer.parse::<usize>().ok()?.checked_sub(1)?)
-                        .copied()
-                })
-                .await
+        Err(error) => {
+            say(&how_to_end);
+            Err(error)
         }
     }
 }
 
-/// Goes from pause to pause. Returns whether the run was left paused.
-async fn attend(
-    cluster: &Cluster,
-    run: &DebugRun,
-    then: Option<Next>,
-    console: &mut Console,
-) -> anyhow::Result<bool> {
-    let (mut released, mut run) = (Vec::new(), run.clone());
-    loop {
-        let is_new = |pause: &PausedContainer| !released.contains(&release::of_pause(pause));
-        let telling =
-            OptionFuture::from(released.is_empty().then(|| run::tell_stages(cluster, &run)));
-        run = tokio::select! {
-            latest = unless_signalled(run::follow(cluster, &run, is_new)) => latest?,
-            never = telling.then(|_| std::future::pending()) => never,
-        };
-        let status = run.status.clone().unwrap_or_default();
-        let Some(pause) = status.paused.into_iter().find(is_new) else {
-            if released.is_empty() && status.phase == DebugRunPhase::Succeeded {
-                say("the step passed, so it did not stop. To look inside anyway, add --when after");
+/// A person, and the run that they have started.
+struct Debugging {
+    client: Client,
+    console: Console,
+    run: DebugRun,
+    follower: RunFollower,
+    /// From `--then`.
+    fixed_next_move: Option<NextMove>,
+    /// The run's status can still list a pause for a moment after its release.
+    released: Vec<StepReleaseSpec>,
+}
+
+impl Debugging {
+    async fn go_from_pause_to_pause(mut self) -> anyhow::Result<Parting> {
+        while let Some(pause) = self.next_pause().await? {
+            visit(&self.client, &pause, &mut self.console).await?;
+            let next_move = match self.fixed_next_move {
+                Some(next_move) => next_move,
+                None => NextMove::ask(&mut self.console).await?,
+            };
+            match next_move {
+                NextMove::Keep => return Ok(Parting::LeftPaused),
+                NextMove::Stop => {
+                    self.client.delete::<DebugRun>(&self.run.name_any()).await?;
+                    say("stopped");
+                    return Ok(Parting::Over);
+                }
+                NextMove::Release => {
+                    unless_signalled(self.client.release(release_of(&pause))).await?;
+                    self.released.push(release_of(&pause));
+                }
             }
-            let has_ended = status.progress.finished_at.is_some();
-            return run::require_no_failure(&run)
-                .map(|()| false)
-                .map_err(|error| {
-                    if has_ended {
-                        Ended(error.to_string()).into()
-                    } else {
-                        error
-                    }
-                });
-        };
-        tell_last_output(cluster, &pause).await;
-        open_shell(cluster, &pause, console).await?;
-        let understand = |answer: &str| {
-            Next::value_variants().iter().copied().find(|next| {
-                !answer.is_empty()
-                    && next
-                        .to_possible_value()
-                        .is_some_and(|value| value.get_name().starts_with(&answer.to_lowercase()))
-            })
-        };
-        let next = match then {
-            Some(next) => next,
-            None if Console::is_interactive() => {
-                unless_signalled(console.ask(WHAT_NEXT, understand)).await?
+        }
+        self.result_of_run()
+    }
+
+    /// Waits for a pause that has not been visited. None if the run ends or gets stuck first.
+    async fn next_pause(&mut self) -> anyhow::Result<Option<PausedContainer>> {
+        let is_new = |pause: &PausedContainer| !self.released.contains(&release_of(pause));
+        let settling = unless_signalled(self.follower.until_settled(is_new, say));
+        let telling_stages = async {
+            if self.released.is_empty() {
+                progress::follow_pod_start(&self.client, &self.run, say_stage).await;
             }
-            None => Next::Keep,
+            // The run decides when the wait is over.
+            std::future::pending().await
         };
-        match next {
-            Next::Keep => return Ok(true),
-            Next::Stop => {
-                return Ok(cluster
-                    .delete(&run)
-                    .await
-                    .map(|()| say("stopped"))
-                    .map(|()| false)?);
-            }
-            Next::Release => {
-                unless_signalled(release::submit(cluster, release::of_pause(&pause))).await?;
-                released.push(release::of_pause(&pause));
-            }
+        self.run = tokio::select! {
+            settled = settling => settled?,
+            never = telling_stages => never,
+        };
+        let mut pauses = self.run.status.iter().flat_map(|status| &status.paused);
+        Ok(pauses.find(|pause| is_new(pause)).cloned())
+    }
+
+    /// For a run with no pause left. One that is stuck is an error, as it is still there.
+    fn result_of_run(&self) -> anyhow::Result<Parting> {
+        let status = self.run.status.clone().unwrap_or_default();
+        if self.released.is_empty() && status.phase == DebugRunPhase::Succeeded {
+            say("the step passed, so it did not stop. To look inside anyway, add --when after");
+        }
+        match progress::failure(&self.run) {
+            None => Ok(Parting::Over),
+            Some(why) if status.progress.finished_at.is_some() => Ok(Parting::Failed(why)),
+            Some(why) => bail!(why),
         }
     }
 }
 
-/// A courtesy, so a log that cannot be read does not keep anyone from the shell.
-async fn tell_last_output(cluster: &Cluster, pause: &PausedContainer) {
-    let target = ContainerAddress {
-        namespace: &cluster.namespace,
-        pod: &pause.pod,
-        container: &pause.container,
-    };
-    let log = cluster
-        .user
-        .log_text(target, LOG_LINES)
-        .await
-        .unwrap_or_default();
-    for line in output::own_lines(&log) {
-        say(&format!(
-            "  | {}",
-            String::from_iter(line.replace('\t', " ").chars().take(MAX_LOG_LINE_CHARS))
-        ));
+fn say_stage(stage: PodStage) {
+    match stage {
+        PodStage::Scheduling => say("scheduling"),
+        PodStage::Pulling => say("pulling images and loading inputs"),
+        PodStage::Running => say("running"),
+        PodStage::Ended => {}
     }
-}
-
-/// Without the agent, an image with no shell gets a debug container.
-async fn open_shell(
-    cluster: &Cluster,
-    pause: &PausedContainer,
-    console: &mut Console,
-) -> anyhow::Result<()> {
-    for debug in [None, Some(DebugContainer::default())] {
-        let spec = ShellSessionSpec {
-            pod_ref: ObjectReference::named(&pause.pod),
-            container: Some(pause.container.clone()),
-            debug,
-            ..Default::default()
-        };
-        match shell::enter(cluster, spec, console).await? {
-            Outcome::NoSuchProgram(_) => say("the image has no shell"),
-            outcome => return shell::exit_code(outcome).map(drop),
-        }
-    }
-    bail!("the debug image has none either; an administrator can set --debug.image to one that has")
 }

@@ -1,60 +1,73 @@
 //! Reading Argo's objects from files, as people save them.
 
-use std::io::Read;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use serde::Deserialize;
 use serde_json::Value;
 use stepshell_argo::rewrite::Objects;
 use stepshell_argo::{ArgoKind, ArgoObject};
 
-use super::Refusal;
+use super::exit::Refusal;
 
 /// Room for a List of some dozens of the largest objects that a cluster stores.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// `-` is stdin. Objects of other kinds are left out.
-pub(super) fn read(path: &Path) -> anyhow::Result<Objects> {
-    let mut bytes = Vec::new();
+/// Reads a file of YAML or JSON; `-` is stdin. Objects that are not Argo's or pods are left out.
+pub fn read(path: &Path) -> anyhow::Result<Objects> {
+    let name = path.display();
     let file: Box<dyn Read> = if path == "-" {
-        Box::new(std::io::stdin())
+        Box::new(io::stdin())
     } else {
-        Box::new(
-            std::fs::File::open(path)
-                .with_context(|| Refusal(format!("cannot open {}", path.display())))?,
-        )
+        Box::new(File::open(path).with_context(|| Refusal(format!("cannot open {name}")))?)
     };
+    let mut bytes = Vec::new();
     file.take(MAX_FILE_BYTES + 1)
         .read_to_end(&mut bytes)
-        .with_context(|| Refusal(format!("cannot read {}", path.display())))?;
+        .with_context(|| Refusal(format!("cannot read {name}")))?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(Refusal(format!(
-            "{} is larger than {} MiB; save just the workflow",
-            path.display(),
+        bail!(Refusal(format!(
+            "{name} is larger than {} MiB; save just the workflow",
             MAX_FILE_BYTES >> 20
-        ))
-        .into());
+        )));
     }
-    Ok(parse(&bytes)
-        .map_err(|why| Refusal(format!("{} is not YAML or JSON: {why}", path.display())))?)
+    match parse(&bytes) {
+        Ok(objects) => Ok(objects),
+        Err(why) => bail!(Refusal(format!("{name} is not YAML or JSON: {why}"))),
+    }
 }
 
 fn parse(bytes: &[u8]) -> Result<Objects, String> {
-    let text = decode(bytes).ok_or("it is neither UTF-8 nor UTF-16")?;
-    let text = text.trim_start_matches('\u{feff}');
+    // It heeds a byte order mark: Windows PowerShell writes UTF-16 when output is redirected.
+    let (text, _encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        return Err("it is neither UTF-8 nor UTF-16".to_owned());
+    }
+    Ok(argo_objects(documents(&text)?))
+}
+
+fn documents(text: &str) -> Result<Vec<Value>, String> {
+    // Several JSON documents in a row, as jq prints them, are not YAML.
     let as_json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text)
         .into_iter()
         .collect();
+    if let Ok(documents) = as_json {
+        return Ok(documents);
+    }
     // Kubernetes reads YAML 1.1, in which 0755 is octal, and takes the last of a repeated key.
     let options = serde_saphyr::options! {
         legacy_octal_numbers: true,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         with_snippet: false,
     };
-    let mut pending = as_json.or_else(|_| {
-        serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string())
-    })?;
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string())
+}
+
+/// Picks the objects out of documents, Lists and arrays. Of two with one name, the later one counts.
+fn argo_objects(mut pending: Vec<Value>) -> Objects {
     let mut objects = Objects::new();
     while let Some(mut document) = pending.pop() {
         if let Some(items) = document.get_mut("items").and_then(Value::as_array_mut) {
@@ -62,62 +75,69 @@ fn parse(bytes: &[u8]) -> Result<Objects, String> {
         } else if let Value::Array(items) = document {
             pending.extend(items);
         } else if let Ok(kind) = ArgoKind::deserialize(&document["kind"]) {
-            let name = ["name", "generateName"]
-                .iter()
-                .find_map(|field| document["metadata"][field].as_str())
-                .unwrap_or("workflow");
-            objects
-                .entry(ArgoObject {
-                    kind,
-                    name: name.trim_end_matches('-').to_owned(),
-                })
-                .or_insert(document);
+            let name = name_of(&document);
+            objects.entry(ArgoObject { kind, name }).or_insert(document);
         }
     }
-    Ok(objects)
+    objects
 }
 
-/// Windows PowerShell writes UTF-16 when output is redirected.
-fn decode(bytes: &[u8]) -> Option<String> {
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => String::from_utf16(&Vec::from_iter(
-            rest.as_chunks().0.iter().copied().map(u16::from_le_bytes),
-        ))
-        .ok(),
-        _ => String::from_utf8(bytes.to_vec()).ok(),
+/// A file that was never submitted often has only a `generateName`.
+fn name_of(object: &Value) -> String {
+    let metadata = &object["metadata"];
+    let name = metadata["name"]
+        .as_str()
+        .or(metadata["generateName"].as_str());
+    name.unwrap_or("workflow").trim_end_matches('-').to_owned()
+}
+
+/// How likely an object is to be the one that the person means to run, the likeliest first.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+enum Likelihood {
+    Workflow,
+    CronWorkflow,
+    TemplateWithEntrypoint,
+    TemplateWithoutEntrypoint,
+}
+
+/// None for an object that cannot be run.
+fn likelihood(kind: ArgoKind, object: &Value) -> Option<Likelihood> {
+    match kind {
+        ArgoKind::Pod => None,
+        ArgoKind::Workflow => Some(Likelihood::Workflow),
+        ArgoKind::CronWorkflow => Some(Likelihood::CronWorkflow),
+        _ if object["spec"]["entrypoint"].is_null() => Some(Likelihood::TemplateWithoutEntrypoint),
+        _ => Some(Likelihood::TemplateWithEntrypoint),
     }
 }
 
-/// What to run: the one named, or else the only one of the most specific kind.
-pub(super) fn choose_source(objects: &Objects, name: Option<&str>) -> Result<ArgoObject, Refusal> {
-    let rank = |(address, object): &(&ArgoObject, &Value)| match address.kind {
-        ArgoKind::Workflow => 0,
-        ArgoKind::CronWorkflow => 1,
-        _ => 2 + u8::from(object["spec"]["entrypoint"].is_null()),
-    };
-    let named: Vec<_> = objects
-        .iter()
-        .filter(|(address, _)| {
-            address.kind != ArgoKind::Pod && name.is_none_or(|name| address.name == name)
-        })
-        .collect();
-    let best = named.iter().map(rank).min();
-    let candidates: Vec<&ArgoObject> = named
-        .iter()
-        .filter(|entry| Some(rank(entry)) == best)
-        .map(|(address, _)| *address)
-        .collect();
-    match candidates[..] {
+/// What to run: of the objects with that name, or of all, the single likeliest one.
+pub fn choose_source(objects: &Objects, name: Option<&str>) -> Result<ArgoObject, Refusal> {
+    let mut by_likelihood: BTreeMap<Likelihood, Vec<&ArgoObject>> = BTreeMap::new();
+    for (address, object) in objects {
+        let has_wanted_name = name.is_none_or(|name| address.name == name);
+        if has_wanted_name && let Some(likelihood) = likelihood(address.kind, object) {
+            by_likelihood.entry(likelihood).or_default().push(address);
+        }
+    }
+    let likeliest = by_likelihood.into_values().next().unwrap_or_default();
+    match likeliest[..] {
         [only] => Ok(only.clone()),
-        [] => Err(Refusal(format!(
-            "the first file holds no Workflow, WorkflowTemplate or CronWorkflow{}",
-            name.map(|name| format!(" named {name}"))
-                .unwrap_or_default()
-        ))),
-        _ => Err(Refusal(format!(
-            "the first file holds several that could run, so name one: {}",
-            Vec::from_iter(candidates.iter().map(|one| one.name.as_str())).join(", ")
-        ))),
+        [] => {
+            let named = name
+                .map(|name| format!(" named {name}"))
+                .unwrap_or_default();
+            Err(Refusal(format!(
+                "the first file holds no Workflow, WorkflowTemplate or CronWorkflow{named}"
+            )))
+        }
+        _ => {
+            let names: Vec<&str> = likeliest.iter().map(|one| one.name.as_str()).collect();
+            Err(Refusal(format!(
+                "the first file holds several that could run, so name one: {}",
+                names.join(", ")
+            )))
+        }
     }
 }
 

@@ -4,6 +4,8 @@ use std::io::Write;
 
 use serde_json::Value;
 
+use super::messages::as_text;
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     Yaml,
@@ -11,32 +13,31 @@ pub enum Format {
     Name,
 }
 
-/// With no format, the object's name and what was done to it.
+/// With no format, prints the object's name and what was done to it.
 pub fn print(
     object: &impl serde::Serialize,
     format: Option<Format>,
-    done: &str,
+    what_was_done: &str,
 ) -> anyhow::Result<()> {
     let mut object = serde_json::to_value(object)?;
-    object["metadata"]
-        .as_object_mut()
-        .map(|metadata| metadata.remove("managedFields"));
-    let text = |field: &Value| field.as_str().unwrap_or_default().to_lowercase();
-    let group = text(&object["apiVersion"])
-        .split('/')
-        .next()
-        .unwrap_or_default()
-        .to_owned();
-    let name = super::as_text(&format!(
-        "{}.{group}/{}",
-        text(&object["kind"]),
-        text(&object["metadata"]["name"])
-    ));
+    if let Some(metadata) = object["metadata"].as_object_mut() {
+        metadata.remove("managedFields");
+    }
     let printed = match format {
         Some(Format::Yaml) => format!("---\n{}", serde_saphyr::to_string(&object)?),
         Some(Format::Json) => format!("{object:#}\n"),
-        Some(Format::Name) => format!("{name}\n"),
-        None => format!("{name} {done}\n"),
+        Some(Format::Name) => format!("{}\n", full_name(&object)),
+        None => format!("{} {}\n", full_name(&object), as_text(what_was_done)),
     };
-    Ok(std::io::stdout().write_all(printed.as_bytes())?)
+    std::io::stdout().write_all(printed.as_bytes())?;
+    Ok(())
+}
+
+/// Such as `debugrun.stepshell.io/look`.
+fn full_name(object: &Value) -> String {
+    let kind = object["kind"].as_str().unwrap_or_default();
+    let api_version = object["apiVersion"].as_str().unwrap_or_default();
+    let group = api_version.split('/').next().unwrap_or_default();
+    let name = object["metadata"]["name"].as_str().unwrap_or_default();
+    as_text(&format!("{kind}.{group}/{name}").to_lowercase())
 }

@@ -1,20 +1,18 @@
 //! `stepshell release`.
 
 use clap::{Args, ValueEnum};
-use stepshell_access::fresh_name;
-use stepshell_crds::{
-    ObjectReference, PausedContainer, RECORD_TTL_SECONDS, RunAs, Stage, StepRelease,
-    StepReleaseSpec,
-};
+use stepshell_client::release_of;
+use stepshell_crds::{ObjectReference, RunAs, Stage, StepReleaseSpec};
 
-use super::cluster::{Cluster, ClusterFlags};
+use super::cluster::ClusterFlags;
 use super::output::{self, Format};
-use super::run;
+use super::targets::{PodTarget, pod_target};
 
 #[derive(Args)]
 pub struct ReleaseFlags {
     /// A pod's name, or debugrun/NAME for all of that run's pauses
-    target: String,
+    #[arg(value_parser = pod_target)]
+    target: PodTarget,
     /// The default is every container that is paused or, with --stage, the pod's default one
     #[arg(short, long)]
     container: Option<String>,
@@ -37,65 +35,44 @@ enum StageFlag {
     After,
 }
 
+impl From<StageFlag> for Stage {
+    fn from(flag: StageFlag) -> Self {
+        match flag {
+            StageFlag::Before => Self::Before,
+            StageFlag::After => Self::After,
+        }
+    }
+}
+
 pub async fn release(flags: ReleaseFlags) -> anyhow::Result<()> {
-    let cluster = Cluster::connect(flags.cluster).await?;
-    let stage = flags.stage.map(|stage| match stage {
-        StageFlag::Before => Stage::Before,
-        StageFlag::After => Stage::After,
+    let client = flags.cluster.connect().await?;
+    let stage = flags.stage.map(Stage::from);
+    let run_as = flags.run_as.map(|service_account_name| RunAs {
+        service_account_name,
     });
-    let specs = match run::name_in(&flags.target) {
-        Some(name) => Vec::from_iter(
-            run::pauses(&cluster, name, flags.container.as_deref(), stage)
-                .await?
-                .iter()
-                .map(of_pause),
-        ),
-        None => vec![StepReleaseSpec {
-            pod_ref: ObjectReference::named(super::shell::pod_name(&flags.target)),
+    let specs = match flags.target {
+        PodTarget::Pod(name) => vec![StepReleaseSpec {
+            pod_ref: ObjectReference::named(&name),
             container: flags.container,
             stage,
             ..Default::default()
         }],
+        PodTarget::DebugRun(name) => {
+            let pauses = client
+                .pauses(&name, flags.container.as_deref(), stage)
+                .await?;
+            pauses.iter().map(release_of).collect()
+        }
     };
-    for spec in specs {
-        let run_as = flags.run_as.clone().map(|service_account_name| RunAs {
-            service_account_name,
-        });
-        let done = submit(&cluster, StepReleaseSpec { run_as, ..spec }).await?;
-        output::print(
-            &done,
-            flags.output,
-            &done
-                .status
-                .clone()
-                .unwrap_or_default()
-                .progress
-                .message
-                .unwrap_or_default(),
-        )?;
+
+    for mut spec in specs {
+        spec.run_as = run_as.clone();
+        let release = client.release(spec).await?;
+        let message = release
+            .status
+            .as_ref()
+            .and_then(|status| status.progress.message.as_deref());
+        output::print(&release, flags.output, message.unwrap_or_default())?;
     }
     Ok(())
-}
-
-pub(super) fn of_pause(pause: &PausedContainer) -> StepReleaseSpec {
-    StepReleaseSpec {
-        pod_ref: ObjectReference::named(&pause.pod),
-        container: Some(pause.container.clone()),
-        stage: Some(pause.stage),
-        ..Default::default()
-    }
-}
-
-pub(super) async fn submit(
-    cluster: &Cluster,
-    spec: StepReleaseSpec,
-) -> anyhow::Result<StepRelease> {
-    let spec = StepReleaseSpec {
-        requester: Some(cluster.user.identity().to_requester()),
-        ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
-        ..spec
-    };
-    cluster
-        .submit(&StepRelease::new(&fresh_name(&spec.pod_ref.name), spec))
-        .await
 }

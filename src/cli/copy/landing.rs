@@ -1,102 +1,128 @@
-//! Where a download lands. It gets its final name only when it is whole, and a pod's archive cannot reach outside it.
+//! Where a download lands. It is written as a draft beside its target, and gets its final name only
+//! when it is whole. A pod's archive cannot reach outside it.
 
-use std::fs::{self, OpenOptions};
+use std::fs::{self, OpenOptions, Permissions};
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use tempfile::TempDir;
 
+const DEFAULT_FILE_MODE: u32 = 0o644;
+const OWNER_READS_AND_WRITES: u32 = 0o600;
+const OWNER_HAS_ALL_RIGHTS: u32 = 0o700;
+
 /// Dropping it removes the draft.
-pub(super) struct Landing {
-    work: TempDir,
+pub struct Landing {
+    work_folder: TempDir,
     target: PathBuf,
 }
 
 impl Landing {
-    /// `name` comes from the user's own argument, never from the pod.
+    /// If `local` is a folder, the download goes into it as `name`, which comes from the user's own
+    /// argument and never from the pod.
     pub fn prepare(local: &Path, name: &str) -> anyhow::Result<Self> {
         let is_folder = local.is_dir() || local.as_os_str().as_encoded_bytes().ends_with(b"/");
-        let (parent, target) = if is_folder {
-            (local, local.join(name))
+        let target = if is_folder {
+            local.join(name)
         } else {
-            (local.parent().unwrap_or(local), local.to_owned())
+            local.to_owned()
         };
+        let parent = if is_folder {
+            local
+        } else {
+            local.parent().unwrap_or(local)
+        };
+        // The parent of a bare name is the empty path.
         let parent = Path::new(".").join(parent);
-        let work = fs::create_dir_all(&parent)
-            .and_then(|()| TempDir::with_prefix_in(".stepshell-", &parent));
+
+        let cannot_write = || format!("cannot write in {}", parent.display());
+        fs::create_dir_all(&parent).with_context(cannot_write)?;
+        let work_folder =
+            TempDir::with_prefix_in(".stepshell-", &parent).with_context(cannot_write)?;
         Ok(Self {
-            work: work.with_context(|| format!("cannot write in {}", parent.display()))?,
+            work_folder,
             target,
         })
     }
 
     pub fn draft(&self) -> PathBuf {
-        self.work.path().join("draft")
+        self.work_folder.path().join("draft")
     }
 
+    /// Moves the draft to its target.
     pub fn commit(self) -> anyhow::Result<()> {
         merge(&self.draft(), &self.target)
             .with_context(|| format!("cannot write {}", self.target.display()))
     }
 }
 
-pub(super) fn write(mut content: impl Read, draft: &Path, mode: Option<u32>) -> io::Result<()> {
-    io::copy(
-        &mut content,
-        &mut OpenOptions::new()
-            .write(true)
-            .create_new(true)
-            .mode(mode.unwrap_or(0o644) | 0o600)
-            .open(draft)?,
-    )
-    .map(drop)
+/// Writes a single file as the draft.
+pub fn write(mut content: impl Read, draft: &Path, mode: Option<u32>) -> io::Result<()> {
+    let mut file = OpenOptions::new()
+        .write(true)
+        .create_new(true)
+        .mode(mode.unwrap_or(DEFAULT_FILE_MODE) | OWNER_READS_AND_WRITES)
+        .open(draft)?;
+    io::copy(&mut content, &mut file)?;
+    Ok(())
 }
 
-/// The library refuses to write through a link that leaves the folder. Devices and their like are left out.
-pub(super) fn unpack(content: impl Read, draft: &Path) -> io::Result<()> {
+/// Unpacks a folder's archive as the draft. Devices and their like are left out.
+pub fn unpack(content: impl Read, draft: &Path) -> io::Result<()> {
     fs::create_dir(draft)?;
     let mut archive = tar::Archive::new(content);
     for entry in archive.entries()? {
         let mut entry = entry?;
-        let (kind, path) = (entry.header().entry_type(), entry.path()?.into_owned());
-        if (kind.is_file() || kind.is_dir() || kind.is_symlink() || kind.is_hard_link())
-            && !entry.unpack_in(draft)?
-        {
+        let kind = entry.header().entry_type();
+        if !(kind.is_file() || kind.is_dir() || kind.is_symlink() || kind.is_hard_link()) {
+            continue;
+        }
+        let path = entry.path()?.into_owned();
+        // The library also refuses to write through a link that leaves the folder.
+        let is_inside = entry.unpack_in(draft)?;
+        if !is_inside {
             return Err(io::Error::other(format!(
                 "the pod's archive names {path:?}, which is outside the folder"
             )));
         }
-        // A read-only folder has yet to be filled, and moved.
-        let folder = draft.join(path.strip_prefix("/").unwrap_or(&path));
-        if let Some(metadata) = folder
-            .symlink_metadata()
-            .ok()
-            .filter(|metadata| kind.is_dir() && metadata.is_dir())
-        {
-            use std::os::unix::fs::PermissionsExt;
-            fs::set_permissions(
-                folder,
-                fs::Permissions::from_mode(metadata.permissions().mode() | 0o700),
-            )?;
+        if kind.is_dir() {
+            let relative_path = path.strip_prefix("/").unwrap_or(&path);
+            make_writable(&draft.join(relative_path))?;
         }
     }
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop)
+    // The sender is still waiting to hand over the archive's padding.
+    io::copy(&mut archive.into_inner(), &mut io::sink())?;
+    Ok(())
+}
+
+/// A folder that is read-only in the pod has yet to be filled here, and moved.
+fn make_writable(folder: &Path) -> io::Result<()> {
+    match folder.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => {
+            let mode = metadata.permissions().mode() | OWNER_HAS_ALL_RIGHTS;
+            fs::set_permissions(folder, Permissions::from_mode(mode))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Moves `from` over `to`, folder by folder. A link on either side is replaced or moved, never followed.
 fn merge(from: &Path, to: &Path) -> io::Result<()> {
-    let is_folder = |path: &Path| {
-        path.symlink_metadata()
-            .is_ok_and(|metadata| metadata.is_dir())
-    };
-    if !(is_folder(from) && is_folder(to)) {
+    if !(is_real_folder(from) && is_real_folder(to)) {
         return fs::rename(from, to);
     }
-    fs::read_dir(from)?.try_for_each(|entry| {
-        entry.and_then(|entry| merge(&entry.path(), &to.join(entry.file_name())))
-    })
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        merge(&entry.path(), &to.join(entry.file_name()))?;
+    }
+    Ok(())
+}
+
+fn is_real_folder(path: &Path) -> bool {
+    path.symlink_metadata()
+        .is_ok_and(|metadata| metadata.is_dir())
 }
 
 #[cfg(test)]

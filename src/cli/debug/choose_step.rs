@@ -1,0 +1,80 @@
+//! Which step to debug.
+
+use anyhow::bail;
+use stepshell_argo::nodes::{Found, Node, NodeTree};
+use stepshell_crds::When;
+
+use crate::cli::console::Console;
+use crate::cli::exit::Refusal;
+
+const MAX_LISTED_STEPS: usize = 30;
+
+pub struct ChosenStep {
+    /// As `onlyNode` takes it.
+    pub node: String,
+    /// Where to stop, unless `--when` says.
+    pub default_when: When,
+}
+
+/// The step that `--node` names, else the one that failed. Among several, the person chooses.
+pub async fn choose_step(
+    nodes: &NodeTree,
+    named: Option<String>,
+    console: &mut Console,
+) -> anyhow::Result<ChosenStep> {
+    let Some(node) = named else {
+        let failed = choose_failed_step(&nodes.failed_steps(), console).await?;
+        return Ok(ChosenStep {
+            node: failed.name.clone(),
+            default_when: When::OnFailure,
+        });
+    };
+    // A step that did not fail would never stop on failure. The operator refuses a wrong name.
+    let has_failed = match nodes.find(&node) {
+        Found::Nothing => false,
+        Found::One(found) => found.has_failed(),
+        Found::Several(found) => found.iter().any(|one| one.has_failed()),
+    };
+    let default_when = if has_failed {
+        When::OnFailure
+    } else {
+        When::After
+    };
+    Ok(ChosenStep { node, default_when })
+}
+
+async fn choose_failed_step<'a>(
+    failed: &[&'a Node],
+    console: &mut Console,
+) -> anyhow::Result<&'a Node> {
+    match failed {
+        [] => bail!(Refusal(
+            "no step of this workflow has failed; choose one with --node".to_owned()
+        )),
+        [only] => return Ok(only),
+        _ => {}
+    }
+    let count = failed.len();
+    let list = numbered_list(failed);
+    if !Console::is_interactive() {
+        bail!(Refusal(format!(
+            "{count} steps failed; choose one with --node:\n{}",
+            list.trim_end()
+        )));
+    }
+    let by_number = |answer: &str| {
+        let number: usize = answer.parse().ok()?;
+        failed.get(number.checked_sub(1)?).copied()
+    };
+    let question = format!("{count} steps failed:\n{list}Which one?");
+    console.ask(&question, by_number).await
+}
+
+fn numbered_list(steps: &[&Node]) -> String {
+    let mut list = String::new();
+    for (index, step) in steps.iter().take(MAX_LISTED_STEPS).enumerate() {
+        let message = step.message.replace('\n', " ");
+        list.push_str(&format!("  {}) {}  {message}\n", index + 1, step.name));
+    }
+    list
+}
