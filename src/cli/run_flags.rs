@@ -59,8 +59,8 @@ pub struct RunFlags {
     /// Act as this ServiceAccount of the namespace
     #[arg(long, value_name = "NAME")]
     run_as: Option<String>,
-    /// Delete the DebugRun this long after it finishes, in seconds or such as 1h [default: the
-    /// installation's --argo.debug-ttl]
+    /// Delete the DebugRun this long after it finishes, in seconds or such as 1h. An installation can
+    /// change the default, with --argo.debug-ttl [default: 3600]
     #[arg(long, value_name = "DURATION", value_parser = seconds)]
     ttl: Option<i32>,
     /// How long until the run is ended, paused or not [default: 4h]
