@@ -1,1 +1,26 @@
-//! One terminal as a state machine, with no I/O.
+//! One terminal as a state machine, with no I/O and no clock of its own.
+//!
+//! ```text
+//! command ──► flood filter ──► output log ──► attachment ──► client
+//! command ◄────────────────── input queue ◄──────────────── client
+//! ```
+//!
+//! A [`Terminal`] stands between one command and the clients that come and go. The command's output
+//! goes into a log, where each byte has an offset. An *attachment* is one client's stay, with its
+//! own position in that log. A *driver* owns the sockets and the clock: it tells the terminal what
+//! has happened and when, and asks it what to send, what to write and when to wake.
+
+mod attachment;
+mod ending;
+mod flood;
+mod input;
+mod log;
+mod message;
+mod settings;
+mod terminal;
+
+pub use attachment::{AttachRequest, AttachmentId, Feedback};
+pub use ending::{Cause, Ending, OutputEnd};
+pub use message::{FromClient, Size, ToClient, ToCommand};
+pub use settings::{Mode, Settings};
+pub use terminal::{Attached, Terminal};
