@@ -11,12 +11,16 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use tower::{BoxError, ServiceBuilder};
 
-use crate::{ApiError, IdentityError, Impersonator};
+use crate::error::ApiError;
+use crate::identity::IdentityError;
+use crate::impersonator::Impersonator;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Finds a dead API server under an idle watch or terminal, and keeps NAT entries alive.
 const TCP_KEEPALIVE: Duration = Duration::from_secs(20);
+const TCP_KEEPALIVE_RETRIES: u32 = 3;
 
+/// stepshell's own way to the API server, from which its other clients are made.
 pub struct Connection {
     client: Client,
     pinned_groups: Arc<[String]>,
@@ -43,18 +47,16 @@ pub enum ConnectError {
 }
 
 impl Connection {
-    /// Without a kubeconfig, uses the pod's ServiceAccount. With `pinned_groups`, no other group is ever impersonated.
+    /// Connects by `kubeconfig` or, without one, as the pod's ServiceAccount. If any groups are
+    /// pinned, no other group is ever impersonated.
     pub async fn open(
         kubeconfig: Option<&Path>,
         pinned_groups: Vec<String>,
     ) -> Result<Self, ConnectError> {
         let config = match kubeconfig {
             Some(path) => {
-                Config::from_custom_kubeconfig(
-                    Kubeconfig::read_from(path)?,
-                    &KubeConfigOptions::default(),
-                )
-                .await?
+                let kubeconfig = Kubeconfig::read_from(path)?;
+                Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?
             }
             None => Config::incluster()?,
         };
@@ -71,13 +73,15 @@ impl Connection {
         Impersonator::new(self.client.clone(), self.pinned_groups.clone())
     }
 
-    /// For our own kinds and the guard. It has no rights over pods or workflows; keep it away from handlers all the same.
+    /// The client that impersonates nobody, for our own kinds and the guard. It has no rights over
+    /// pods or workflows; keep it away from handlers all the same.
     pub fn own_account(&self) -> Client {
         self.client.clone()
     }
 }
 
-/// The stock client leaves Nagle's algorithm on, which delays keystrokes, and retries POSTs, which could repeat them.
+/// Builds a client from kube's parts. The stock client leaves Nagle's algorithm on, which delays
+/// keystrokes, and retries POSTs, which could repeat them.
 pub(crate) fn build_client(config: &Config) -> Result<Client, kube::Error> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
@@ -85,7 +89,7 @@ pub(crate) fn build_client(config: &Config) -> Result<Client, kube::Error> {
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
     tcp.set_keepalive(Some(TCP_KEEPALIVE));
     tcp.set_keepalive_interval(Some(TCP_KEEPALIVE));
-    tcp.set_keepalive_retries(Some(3));
+    tcp.set_keepalive_retries(Some(TCP_KEEPALIVE_RETRIES));
     let pool = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .build(config.rustls_https_connector_with_connector(tcp)?);

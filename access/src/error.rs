@@ -1,6 +1,6 @@
 //! Failed calls, in the API server's own words.
 
-use std::error::Error as _;
+use std::error::Error;
 use std::time::Duration;
 
 /// Ordinary calls take milliseconds; this only has to outlast a slow admission webhook.
@@ -22,11 +22,20 @@ impl ApiError {
         }
     }
 
+    pub(crate) fn timed_out(message: String) -> Self {
+        Self::new(504, message)
+    }
+
+    pub(crate) fn is_timeout(&self) -> bool {
+        self.code == 504
+    }
+
     pub fn is_not_found(&self) -> bool {
         self.code == 404
     }
 
-    /// Of a call that creates something, where 404 can also mean that the kind is not installed.
+    /// Whether a call that creates something failed for want of its namespace. A 404 there can also
+    /// mean that the kind is not installed.
     pub fn is_missing_namespace(&self) -> bool {
         self.is_not_found() && self.message.starts_with("namespaces")
     }
@@ -47,9 +56,7 @@ impl From<kube::Error> for ApiError {
             kube::Error::Api(status) => Self::new(status.code, status.message),
             kube::Error::BuildRequest(error) => Self::new(400, error.to_string()),
             other => {
-                let root_cause =
-                    std::iter::successors(other.source(), |cause| (*cause).source()).last();
-                let cause = root_cause.map_or_else(|| other.to_string(), ToString::to_string);
+                let cause = root_cause(&other);
                 Self::new(
                     502,
                     format!("the call to the Kubernetes API server failed: {cause}"),
@@ -59,15 +66,25 @@ impl From<kube::Error> for ApiError {
     }
 }
 
-/// The client has no read timeout, as that would cut idle terminals. Every other call goes through here.
+fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    let mut cause = error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    cause
+}
+
+/// Gives an ordinary call to the API server its deadline.
+///
+/// The client has no read timeout, as that would cut idle terminals. So every other call goes
+/// through here.
 pub async fn within_deadline<T>(
     call: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, ApiError> {
     match tokio::time::timeout(CALL_DEADLINE, call).await {
         Ok(result) => Ok(result?),
-        Err(_) => Err(ApiError::new(
-            504,
-            format!("the Kubernetes API server did not answer within {CALL_DEADLINE:?}"),
-        )),
+        Err(_) => Err(ApiError::timed_out(format!(
+            "the Kubernetes API server did not answer within {CALL_DEADLINE:?}"
+        ))),
     }
 }

@@ -5,6 +5,7 @@ use stepshell_crds::Requester;
 
 const USER: HeaderName = HeaderName::from_static("impersonate-user");
 const GROUP: HeaderName = HeaderName::from_static("impersonate-group");
+const AUTHENTICATED: &str = "system:authenticated";
 const SERVICE_ACCOUNT_PREFIX: &str = "system:serviceaccount:";
 
 /// A user and groups that survive a trip through HTTP headers unchanged.
@@ -15,6 +16,7 @@ pub struct Identity {
     user: String,
     groups: Vec<String>,
     user_header: HeaderValue,
+    /// One for each of `groups`, in the same order.
     group_headers: Vec<HeaderValue>,
 }
 
@@ -25,50 +27,46 @@ pub struct Identity {
 pub struct IdentityError(String);
 
 impl Identity {
+    /// Checks the names, and leaves out the groups that must not be sent.
     pub fn new(
         user: &str,
         groups: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<Self, IdentityError> {
-        let mut groups: Vec<String> = groups.into_iter().map(Into::into).collect();
-        // The API server adds this group itself, and any group sent for a ServiceAccount displaces its implicit ones.
-        groups.retain(|group| {
-            group != "system:authenticated" && !user.starts_with(SERVICE_ACCOUNT_PREFIX)
-        });
-        let group_headers = groups
-            .iter()
-            .map(|group| header_value(group))
-            .collect::<Result<_, _>>()?;
-        Ok(Self {
-            user: user.to_owned(),
-            groups,
-            user_header: header_value(user)?,
-            group_headers,
-        })
+        let mut identity = Self::without_groups(user.to_owned(), header_value(user)?);
+        // Any group sent for a ServiceAccount would displace its implicit ones.
+        if user.starts_with(SERVICE_ACCOUNT_PREFIX) {
+            return Ok(identity);
+        }
+        for group in groups {
+            let group: String = group.into();
+            // The API server adds this group itself.
+            if group != AUTHENTICATED {
+                let header = header_value(&group)?;
+                identity.add_group(group, header);
+            }
+        }
+        Ok(identity)
     }
 
     pub fn service_account(namespace: &str, name: &str) -> Result<Self, IdentityError> {
-        Self::new(
-            &format!("{SERVICE_ACCOUNT_PREFIX}{namespace}:{name}"),
-            [""; 0],
-        )
+        let user = format!("{SERVICE_ACCOUNT_PREFIX}{namespace}:{name}");
+        let header = header_value(&user)?;
+        Ok(Self::without_groups(user, header))
     }
 
-    /// Keeps only the pinned groups, as one that we may not impersonate would fail every call. No pins keep all.
+    /// Keeps only the `pinned` groups, or all if none is pinned. A group that we may not
+    /// impersonate would fail every call.
     pub fn within(&self, pinned: &[String]) -> Self {
-        let pairs = self
-            .groups
-            .iter()
-            .cloned()
-            .zip(self.group_headers.iter().cloned());
-        let (groups, group_headers) = pairs
-            .filter(|(group, _)| pinned.is_empty() || pinned.contains(group))
-            .unzip();
-        Self {
-            user: self.user.clone(),
-            groups,
-            user_header: self.user_header.clone(),
-            group_headers,
+        if pinned.is_empty() {
+            return self.clone();
         }
+        let mut narrowed = Self::without_groups(self.user.clone(), self.user_header.clone());
+        for (group, header) in self.groups.iter().zip(&self.group_headers) {
+            if pinned.contains(group) {
+                narrowed.add_group(group.clone(), header.clone());
+            }
+        }
+        narrowed
     }
 
     pub fn user(&self) -> &str {
@@ -86,6 +84,7 @@ impl Identity {
         }
     }
 
+    /// The headers that make a call this identity's.
     pub(crate) fn headers(&self) -> HeaderMap {
         let mut headers = HeaderMap::new();
         headers.insert(USER, self.user_header.clone());
@@ -94,15 +93,29 @@ impl Identity {
         }
         headers
     }
+
+    fn without_groups(user: String, user_header: HeaderValue) -> Self {
+        Self {
+            user,
+            groups: Vec::new(),
+            user_header,
+            group_headers: Vec::new(),
+        }
+    }
+
+    fn add_group(&mut self, group: String, header: HeaderValue) {
+        self.groups.push(group);
+        self.group_headers.push(header);
+    }
 }
 
-/// HTTP trims a header's edges, which would turn "admin " into "admin".
+/// Makes a header's value of a name, unless the name would arrive changed. HTTP trims a header's
+/// edges, which would turn "admin " into "admin".
 fn header_value(name: &str) -> Result<HeaderValue, IdentityError> {
-    let survives = !name.is_empty() && name.trim() == name && !name.chars().any(char::is_control);
-    HeaderValue::from_bytes(name.as_bytes())
-        .ok()
-        .filter(|_| survives)
-        .ok_or_else(|| IdentityError(name.to_owned()))
+    if name.is_empty() || name.trim() != name || name.chars().any(char::is_control) {
+        return Err(IdentityError(name.to_owned()));
+    }
+    HeaderValue::from_bytes(name.as_bytes()).map_err(|_| IdentityError(name.to_owned()))
 }
 
 #[cfg(test)]

@@ -1,29 +1,44 @@
 //! Acting on a cluster in someone's name.
 //!
-//! A [`Connection`] holds stepshell's own credentials, and is taken apart at start-up. Request handlers and
-//! reconcilers get a [`UserClient`], whose every call is impersonated. The command line gets one from [`OwnCredentials`].
+//! A [`Connection`] holds stepshell's own credentials, and is taken apart at start-up into an
+//! [`Impersonator`] and an [`Auditor`]. Request handlers and reconcilers get a [`UserClient`] from
+//! the impersonator, and its every call is made as one [`Identity`]. The command line gets its
+//! client from [`OwnCredentials`].
+//!
+//! A `UserClient` reads and creates objects, reviews [`Right`]s, reads logs and opens an [`Exec`].
+//! A [`Terminal`] and a [`transfer::Transfer`] are each an exec with a shell script of ours in it.
 
+mod address;
 mod audit;
 mod connection;
+mod ephemeral_container;
 mod error;
+mod excerpt;
 mod exec;
 mod identity;
+mod impersonator;
 mod logs;
 mod marker;
 pub mod needs;
 mod own_credentials;
+mod random;
 mod review;
+mod size;
 mod terminal;
 pub mod transfer;
 mod user_client;
 
+pub use address::ContainerAddress;
 pub use audit::{Action, AuditEntry, Auditor};
 pub use connection::{ConnectError, Connection};
 pub use error::{ApiError, within_deadline};
-pub use exec::{ContainerAddress, Exec, ExecEvent, ExecInput, ExecOutput, Outcome};
+pub use exec::{Exec, ExecEvent, ExecInput, ExecOutput, Outcome};
 pub use identity::{Identity, IdentityError};
-pub use marker::{Marker, fresh_name, random_token};
+pub use impersonator::Impersonator;
+pub use marker::{Marker, Scanned};
 pub use own_credentials::OwnCredentials;
+pub use random::{fresh_name, random_token};
 pub use review::Right;
-pub use terminal::{Launch, Size, Terminal, TerminalOutput, Watchdog};
-pub use user_client::{Impersonator, UserClient};
+pub use size::Size;
+pub use terminal::{Launch, Terminal, TerminalOutput, Watchdog};
+pub use user_client::UserClient;

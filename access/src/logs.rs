@@ -8,15 +8,18 @@ use futures::{AsyncBufReadExt, AsyncReadExt};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::LogParams;
 
-use crate::{ApiError, ContainerAddress, UserClient, within_deadline};
+use crate::address::ContainerAddress;
+use crate::error::{ApiError, within_deadline};
+use crate::user_client::UserClient;
 
-/// A step's stdout can reach the log after the executor's last line, by up to a pipe's worth (64 KiB).
+/// How far back to read. A step's stdout can reach the log after the executor's last line, by up to
+/// a pipe's worth (64 KiB).
 const TAIL_LINES: i64 = 40_000;
 const BACKLOG_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_TEXT_BYTES: i64 = 1 << 20;
 
 impl UserClient {
-    /// For showing to a person. A log need not be UTF-8.
+    /// Reads the log's last `lines`, to show to a person. Bytes that are not UTF-8 are replaced.
     pub async fn log_text(
         &self,
         target: ContainerAddress<'_>,
@@ -28,10 +31,11 @@ impl UserClient {
             limit_bytes: Some(MAX_TEXT_BYTES),
             ..Default::default()
         };
-        let (pods, mut bytes) = (self.api::<Pod>(target.namespace), Vec::new());
+        let pods = self.api::<Pod>(target.namespace);
+        let mut bytes = Vec::new();
         within_deadline(async {
-            pin!(pods.log_stream(target.pod, &params).await?)
-                .read_to_end(&mut bytes)
+            let mut log = pin!(pods.log_stream(target.pod, &params).await?);
+            log.read_to_end(&mut bytes)
                 .await
                 .map_err(kube::Error::ReadEvents)
         })
@@ -45,41 +49,36 @@ impl UserClient {
         target: ContainerAddress<'_>,
         reader: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<(), ApiError> {
-        let too_slow = |_| {
-            ApiError::new(
-                504,
-                format!(
-                    "the log of pod {} did not arrive within {BACKLOG_DEADLINE:?}",
-                    target.pod
-                ),
-            )
-        };
-        tokio::time::timeout(BACKLOG_DEADLINE, self.stream_log(target, false, reader))
-            .await
-            .map_err(too_slow)?
+        let reading = self.stream_log(target, tail_of(target), reader);
+        match tokio::time::timeout(BACKLOG_DEADLINE, reading).await {
+            Ok(result) => result,
+            Err(_) => Err(ApiError::timed_out(format!(
+                "the log of pod {} did not arrive within {BACKLOG_DEADLINE:?}",
+                target.pod
+            ))),
+        }
     }
 
-    /// Passes the log's last lines, then each new one, until `reader` has seen enough or the container ends.
+    /// Passes the log's last lines, then each new one, until `reader` has seen enough or the
+    /// container ends.
     pub async fn follow_log(
         &self,
         target: ContainerAddress<'_>,
         reader: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<(), ApiError> {
-        self.stream_log(target, true, reader).await
+        let params = LogParams {
+            follow: true,
+            ..tail_of(target)
+        };
+        self.stream_log(target, params, reader).await
     }
 
     async fn stream_log(
         &self,
         target: ContainerAddress<'_>,
-        follow: bool,
+        params: LogParams,
         mut reader: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<(), ApiError> {
-        let params = LogParams {
-            container: Some(target.container.to_owned()),
-            follow,
-            tail_lines: Some(TAIL_LINES),
-            ..Default::default()
-        };
         let pods = self.api::<Pod>(target.namespace);
         let mut log = pin!(within_deadline(pods.log_stream(target.pod, &params)).await?);
         loop {
@@ -95,5 +94,13 @@ impl UserClient {
             }
             log.consume_unpin(length);
         }
+    }
+}
+
+fn tail_of(target: ContainerAddress<'_>) -> LogParams {
+    LogParams {
+        container: Some(target.container.to_owned()),
+        tail_lines: Some(TAIL_LINES),
+        ..Default::default()
     }
 }

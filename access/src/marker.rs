@@ -1,76 +1,95 @@
 //! Finding a token in a stream of bytes, however the stream is split.
 //!
-//! The cluster can lose the end of a command's output once the command has exited. So our scripts print a token last,
-//! and stay alive until it has been read.
+//! The cluster can lose the end of a command's output once the command has exited. So our scripts
+//! print a token last, and stay alive until it has been read.
 
 use bytes::Bytes;
 
-/// Letters and digits that no output holds by chance, fit for a name or a shell word.
-pub fn random_token(length: usize) -> String {
-    stepshell_crds::short_hash(&rand::random::<[u8; 16]>(), length)
-}
-
-/// For one of our objects. It starts like the name of the pod or workflow concerned.
-pub fn fresh_name(subject: &str) -> String {
-    stepshell_crds::name_after(subject, &random_token(8))
-}
-
+/// Looks for one token in the chunks that it is given.
 pub struct Marker {
     token: Vec<u8>,
     /// The end of the stream so far, where it could be the start of the token.
-    tail: Vec<u8>,
-    /// How much of the tail has been given out all the same.
+    held: Vec<u8>,
+    /// How much of that has been given out all the same.
     released: usize,
+}
+
+/// One chunk, split at the token.
+pub struct Scanned {
+    /// What surely comes before the token.
+    pub before: Bytes,
+    /// What follows the token. None until it is found.
+    pub after: Option<Bytes>,
 }
 
 impl Marker {
     pub fn new(token: impl Into<Vec<u8>>) -> Self {
         Self {
             token: token.into(),
-            tail: Vec::new(),
+            held: Vec::new(),
             released: 0,
         }
     }
 
-    /// Returns what surely comes before the token and, once that is found, what follows it.
-    pub fn feed(&mut self, chunk: Bytes) -> (Bytes, Option<Bytes>) {
-        let all = if self.tail.is_empty() {
+    /// Looks for the token in the next chunk. An end that could be the token's start is held back.
+    pub fn scan(&mut self, chunk: Bytes) -> Scanned {
+        let text = if self.held.is_empty() {
             chunk
         } else {
-            [&self.tail[..], &chunk].concat().into()
+            Bytes::from([&self.held[..], &chunk].concat())
         };
-        let found = memchr::memmem::find(&all, &self.token);
-        let held = || {
-            (1..self.token.len())
-                .rev()
-                .find(|length| all.ends_with(&self.token[..*length]))
-                .unwrap_or(0)
-        };
-        let end = found.unwrap_or_else(|| all.len() - held());
-        let before = all.slice(self.released.min(end)..end);
-        self.released = if found.is_some() {
-            0
-        } else {
-            self.released.saturating_sub(end)
-        };
-        self.tail = if found.is_some() {
-            Vec::new()
-        } else {
-            all[end..].to_vec()
-        };
-        (
+        if let Some(token_start) = memchr::memmem::find(&text, &self.token) {
+            let before = self.unreleased(&text, token_start);
+            let after = text.slice(token_start + self.token.len()..);
+            self.held.clear();
+            self.released = 0;
+            return Scanned {
+                before,
+                after: Some(after),
+            };
+        }
+        let held_start = text.len() - self.partial_token_len(&text);
+        let before = self.unreleased(&text, held_start);
+        self.held = text[held_start..].to_vec();
+        self.released = self.released.saturating_sub(held_start);
+        Scanned {
             before,
-            found.map(|start| all.slice(start + self.token.len()..)),
-        )
+            after: None,
+        }
     }
 
+    /// Does what [`Self::scan`] does, and returns its two parts as a pair.
+    pub fn feed(&mut self, chunk: Bytes) -> (Bytes, Option<Bytes>) {
+        let scanned = self.scan(chunk);
+        (scanned.before, scanned.after)
+    }
+
+    /// Whether any bytes are held back.
     pub fn is_holding(&self) -> bool {
-        self.released < self.tail.len()
+        self.released < self.held.len()
     }
 
-    /// Gives out what is held back, for a reader who cannot wait. The token is still found if it goes on.
+    /// Gives out what is held back, for a reader who cannot wait. The token is still found if it
+    /// goes on.
     pub fn release(&mut self) -> Bytes {
-        Bytes::copy_from_slice(&self.tail[std::mem::replace(&mut self.released, self.tail.len())..])
+        let unreleased = Bytes::copy_from_slice(&self.held[self.released..]);
+        self.released = self.held.len();
+        unreleased
+    }
+
+    /// `text` up to `end`, without the start that has been given out already.
+    fn unreleased(&self, text: &Bytes, end: usize) -> Bytes {
+        text.slice(self.released.min(end)..end)
+    }
+
+    /// The length of the longest end of `text` with which the token starts.
+    fn partial_token_len(&self, text: &[u8]) -> usize {
+        for length in (1..self.token.len()).rev() {
+            if text.ends_with(&self.token[..length]) {
+                return length;
+            }
+        }
+        0
     }
 }
 
@@ -82,20 +101,32 @@ mod tests {
 
     proptest! {
         #[test]
-        fn the_bytes_around_the_token_are_exact(before in "[abc]{0,40}", after in "[abc]{0,9}", size in 1usize..12, releases: bool) {
+        fn the_bytes_around_the_token_are_exact(
+            before in "[abc]{0,40}",
+            after in "[abc]{0,9}",
+            size in 1usize..12,
+            releases: bool,
+        ) {
             let stream = format!("{before}abab!{after}");
-            let (mut marker, mut chunks, mut seen) = (Marker::new("abab!"), stream.as_bytes().chunks(size), Vec::new());
-            let rest = loop {
-                let (output, rest) = marker.feed(Bytes::copy_from_slice(chunks.next().unwrap()));
-                seen.extend(output);
-                match rest {
-                    Some(rest) => break [rest.to_vec(), chunks.flatten().copied().collect()].concat(),
-                    None if releases => seen.extend(marker.release()),
-                    None => {}
+            let mut marker = Marker::new("abab!");
+            let mut chunks = stream.as_bytes().chunks(size);
+            let mut seen = Vec::new();
+            let mut rest = loop {
+                let scanned = marker.scan(Bytes::copy_from_slice(chunks.next().unwrap()));
+                seen.extend(scanned.before);
+                if let Some(rest) = scanned.after {
+                    break rest.to_vec();
+                }
+                if releases {
+                    seen.extend(marker.release());
                 }
             };
+            rest.extend(chunks.flatten());
+
             prop_assert_eq!(rest, after.as_bytes());
-            prop_assert!(stream.as_bytes().starts_with(&seen) && seen.len() >= before.len() && (releases || seen.len() == before.len()));
+            prop_assert!(stream.as_bytes().starts_with(&seen));
+            prop_assert!(seen.len() >= before.len());
+            prop_assert!(releases || seen.len() == before.len());
         }
     }
 }

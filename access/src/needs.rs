@@ -1,13 +1,13 @@
 //! The rights that each action takes, in the namespace where it happens.
 
-use crate::Right;
+use crate::review::Right;
 
 const EXEC: Right = Right("create", "pods/exec");
 const NEW_SESSION: Right = Right("create", "shellsessions.stepshell.io");
-const POD: Right = Right("get", "pods");
-const LOG: Right = Right("get", "pods/log");
+const GET_POD: Right = Right("get", "pods");
+const GET_LOG: Right = Right("get", "pods/log");
 
-/// The operator follows the copy in the user's name.
+/// To re-run a workflow. The operator follows the copy in the user's name.
 pub const RERUN: &[Right] = &[
     Right("create", "debugruns.stepshell.io"),
     Right("get", "debugruns.stepshell.io"),
@@ -17,22 +17,28 @@ pub const RERUN: &[Right] = &[
     Right("watch", "workflows.argoproj.io"),
     Right("list", "pods"),
     Right("watch", "pods"),
-    LOG,
+    GET_LOG,
 ];
-pub const SHELL: &[Right] = &[NEW_SESSION, POD, EXEC];
+/// To open a shell in a container.
+pub const SHELL: &[Right] = &[NEW_SESSION, GET_POD, EXEC];
+/// To open a shell in a debug container.
 pub const DEBUG_CONTAINER: &[Right] = &[
     NEW_SESSION,
-    POD,
+    GET_POD,
     EXEC,
     Right("update", "pods/ephemeralcontainers"),
 ];
-pub const RELEASE: &[Right] = &[Right("create", "stepreleases.stepshell.io"), POD, EXEC];
+/// To let a paused step go on.
+pub const RELEASE: &[Right] = &[Right("create", "stepreleases.stepshell.io"), GET_POD, EXEC];
+/// To stop a debug run.
 pub const STOP: &[Right] = &[Right("delete", "debugruns.stepshell.io")];
+/// To end a session from outside it.
 pub const END_SESSION: &[Right] = &[Right("delete", "shellsessions.stepshell.io")];
 
 pub const ALL_ACTIONS: [&[Right]; 6] = [RERUN, SHELL, DEBUG_CONTAINER, RELEASE, STOP, END_SESSION];
 
-/// The command line waits on what it creates, which for the page the web server does.
+/// What the command line needs besides, to wait on the objects that it creates. For the page, the
+/// web server does that waiting under its own account.
 pub const TO_FOLLOW: &[Right] = &[
     Right("list", "debugruns.stepshell.io"),
     Right("watch", "debugruns.stepshell.io"),

@@ -8,29 +8,30 @@ const MISSING_PROGRAM: [&str; 2] = ["executable file", "no such file or director
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub enum Outcome {
     Exited(i32),
-    /// The image does not hold the program; the runtime's words.
+    /// The image does not hold the program, as the runtime's message says.
     NoSuchProgram(String),
+    /// The command could not be run, for the reason in the message.
     Failed(String),
     /// The connection ended with no status.
     Lost,
 }
 
 impl Outcome {
+    /// Reads the message on an exec's status channel.
     pub(super) fn from_status(frame: &[u8]) -> Self {
         let Ok(status) = serde_json::from_slice::<Status>(frame) else {
             return Self::Failed(String::from_utf8_lossy(frame).into_owned());
         };
-        let mut causes = status.details.iter().flat_map(|details| &details.causes);
-        match causes
-            .find(|cause| cause.reason == "ExitCode")
-            .and_then(|cause| cause.message.parse().ok())
-        {
-            Some(code) => Self::Exited(code),
-            None if status.is_success() => Self::Exited(0),
-            None => Self::from_message(status.message),
+        if let Some(code) = exit_code(&status) {
+            Self::Exited(code)
+        } else if status.is_success() {
+            Self::Exited(0)
+        } else {
+            Self::from_message(status.message)
         }
     }
 
+    /// Reads a runtime's words about a command that it could not run.
     pub(crate) fn from_message(message: String) -> Self {
         let is_missing =
             message.contains("exec") && MISSING_PROGRAM.iter().any(|words| message.contains(words));
@@ -42,6 +43,12 @@ impl Outcome {
     }
 }
 
+fn exit_code(status: &Status) -> Option<i32> {
+    let causes = &status.details.as_ref()?.causes;
+    let cause = causes.iter().find(|cause| cause.reason == "ExitCode")?;
+    cause.message.parse().ok()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -50,11 +57,8 @@ mod tests {
     use super::*;
 
     fn failure(message: &str) -> Outcome {
-        Outcome::from_status(
-            json!({"status": "Failure", "message": message})
-                .to_string()
-                .as_bytes(),
-        )
+        let frame = json!({"status": "Failure", "message": message}).to_string();
+        Outcome::from_status(frame.as_bytes())
     }
 
     #[test]
@@ -93,7 +97,8 @@ mod tests {
             let causes = json!([{"reason": "ExitCode", "message": code.to_string()}]);
             let frame = json!({"status": "Failure", "details": {"causes": causes}}).to_string();
             prop_assert_eq!(Outcome::from_status(frame.as_bytes()), Outcome::Exited(code));
-            prop_assert!(matches!(Outcome::from_status(&frame.as_bytes()[..length]), Outcome::Failed(_)));
+            let cut_short = Outcome::from_status(&frame.as_bytes()[..length]);
+            prop_assert!(matches!(cut_short, Outcome::Failed(_)));
         }
     }
 }

@@ -1,11 +1,10 @@
-//! An exec over WebSocket, where each frame starts with the number of its channel.
+//! An exec over WebSocket, where each message starts with the number of its channel.
 
 use std::future::ready;
 
 use bytes::Bytes;
 use futures::{SinkExt, StreamExt};
-use http::header;
-use http::request::Builder;
+use http::{Uri, header};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use tokio_tungstenite::WebSocketStream;
@@ -13,21 +12,24 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use super::{Exec, Outgoing, STDIN};
+use super::frames::{Channel, Incoming, Outgoing};
+use super::halves::Exec;
 
-const CLOSE: u8 = 255;
+/// Only version 5 can end the input alone.
+const PROTOCOL: &str = "v5.channel.k8s.io";
+/// In place of a channel's number, it closes the channel whose number follows.
+const CLOSE_CHANNEL: u8 = 255;
 /// kube's own sockets take 128 KiB each, which would be most of an idle terminal's memory.
 const READ_BUFFER_BYTES: usize = 16 << 10;
 /// The API server sends 32 KiB at a time.
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
-/// Only version 5 can end the input alone.
-pub(super) fn handshake(request: Builder) -> Builder {
-    request
+pub(super) fn handshake(uri: &Uri) -> http::request::Builder {
+    http::Request::get(uri)
         .header(header::UPGRADE, "websocket")
         .header(header::SEC_WEBSOCKET_VERSION, "13")
         .header(header::SEC_WEBSOCKET_KEY, generate_key())
-        .header(header::SEC_WEBSOCKET_PROTOCOL, "v5.channel.k8s.io")
+        .header(header::SEC_WEBSOCKET_PROTOCOL, PROTOCOL)
 }
 
 pub(super) async fn open(connection: TokioIo<Upgraded>) -> Exec {
@@ -35,26 +37,34 @@ pub(super) async fn open(connection: TokioIo<Upgraded>) -> Exec {
         .read_buffer_size(READ_BUFFER_BYTES)
         .max_frame_size(Some(MAX_MESSAGE_BYTES))
         .max_message_size(Some(MAX_MESSAGE_BYTES));
-    let (sink, stream) = WebSocketStream::from_raw_socket(connection, Role::Client, Some(config))
-        .await
-        .split();
-    let encode = |outgoing| {
-        ready(Ok::<_, Error>(match outgoing {
-            Outgoing::Data(channel, bytes) => {
-                Message::Binary([&[channel], &bytes[..]].concat().into())
-            }
-            Outgoing::EndOfInput => Message::Binary(Bytes::from_static(&[CLOSE, STDIN])),
-            Outgoing::Ping => Message::Ping(Bytes::new()),
-        }))
+    let socket = WebSocketStream::from_raw_socket(connection, Role::Client, Some(config)).await;
+    let (sink, stream) = socket.split();
+    let outgoing = sink.with(|frame| ready(Ok::<_, Error>(encode(frame))));
+    let incoming = stream
+        .take_while(|message| ready(message.is_ok()))
+        .filter_map(|message| ready(message.ok()))
+        .map(decode);
+    Exec::over(outgoing, incoming)
+}
+
+fn encode(frame: Outgoing) -> Message {
+    match frame {
+        Outgoing::Data(channel, bytes) => {
+            Message::binary([&[channel.number()], &bytes[..]].concat())
+        }
+        Outgoing::EndOfInput => Message::binary(vec![CLOSE_CHANNEL, Channel::Stdin.number()]),
+        Outgoing::Ping => Message::Ping(Bytes::new()),
+    }
+}
+
+fn decode(message: Message) -> Incoming {
+    let Message::Binary(bytes) = message else {
+        return Incoming::SignOfLife;
     };
-    let decode = |message| match message {
-        Ok(Message::Binary(frame)) => frame.first().map(|channel| (*channel, frame.slice(1..))),
-        _ => None,
-    };
-    Exec::over(
-        sink.with(encode).sink_map_err(drop),
-        stream
-            .take_while(|message| ready(message.is_ok()))
-            .map(decode),
-    )
+    for channel in Channel::ALL {
+        if bytes.first() == Some(&channel.number()) {
+            return Incoming::Data(channel, bytes.slice(1..));
+        }
+    }
+    Incoming::SignOfLife
 }

@@ -1,5 +1,8 @@
-//! A second exec that only waits for its input to end, which it does even if we are killed. It then hangs up every
-//! process with the session's mark. It makes no new call, so it works after the user's rights have gone.
+//! A second exec that hangs up a terminal's processes when we go.
+//!
+//! Its script only waits for its input to end, which happens even if we are killed. It then hangs
+//! up every process with the terminal's mark. That takes no new call, so it works after the user's
+//! rights have gone.
 
 use std::time::Duration;
 
@@ -7,102 +10,153 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, interval_at, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::Launch;
-use crate::{ContainerAddress, Exec, ExecEvent, UserClient};
+use super::launch::Launch;
+use crate::address::ContainerAddress;
+use crate::exec::{Exec, ExecEvent, ExecOutput};
+use crate::user_client::UserClient;
 
 const HANG_UP_DEADLINE: Duration = Duration::from_secs(5);
+/// After this many ping intervals of silence, the way to the cluster counts as dead.
 const MISSED_PINGS: u32 = 3;
 
-/// Dropping it hangs up.
+/// The handle on a terminal's watchdog. Dropping it hangs up.
 pub struct Watchdog {
-    release: DropGuard,
-    is_deaf: CancellationToken,
+    hang_up_on_drop: DropGuard,
+    cut_off: CancellationToken,
     task: JoinHandle<()>,
 }
 
 impl Watchdog {
-    /// It opens after the command has started, so as not to delay the first prompt.
+    /// Starts the task that runs `command` beside the launch's own, once `gate` is open.
     pub(super) fn start(
         user: UserClient,
         launch: &Launch<'_>,
-        mark: String,
-        has_started: CancellationToken,
+        command: Vec<String>,
+        gate: &StartGate,
     ) -> Self {
-        let (released, is_deaf, interval) = (
-            CancellationToken::new(),
-            CancellationToken::new(),
-            launch.ping_interval,
-        );
-        let [namespace, pod, container] = [
-            launch.target.namespace,
-            launch.target.pod,
-            launch.target.container,
-        ]
-        .map(str::to_owned);
-        let command = [launch.sh, "-c", include_str!("watchdog.sh"), &mark].map(str::to_owned);
-        let (release, tell_deaf) = (released.clone().drop_guard(), is_deaf.clone());
-        let task = tokio::spawn(async move {
-            has_started.cancelled().await;
-            let Exec {
-                mut input,
-                mut output,
-            } = match user
-                .open(
-                    ContainerAddress {
-                        namespace: &namespace,
-                        pod: &pod,
-                        container: &container,
-                    },
-                    &command,
-                    false,
-                )
-                .await
-            {
-                Ok(exec) => exec,
-                Err(error) => {
-                    return tracing::warn!(pod, %error, "a terminal has no watchdog, so its processes may outlive it");
-                }
-            };
-            // Nothing else uses this connection, so its pings are always answered, unless the way to the cluster is dead.
-            let mut pings = interval_at(Instant::now() + interval, interval);
-            loop {
-                tokio::select! {
-                    () = released.cancelled() => break,
-                    event = output.next() => if matches!(event, ExecEvent::Ended(_)) { return },
-                    _ = pings.tick() => {
-                        if output.last_heard.elapsed() > interval * MISSED_PINGS {
-                            return tell_deaf.cancel();
-                        }
-                        input.keep_alive().await;
-                    }
-                }
-            }
-            input.close().await;
-            timeout(HANG_UP_DEADLINE, async {
-                while !matches!(output.next().await, ExecEvent::Ended(_)) {}
-            })
-            .await
-            .ok();
-        });
+        let hang_up = CancellationToken::new();
+        let cut_off = CancellationToken::new();
+        let task = Task {
+            user,
+            namespace: launch.target.namespace.to_owned(),
+            pod: launch.target.pod.to_owned(),
+            container: launch.target.container.to_owned(),
+            command,
+            ping_interval: launch.ping_interval,
+            gate_opened: gate.opened.clone(),
+            hang_up: hang_up.clone(),
+            cut_off: cut_off.clone(),
+        };
         Self {
-            release,
-            is_deaf,
-            task,
+            hang_up_on_drop: hang_up.drop_guard(),
+            cut_off,
+            task: tokio::spawn(task.run()),
         }
     }
 
     /// Returns if the way to the cluster is dead.
-    pub(super) async fn deafness(&self) {
-        self.is_deaf.cancelled().await;
+    pub(super) async fn until_cut_off(&self) {
+        self.cut_off.cancelled().await;
     }
 
+    /// Stops a watchdog whose command never started.
     pub(super) fn call_off(self) {
         self.task.abort();
     }
 
-    /// For a process that is about to exit: the watchdog may not even be open yet.
+    /// Hangs up, and waits until that is done. A process that is about to exit must wait, as the
+    /// watchdog's exec may not even be open yet.
     pub async fn hang_up(self) {
-        drop(self.release);
+        drop(self.hang_up_on_drop);
         timeout(HANG_UP_DEADLINE, self.task).await.ok();
+    }
+}
+
+/// Holds a watchdog back while its command starts, so as not to delay the first prompt.
+///
+/// Dropping the gate opens it too: a start that failed or was given up may have left a process.
+pub(super) struct StartGate {
+    opened: CancellationToken,
+}
+
+impl StartGate {
+    pub fn new() -> Self {
+        Self {
+            opened: CancellationToken::new(),
+        }
+    }
+
+    pub fn open(&self) {
+        self.opened.cancel();
+    }
+}
+
+impl Drop for StartGate {
+    fn drop(&mut self) {
+        self.open();
+    }
+}
+
+/// What runs in the background. Each token is a signal, given by cancelling it.
+struct Task {
+    user: UserClient,
+    namespace: String,
+    pod: String,
+    container: String,
+    command: Vec<String>,
+    ping_interval: Duration,
+    gate_opened: CancellationToken,
+    hang_up: CancellationToken,
+    cut_off: CancellationToken,
+}
+
+impl Task {
+    async fn run(self) {
+        self.gate_opened.cancelled().await;
+        let target = ContainerAddress {
+            namespace: &self.namespace,
+            pod: &self.pod,
+            container: &self.container,
+        };
+        match self.user.open_with_pipes(target, &self.command).await {
+            Ok(exec) => self.watch(exec).await,
+            Err(error) => tracing::warn!(
+                pod = self.pod,
+                %error,
+                "a terminal has no watchdog, so its processes may outlive it"
+            ),
+        }
+    }
+
+    /// Keeps the exec alive until it is time to hang up.
+    ///
+    /// Nothing else uses this connection, so its pings are always answered, unless the way to the
+    /// cluster is dead.
+    async fn watch(&self, mut exec: Exec) {
+        let mut pings = interval_at(Instant::now() + self.ping_interval, self.ping_interval);
+        loop {
+            tokio::select! {
+                () = self.hang_up.cancelled() => break,
+                () = until_ended(&mut exec.output) => return,
+                _ = pings.tick() => {}
+            }
+            if exec.output.silence() > self.ping_interval * MISSED_PINGS {
+                self.cut_off.cancel();
+                return;
+            }
+            exec.input.keep_alive().await;
+        }
+        exec.input.close().await;
+        timeout(HANG_UP_DEADLINE, until_ended(&mut exec.output))
+            .await
+            .ok();
+    }
+}
+
+async fn until_ended(output: &mut ExecOutput) {
+    loop {
+        if let ExecEvent::Ended(_) = output.next().await {
+            return;
+        }
     }
 }

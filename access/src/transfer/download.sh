@@ -1,5 +1,8 @@
 # shellcheck shell=sh disable=SC2154
-# Prints a header line, the file or a tar of the folder at $path, and the token $1; then waits to be read.
+# The second half of a download. $1: a token.
+# Prints a line, "folder" or "file SIZE MODE"; then an archive of the folder at $path, or the
+# file; then the token. It stays until its input ends, so that none of that is dropped.
+# Code 127 says that a tool is missing.
 [ -e "$path" ] || fail "there is no such file or folder"
 [ -r "$path" ] || fail "permission denied"
 if [ -d "$path" ]; then

@@ -1,10 +1,21 @@
 # shellcheck shell=sh
-# Reads a tar that holds `item` and then `complete`, and only then moves the item to $path, or into it under the name $2.
-for tool in tar mkdir mv rm; do command -v $tool >/dev/null || exit 127; done
-case $path in */) path=$path$2 ;; *) [ ! -d "$path" ] || path=$path/$2 ;; esac
+# The second half of an upload. $1: a token. $2: the item's name, if $path is a folder.
+# Prints "ready", and reads an archive that holds `item` and then `complete`. Only a whole
+# archive's item is moved to $path. Code 127 says that a tool is missing.
+for tool in tar mkdir mv rm; do
+  command -v $tool >/dev/null || exit 127
+done
+case $path in
+  */) path=$path$2 ;;
+  *) [ ! -d "$path" ] || path=$path/$2 ;;
+esac
 mkdir -p "${path%/*}/" || exit 1
+# Unpack next to $path or, where only $path itself can be written, in /tmp.
 work=${path%/*}/.stepshell-$1
-mkdir "$work" 2>/dev/null || { [ -w "$path" ] && work=/tmp/.stepshell-$1 && mkdir "$work"; } || fail "cannot write there"
+if ! mkdir "$work" 2>/dev/null; then
+  work=/tmp/.stepshell-$1
+  { [ -w "$path" ] && mkdir "$work"; } || fail "cannot write there"
+fi
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
 echo ready

@@ -1,0 +1,118 @@
+//! What to copy, and the sessions and commands that can do it.
+
+use stepshell_crds::{DebugContainer, ObjectReference, ShellSessionSpec};
+
+use super::stream::Stream;
+use crate::error::ApiError;
+use crate::exec::Exec;
+use crate::random::random_token;
+
+const TOKEN_LENGTH: usize = 24;
+
+/// One copy, before it has begun.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    /// The path in the container.
+    pub path: String,
+    direction: Direction,
+    /// It ends a download's content, and names an upload's working folder.
+    token: String,
+}
+
+#[derive(Clone, Debug)]
+enum Direction {
+    Download,
+    Upload {
+        /// What the item is called if the path is a folder.
+        name: String,
+    },
+}
+
+/// Where the script runs.
+#[derive(Clone, Copy)]
+enum Runner {
+    TargetContainer,
+    DebugContainer,
+}
+
+impl Transfer {
+    pub fn download(path: &str) -> Self {
+        Self::new(path, Direction::Download)
+    }
+
+    /// `name` is what the item is called if `path` is a folder.
+    pub fn upload(path: &str, name: &str) -> Self {
+        let name = name.to_owned();
+        Self::new(path, Direction::Upload { name })
+    }
+
+    fn new(path: &str, direction: Direction) -> Self {
+        Self {
+            path: path.to_owned(),
+            direction,
+            token: random_token(TOKEN_LENGTH),
+        }
+    }
+
+    /// The sessions to try in turn, each with the command to run in it: the container itself, then
+    /// a debug container beside it.
+    pub fn attempts(
+        &self,
+        pod: &str,
+        container: Option<&str>,
+    ) -> [(ShellSessionSpec, Vec<String>); 2] {
+        [Runner::TargetContainer, Runner::DebugContainer]
+            .map(|runner| (self.session(pod, container, runner), self.command(runner)))
+    }
+
+    /// Waits for the script in `exec` to say that it can work. None if the container lacks the
+    /// tools.
+    pub async fn begin(&self, exec: Exec) -> Result<Option<Stream>, ApiError> {
+        Stream::begin(exec, &self.path, &self.token).await
+    }
+
+    /// The session's own command is never run. It describes the copy, for the audit lines.
+    fn session(&self, pod: &str, container: Option<&str>, runner: Runner) -> ShellSessionSpec {
+        let direction = match self.direction {
+            Direction::Download => "download",
+            Direction::Upload { .. } => "upload",
+        };
+        let debug = match runner {
+            Runner::TargetContainer => None,
+            Runner::DebugContainer => Some(DebugContainer::default()),
+        };
+        ShellSessionSpec {
+            pod_ref: ObjectReference::named(pod),
+            container: container.map(str::to_owned),
+            command: owned(&["stepshell-cp", direction, &self.path]),
+            tty: Some(false),
+            debug,
+            ..Default::default()
+        }
+    }
+
+    fn command(&self, runner: Runner) -> Vec<String> {
+        let script = match self.direction {
+            Direction::Download => concat!(include_str!("locate.sh"), include_str!("download.sh")),
+            Direction::Upload { .. } => {
+                concat!(include_str!("locate.sh"), include_str!("upload.sh"))
+            }
+        };
+        let place = match runner {
+            Runner::TargetContainer => "within",
+            Runner::DebugContainer => "beside",
+        };
+        let name = match &self.direction {
+            Direction::Download => "",
+            Direction::Upload { name } => name,
+        };
+        // The word after the script is its `$0`.
+        let mut words = owned(&["sh", "-c", script, "sh"]);
+        words.extend(owned(&[place, &self.path, &self.token, name]));
+        words
+    }
+}
+
+fn owned(words: &[&str]) -> Vec<String> {
+    words.iter().map(|word| (*word).to_owned()).collect()
+}

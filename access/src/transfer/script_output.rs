@@ -1,0 +1,82 @@
+//! Reading a copy's script: its stdout is the data, and its stderr explains a failure.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::time::timeout;
+
+use crate::error::ApiError;
+use crate::excerpt::Excerpt;
+use crate::exec::{ExecEvent, ExecOutput, Outcome};
+
+const STALL_DEADLINE: Duration = Duration::from_secs(120);
+const MAX_MESSAGE_BYTES: usize = 2048;
+/// How `download.sh` starts its complaint about a missing path.
+const NOT_FOUND: &str = "there is no such";
+
+pub(super) struct ScriptOutput {
+    exec: ExecOutput,
+    /// The path that is being copied, for messages.
+    path: String,
+    stderr: Excerpt,
+}
+
+pub(super) enum ScriptEvent {
+    Printed(Bytes),
+    Ended(Outcome),
+}
+
+impl ScriptOutput {
+    pub fn new(exec: ExecOutput, path: &str) -> Self {
+        Self {
+            exec,
+            path: path.to_owned(),
+            stderr: Excerpt::new(MAX_MESSAGE_BYTES),
+        }
+    }
+
+    /// Waits for data or the end, with no deadline.
+    pub async fn next(&mut self) -> ScriptEvent {
+        loop {
+            match self.exec.next().await {
+                ExecEvent::Output(bytes) => return ScriptEvent::Printed(bytes),
+                ExecEvent::Errors(bytes) => self.stderr.push(&bytes),
+                ExecEvent::Ended(outcome) => return ScriptEvent::Ended(outcome),
+            }
+        }
+    }
+
+    /// Waits for the end, with no deadline, and fails unless the script has succeeded.
+    pub async fn until_success(&mut self) -> Result<(), ApiError> {
+        loop {
+            match self.next().await {
+                ScriptEvent::Printed(_) => {}
+                ScriptEvent::Ended(Outcome::Exited(0)) => return Ok(()),
+                ScriptEvent::Ended(outcome) => return Err(self.failure(outcome)),
+            }
+        }
+    }
+
+    /// Explains an end that came too early or was no success, in the script's words if it had any.
+    pub fn failure(&self, outcome: Outcome) -> ApiError {
+        let stderr = self.stderr.text();
+        let said = stderr.trim();
+        match outcome {
+            Outcome::Exited(_) if said.starts_with(NOT_FOUND) => self.error(404, said),
+            Outcome::Exited(_) if !said.is_empty() => self.error(422, said),
+            Outcome::Exited(_) | Outcome::Lost => self.error(502, "the copy was cut short"),
+            Outcome::Failed(why) | Outcome::NoSuchProgram(why) => self.error(502, &why),
+        }
+    }
+
+    fn error(&self, code: u16, why: &str) -> ApiError {
+        ApiError::new(code, format!("{}: {why}", self.path))
+    }
+}
+
+/// Gives one step of a copy its deadline.
+pub(super) async fn unless_stalled<T>(step: impl Future<Output = T>) -> Result<T, ApiError> {
+    timeout(STALL_DEADLINE, step).await.map_err(|_| {
+        ApiError::timed_out(format!("the copy made no progress for {STALL_DEADLINE:?}"))
+    })
+}
