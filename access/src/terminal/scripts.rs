@@ -1,5 +1,7 @@
 //! The command lines of one terminal's scripts, which share its mark.
 
+use stepshell_agent_protocol::variables::SESSION;
+
 use crate::marker::Marker;
 use crate::random::random_token;
 use crate::size::Size;
@@ -10,8 +12,6 @@ const MARK_LENGTH: usize = 20;
 const RECORD_SEPARATOR: char = '\x1e';
 /// Tells the wrapper to leave the size alone.
 const UNKNOWN_SIZE: Size = Size { cols: 0, rows: 0 };
-/// Takes the mark as `$0`, and becomes the command in its other arguments.
-const MARK_ONLY: &str = r#"export STEPSHELL_SESSION="$0"; exec "$@""#;
 
 pub(super) struct Scripts<'a> {
     sh: &'a str,
@@ -43,7 +43,9 @@ impl<'a> Scripts<'a> {
 
     /// The command line that runs `command` with the mark, and leaves its streams as they are.
     pub fn marked(&self, command: &[String]) -> Vec<String> {
-        let mut words = self.run(MARK_ONLY);
+        // It takes the mark as `$0`, and becomes the command in its other arguments.
+        let script = format!(r#"export {SESSION}="$0"; exec "$@""#);
+        let mut words = self.run(&script);
         words.extend_from_slice(command);
         words
     }
@@ -59,5 +61,30 @@ impl<'a> Scripts<'a> {
             script.to_owned(),
             self.mark.clone(),
         ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    fn stdout(words: &[String]) -> String {
+        let output = Command::new(&words[0]).args(&words[1..]).output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[test]
+    fn both_scripts_mark_the_command_and_only_the_wrapper_adds_to_its_output() {
+        let scripts = Scripts::with_new_mark("sh");
+        let mark = &scripts.mark;
+        let print_mark = format!("printf %s \"${SESSION}\"; exit 7");
+        let command = ["sh".to_owned(), "-c".to_owned(), print_mark];
+        assert_eq!(&stdout(&scripts.marked(&command)), mark);
+
+        let token = format!("{RECORD_SEPARATOR}{mark}");
+        let wrapped = stdout(&scripts.wrapped(&command, None));
+        assert_eq!(wrapped, format!("{token}{mark}{token}007"));
     }
 }

@@ -116,3 +116,23 @@ impl Transfer {
 fn owned(words: &[&str]) -> Vec<String> {
     words.iter().map(|word| (*word).to_owned()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use stepshell_agent_protocol::variables::TARGET;
+
+    use super::*;
+
+    #[test]
+    fn a_debug_container_looks_for_the_path_under_the_target() {
+        let words = Transfer::download("/").command(Runner::DebugContainer);
+        let output = Command::new(&words[0])
+            .args(&words[1..])
+            .env(TARGET, "/no/such/process")
+            .output()
+            .unwrap();
+        assert_eq!(output.stderr, b"there is no such file or folder\n");
+    }
+}
