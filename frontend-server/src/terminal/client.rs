@@ -1,15 +1,18 @@
-//! One client's socket, and how far it has come in the output.
+//! One client's WebSocket: turns its frames into the state machine's messages, and back.
 
 use std::collections::VecDeque;
+use std::future::{pending, poll_fn};
 use std::time::Duration;
 
-use actix_web::web::{self, Bytes};
-use actix_web::{HttpRequest, HttpResponse};
-use actix_ws::{AggregatedMessage, CloseCode, CloseReason, ProtocolError};
-use futures::FutureExt;
-use stepshell_access::Size;
+use actix_web::{HttpRequest, HttpResponse, web};
+use actix_ws::{
+    AggregatedMessage, AggregatedMessageStream, CloseCode, CloseReason, Closed, Message,
+    ProtocolError,
+};
+use bytes::Bytes;
+use futures::{FutureExt, SinkExt};
+use stepshell_session::{AttachRequest, FromClient, Size};
 use tokio::sync::mpsc;
-use tokio::time::Instant;
 
 use super::protocol::{ClientMessage, ServerMessage};
 use crate::error::HttpError;
@@ -17,240 +20,230 @@ use crate::session::Ending;
 
 /// One message may hold a large paste.
 const MAX_MESSAGE_BYTES: usize = 2 << 20;
-/// Output that is sent and not yet shown. All of it must be read before a Ctrl-C shows any effect.
-const WINDOW: u64 = 128 << 10;
-/// A client that sends no acknowledgements answers pings, in order, and so tells how far it has read.
-const BYTES_PER_PING: u64 = WINDOW / 4;
-/// The last frames queue behind output, and a client that reads nothing must not hold its task forever.
+/// The last frames queue behind output, and a client that reads nothing must not hold its task
+/// forever.
 const FAREWELL_DEADLINE: Duration = Duration::from_secs(30);
 const INCOMING_QUEUE: usize = 4;
+/// A page that reloads closes with "going away". Scripts may not use that code, so this one means
+/// the same.
+const CLOSE_BUT_KEEP: u16 = 4000;
+/// In the exit message, for a command that did not end by itself.
+const NO_EXIT_CODE: i32 = -1;
 
-pub(super) enum Heard {
-    Input(Bytes),
-    EndOfInput,
-    Resize(Size),
-    /// It said that it is done.
-    Left,
-    /// It may come back.
-    Dropped,
-    Misbehaved(String),
-    Nothing,
-}
+type Incoming = Result<AggregatedMessage, ProtocolError>;
 
 pub(super) struct Client {
-    pub socket: actix_ws::Session,
-    incoming: mpsc::Receiver<Result<AggregatedMessage, ProtocolError>>,
-    early: VecDeque<Heard>,
-    pub size: Option<Size>,
-    /// Where it asked to start.
-    pub offset: Option<u64>,
-    sends_acks: bool,
-    /// None until it has shown that it tells.
-    pub acknowledged: Option<u64>,
-    pinged_at: u64,
-    /// What its pongs say that it has read.
-    answered: Option<u64>,
-    pub last_heard: Instant,
+    /// What it has said about itself.
+    pub request: AttachRequest,
+    socket: actix_ws::Session,
+    incoming: mpsc::Receiver<Incoming>,
+    /// What [`Self::first_size`] read ahead.
+    read_ahead: VecDeque<Heard>,
+}
+
+/// What to wait for.
+pub(super) struct Interest {
+    pub reads: bool,
+    pub writes: bool,
+}
+
+pub(super) enum ClientEvent {
+    Heard(Heard),
+    /// There is room for one call of a `send_` method.
+    Writable,
+}
+
+pub(super) enum Heard {
+    Message(FromClient),
+    /// The connection has gone, and the client may come back.
+    Dropped,
+    /// It broke the protocol, in the way that the text says.
+    Misbehaved(String),
 }
 
 impl Client {
+    /// Accepts a handshake, and returns the response to it.
     pub fn accept(
         request: &HttpRequest,
         body: web::Payload,
     ) -> Result<(HttpResponse, Self), HttpError> {
-        let (response, socket, incoming) = actix_ws::handle(request, body)
+        let (response, socket, frames) = actix_ws::handle(request, body)
             .map_err(|error| HttpError::new(400, error.to_string()))?;
-        let mut stream = incoming
+        let messages = frames
             .max_frame_size(MAX_MESSAGE_BYTES)
             .aggregate_continuations()
             .max_continuation_size(MAX_MESSAGE_BYTES);
         // The stream cannot leave this worker's thread, and the terminal may be on another.
         let (sender, incoming) = mpsc::channel(INCOMING_QUEUE);
-        actix_web::rt::spawn(async move {
-            while let Some(message) =
-                tokio::select! { message = stream.recv() => message, () = sender.closed() => None }
-            {
-                let is_last = message.is_err();
-                if sender.send(message).await.is_err() || is_last {
-                    break;
-                }
-            }
-        });
-        Ok((
-            response,
-            Self {
-                socket,
-                incoming,
-                early: VecDeque::new(),
-                size: None,
-                offset: None,
-                sends_acks: false,
-                acknowledged: None,
-                pinged_at: 0,
-                answered: None,
-                last_heard: Instant::now(),
-            },
-        ))
+        actix_web::rt::spawn(forward(messages, sender));
+        let client = Self {
+            request: AttachRequest::default(),
+            socket,
+            incoming,
+            read_ahead: VecDeque::new(),
+        };
+        Ok((response, client))
     }
 
-    pub fn describe(&mut self, size: Option<Size>, offset: Option<u64>, sends_acks: bool) {
-        (self.size, self.offset, self.sends_acks) = (size, offset, sends_acks);
-    }
-
-    /// A resize that was sent right after connecting has arrived by now, while the session was being made.
+    /// The size at which to start the command. A resize that was sent right after connecting has
+    /// arrived while the session was being made, and counts.
     pub fn first_size(&mut self) -> Option<Size> {
-        while self.early.len() < INCOMING_QUEUE
-            && let Some(message) = self.incoming.recv().now_or_never()
+        while self.read_ahead.len() < INCOMING_QUEUE
+            && let Some(incoming) = self.incoming.recv().now_or_never()
         {
-            let heard = self.interpret(message);
-            self.early.push_back(heard);
+            let heard = self.interpret(incoming);
+            if let Heard::Message(FromClient::Resize(size)) = heard {
+                self.request.size = Some(size);
+            }
+            self.read_ahead.push_back(heard);
         }
-        self.size
+        self.request.size
     }
 
-    pub fn welcome(&mut self, ready: &ServerMessage, offset: u64) {
-        self.say(ready);
-        self.acknowledged = self.sends_acks.then_some(offset);
-        self.last_heard = Instant::now();
-        self.mark(offset);
+    /// Sends the first message. A new socket has room for it, so this does not wait on the client.
+    pub async fn greet(&mut self, ready: &ServerMessage<'_>) {
+        self.socket.text(ready.to_json()).await.ok();
     }
 
-    pub fn window(&self, sent: u64) -> u64 {
-        self.acknowledged.map_or(u64::MAX, |shown| {
-            WINDOW.saturating_sub(sent.saturating_sub(shown))
-        })
-    }
-
-    pub fn has_been_sent(&mut self, offset: u64) {
-        if !self.sends_acks && offset >= self.pinged_at + BYTES_PER_PING {
-            self.mark(offset);
-        }
-    }
-
-    /// Whether it has read up to `offset`; if not yet, it is asked. One that answers no pings is taken at its word.
-    pub fn confirms(&mut self, offset: u64) -> bool {
-        let has_read = self.answered.is_none_or(|read| read >= offset);
-        if !has_read && self.pinged_at < offset {
-            self.mark(offset);
-        }
-        has_read
-    }
-
-    pub fn ping(&mut self, offset: u64, interval: Duration) {
-        self.mark(offset);
-        if self.sends_acks {
-            self.say(&ServerMessage::Alive {
-                seconds: interval.as_secs(),
-            });
-        }
-    }
-
-    /// A full queue is traffic enough, and waiting on it would hold up typing.
-    fn mark(&mut self, offset: u64) {
-        if self
-            .socket
-            .ping(&offset.to_be_bytes())
-            .now_or_never()
-            .is_some()
+    /// Waits until the client has said something, or can be sent something. Safe to cancel.
+    pub async fn next_event(&mut self, interest: Interest) -> ClientEvent {
+        if interest.reads
+            && let Some(heard) = self.read_ahead.pop_front()
         {
-            self.pinged_at = offset;
+            return ClientEvent::Heard(heard);
         }
-    }
-
-    fn say(&mut self, message: &ServerMessage) {
-        self.socket
-            .text(serde_json::json!(message).to_string())
-            .now_or_never();
-    }
-
-    /// Safe to cancel.
-    pub async fn hear(&mut self) -> Heard {
-        if let Some(early) = self.early.pop_front() {
-            return early;
-        }
-        let message = self.incoming.recv().await;
-        self.interpret(message)
-    }
-
-    fn interpret(&mut self, message: Option<Result<AggregatedMessage, ProtocolError>>) -> Heard {
-        self.last_heard = Instant::now();
-        match message {
-            // A page that reloads says "going away". Scripts may not, so 4000 means the same.
-            Some(Ok(AggregatedMessage::Close(Some(CloseReason {
-                code: CloseCode::Away | CloseCode::Other(4000),
-                ..
-            }))))
-            | None => Heard::Dropped,
-            Some(Ok(AggregatedMessage::Close(_))) => Heard::Left,
-            Some(Err(ProtocolError::Io(error))) if !error.to_string().contains("continuation") => {
-                Heard::Dropped
+        tokio::select! {
+            incoming = self.incoming.recv(), if interest.reads => {
+                ClientEvent::Heard(self.interpret(incoming))
             }
-            Some(Err(ProtocolError::Overflow | ProtocolError::Io(_))) => {
-                Heard::Misbehaved(format!(
-                    "a message may hold at most {} MiB; send it in pieces",
-                    MAX_MESSAGE_BYTES >> 20
-                ))
-            }
-            Some(Err(error)) => {
-                Heard::Misbehaved(format!("the client broke the protocol: {error}"))
-            }
-            Some(Ok(AggregatedMessage::Binary(bytes))) => Heard::Input(bytes),
-            Some(Ok(AggregatedMessage::Text(text))) => match serde_json::from_str(&text) {
-                Ok(ClientMessage::Resize(size)) => Heard::Resize(*self.size.insert(size)),
-                Ok(ClientMessage::Ack { offset }) => self.acknowledge(Some(offset)),
-                Ok(ClientMessage::Eof) => Heard::EndOfInput,
-                Ok(ClientMessage::Unknown) => Heard::Nothing,
-                Err(error) => Heard::Misbehaved(format!(
-                    "a text frame must be a JSON message, and input a binary frame: {error}"
-                )),
+            room = poll_fn(|cx| self.socket.poll_ready_unpin(cx)), if interest.writes => match room {
+                Ok(()) => ClientEvent::Writable,
+                Err(Closed) => ClientEvent::Heard(Heard::Dropped),
             },
-            Some(Ok(AggregatedMessage::Pong(payload))) => {
-                self.answered = self
-                    .answered
-                    .max(payload[..].try_into().ok().map(u64::from_be_bytes));
-                self.acknowledge(self.answered.filter(|_| !self.sends_acks))
-            }
-            Some(Ok(AggregatedMessage::Ping(payload))) => {
-                self.socket.pong(&payload).now_or_never();
-                Heard::Nothing
-            }
+            else => pending().await,
         }
     }
 
-    fn acknowledge(&mut self, offset: Option<u64>) -> Heard {
-        self.acknowledged = self.acknowledged.max(offset);
-        Heard::Nothing
+    pub fn send_output(&mut self, bytes: Bytes) {
+        self.send(Message::Binary(bytes));
     }
 
-    /// A close frame's reason holds 123 bytes, less than most refusals, so the words go in a frame before it.
-    pub async fn dismiss(mut self, ending: Ending) {
+    /// The offset goes as eight big-endian bytes, which the pong brings back.
+    pub fn send_ping(&mut self, offset: u64) {
+        self.send(Message::Ping(Bytes::copy_from_slice(&offset.to_be_bytes())));
+    }
+
+    pub fn send_text(&mut self, message: &ServerMessage<'_>) {
+        self.send(Message::Text(message.to_json().into()));
+    }
+
+    /// A socket that has closed shows in the next event.
+    fn send(&mut self, message: Message) {
+        self.socket.start_send_unpin(message).ok();
+    }
+
+    /// Tells the client how its session ended, or why it was refused, and closes the socket.
+    pub async fn dismiss(self, ending: Ending) {
+        tokio::time::timeout(FAREWELL_DEADLINE, self.say_farewell(ending))
+            .await
+            .ok();
+    }
+
+    async fn say_farewell(mut self, ending: Ending) -> Result<(), Closed> {
+        // A close frame's reason holds 123 bytes, less than most refusals, so the words go first.
         let exit = ServerMessage::Exit {
-            code: ending.exit_code.unwrap_or(-1),
+            code: ending.exit_code.unwrap_or(NO_EXIT_CODE),
             error: &ending.error,
             reason: ending.reason.map(|reason| reason.as_str()),
         };
-        let farewell = async {
-            self.socket
-                .text(serde_json::json!(exit).to_string())
-                .await?;
-            self.socket
-                .clone()
-                .close(Some(CloseReason::from(CloseCode::from(ending.close_code))))
-                .await?;
-            // Closing a connection with unread pongs in it would reset it, and take our last frames along.
-            while !matches!(
-                self.hear().await,
-                Heard::Left | Heard::Dropped | Heard::Misbehaved(_)
-            ) {}
-            Ok::<_, actix_ws::Closed>(())
-        };
-        tokio::time::timeout(FAREWELL_DEADLINE, farewell).await.ok();
+        self.socket.text(exit.to_json()).await?;
+        let close = CloseReason::from(CloseCode::from(ending.close_code));
+        self.socket.clone().close(Some(close)).await?;
+
+        // Closing a connection with unread pongs in it would reset it, and take our last frames
+        // along.
+        while let Some(Ok(message)) = self.incoming.recv().await {
+            if let AggregatedMessage::Close(_) = message {
+                break;
+            }
+        }
+        Ok(())
     }
 
-    /// With no exit message, as the session goes on.
-    pub fn drop_connection(self) {
-        self.socket
-            .close(Some(CloseCode::Away.into()))
-            .now_or_never();
+    /// Closes the socket with no exit message, as the session goes on.
+    pub fn disconnect(self) {
+        let close = CloseReason::from(CloseCode::Away);
+        self.socket.close(Some(close)).now_or_never();
+    }
+
+    fn interpret(&mut self, incoming: Option<Incoming>) -> Heard {
+        let message = match incoming {
+            Some(Ok(message)) => message,
+            Some(Err(error)) => return from_error(error),
+            None => return Heard::Dropped,
+        };
+        match message {
+            AggregatedMessage::Binary(bytes) => Heard::Message(FromClient::Input(bytes)),
+            AggregatedMessage::Text(text) => from_text(&text),
+            AggregatedMessage::Pong(payload) => Heard::Message(from_pong(&payload)),
+            AggregatedMessage::Ping(payload) => {
+                // A full queue is traffic enough, and waiting on it would hold up typing.
+                self.socket.pong(&payload).now_or_never();
+                Heard::Message(FromClient::SignOfLife)
+            }
+            AggregatedMessage::Close(reason) => from_close(reason),
+        }
+    }
+}
+
+/// Passes a socket's messages on, up to the first error or until the client is dropped.
+async fn forward(mut messages: AggregatedMessageStream, sender: mpsc::Sender<Incoming>) {
+    loop {
+        let next = tokio::select! {
+            next = messages.recv() => next,
+            () = sender.closed() => return,
+        };
+        let Some(incoming) = next else {
+            return;
+        };
+        let is_last = incoming.is_err();
+        if sender.send(incoming).await.is_err() || is_last {
+            return;
+        }
+    }
+}
+
+fn from_text(text: &str) -> Heard {
+    match serde_json::from_str::<ClientMessage>(text) {
+        Ok(message) => Heard::Message(message.into()),
+        Err(error) => Heard::Misbehaved(format!(
+            "a text frame must be a JSON message, and input a binary frame: {error}"
+        )),
+    }
+}
+
+fn from_pong(payload: &[u8]) -> FromClient {
+    match payload.try_into() {
+        Ok(offset) => FromClient::Pong(u64::from_be_bytes(offset)),
+        Err(_) => FromClient::SignOfLife,
+    }
+}
+
+fn from_close(reason: Option<CloseReason>) -> Heard {
+    match reason.map(|reason| reason.code) {
+        Some(CloseCode::Away | CloseCode::Other(CLOSE_BUT_KEEP)) => Heard::Dropped,
+        _ => Heard::Message(FromClient::Leave),
+    }
+}
+
+fn from_error(error: ProtocolError) -> Heard {
+    match error {
+        // actix-ws also reports an oversized message in continuation frames as an I/O error.
+        ProtocolError::Io(error) if !error.to_string().contains("continuation") => Heard::Dropped,
+        ProtocolError::Io(_) | ProtocolError::Overflow => Heard::Misbehaved(format!(
+            "a message may hold at most {} MiB; send it in pieces",
+            MAX_MESSAGE_BYTES >> 20
+        )),
+        error => Heard::Misbehaved(format!("the client broke the protocol: {error}")),
     }
 }

@@ -1,7 +1,10 @@
 //! The socket's text frames. Binary frames are the terminal's bytes, untouched.
+//!
+//! The page's types are generated from these, and their doc comments go into the OpenAPI document.
 
 use serde::{Deserialize, Serialize};
 use stepshell_access::Size;
+use stepshell_session::FromClient;
 use utoipa::ToSchema;
 
 use crate::foreign_schemas;
@@ -18,6 +21,19 @@ pub(crate) enum ClientMessage {
     /// From a newer client.
     #[serde(other)]
     Unknown,
+}
+
+impl From<ClientMessage> for FromClient {
+    fn from(message: ClientMessage) -> Self {
+        match message {
+            ClientMessage::Resize(Size { cols, rows }) => {
+                Self::Resize(stepshell_session::Size { cols, rows })
+            }
+            ClientMessage::Ack { offset } => Self::Ack(offset),
+            ClientMessage::Eof => Self::EndOfInput,
+            ClientMessage::Unknown => Self::SignOfLife,
+        }
+    }
 }
 
 #[derive(ToSchema, Serialize)]
@@ -49,4 +65,10 @@ pub(crate) enum ServerMessage<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<&'a str>,
     },
+}
+
+impl ServerMessage<'_> {
+    pub(super) fn to_json(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
 }

@@ -4,17 +4,20 @@ use std::time::Duration;
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use futures::StreamExt;
-use tokio::io::AsyncWriteExt;
+use reqwest::Upgraded;
+use tokio::io::{AsyncWriteExt, WriteHalf};
+use tokio::time::timeout;
 use tokio_util::io::ReaderStream;
 
 use crate::auth::Auth;
 use crate::error::HttpError;
 use crate::shutdown::Shutdown;
 
-/// It stops a loop.
-const RELAYED: &str = "x-stepshell-relayed";
-/// The holder checks the login and the origin for itself.
-const PASSED_ON: [&str; 7] = [
+/// Marks a request that has been relayed once, so that it cannot go round in a loop.
+const RELAYED_HEADER: &str = "x-stepshell-relayed";
+const ACCEPT_HEADER: &str = "sec-websocket-accept";
+/// The handshake, and what the holder needs to check the login and the origin for itself.
+const PASSED_ON_HEADERS: [&str; 7] = [
     "connection",
     "cookie",
     "host",
@@ -26,72 +29,80 @@ const PASSED_ON: [&str; 7] = [
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(5);
 const BUFFER_BYTES: usize = 32 << 10;
 
-/// Takes `body` only if it succeeds.
-pub(super) async fn to_holder(
-    auth: &Auth,
-    shutdown: &Shutdown,
-    request: &HttpRequest,
-    holder: Option<&str>,
-    body: &mut Option<web::Payload>,
-) -> Result<HttpResponse, HttpError> {
-    let gone = || {
-        HttpError::new(
-            404,
-            "the server that held this terminal has gone; open a new one",
-        )
-    };
-    let address = holder
-        .filter(|_| !request.headers().contains_key(RELAYED))
-        .and_then(|holder| auth.open_address(holder))
-        .ok_or_else(gone)?;
-    let client = reqwest::Client::builder()
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
-        .tls_certs_only([])
-        .build()
-        .map_err(|_| gone())?;
-    let mut outgoing = client
-        .get(format!(
-            "http://{address}{}?{}",
-            request.path(),
-            request.query_string()
-        ))
-        .header(RELAYED, "1");
-    for (name, value) in request
-        .headers()
-        .iter()
-        .filter(|(name, _)| PASSED_ON.contains(&name.as_str()))
-    {
-        outgoing = outgoing.header(name.as_str(), value.as_bytes());
-    }
-    let handshake = async {
-        let answer = outgoing.send().await.ok()?;
-        let accept = answer
-            .headers()
-            .get("sec-websocket-accept")?
-            .as_bytes()
-            .to_vec();
-        Some((accept, answer.upgrade().await.ok()?))
-    };
-    let (accept, connection) = tokio::time::timeout(HANDSHAKE_DEADLINE, handshake)
-        .await
-        .ok()
-        .flatten()
-        .ok_or_else(gone)?;
+/// A connection to the holder, which has accepted the client's handshake.
+pub(super) struct Relay {
+    connection: Upgraded,
+    /// The holder's answer to the client's key.
+    accept: Vec<u8>,
+}
 
-    let ((from_holder, mut to_holder), mut body) =
-        (tokio::io::split(connection), body.take().ok_or_else(gone)?);
-    actix_web::rt::spawn(async move {
-        while let Some(Ok(bytes)) = body.next().await
-            && to_holder.write_all(&bytes).await.is_ok()
-        {}
-        to_holder.shutdown().await.ok();
-    });
-    // When this replica stops, the client goes to another.
-    let output =
-        ReaderStream::with_capacity(from_holder, BUFFER_BYTES).take_until(shutdown.begun());
-    Ok(HttpResponse::SwitchingProtocols()
-        .upgrade("websocket")
-        .insert_header(("sec-websocket-accept", accept))
-        .streaming(output))
+impl Relay {
+    /// Repeats the client's handshake to `holder`, the sealed address in the session's status.
+    pub async fn connect(
+        auth: &Auth,
+        request: &HttpRequest,
+        holder: Option<&str>,
+    ) -> Result<Self, HttpError> {
+        if request.headers().contains_key(RELAYED_HEADER) {
+            return Err(holder_gone());
+        }
+        let Some(address) = holder.and_then(|sealed| auth.open_address(sealed)) else {
+            return Err(holder_gone());
+        };
+        let path = request.path();
+        let query = request.query_string();
+        let url = format!("http://{address}{path}?{query}");
+        match timeout(HANDSHAKE_DEADLINE, Self::handshake(&url, request)).await {
+            Ok(Some(relay)) => Ok(relay),
+            Ok(None) | Err(_) => Err(holder_gone()),
+        }
+    }
+
+    async fn handshake(url: &str, request: &HttpRequest) -> Option<Self> {
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .tls_certs_only([])
+            .build()
+            .ok()?;
+        let mut outgoing = client.get(url).header(RELAYED_HEADER, "1");
+        for (name, value) in request.headers() {
+            if PASSED_ON_HEADERS.contains(&name.as_str()) {
+                outgoing = outgoing.header(name.as_str(), value.as_bytes());
+            }
+        }
+        let answer = outgoing.send().await.ok()?;
+        let accept = answer.headers().get(ACCEPT_HEADER)?.as_bytes().to_vec();
+        let connection = answer.upgrade().await.ok()?;
+        Some(Self { connection, accept })
+    }
+
+    /// Joins the client's bytes in `body` to the holder's, and returns the client's response.
+    pub fn join(self, body: web::Payload, shutdown: &Shutdown) -> HttpResponse {
+        let (from_holder, to_holder) = tokio::io::split(self.connection);
+        actix_web::rt::spawn(copy_to_holder(body, to_holder));
+        // When this replica stops, the client goes to another.
+        let output =
+            ReaderStream::with_capacity(from_holder, BUFFER_BYTES).take_until(shutdown.begun());
+        HttpResponse::SwitchingProtocols()
+            .upgrade("websocket")
+            .insert_header((ACCEPT_HEADER, self.accept))
+            .streaming(output)
+    }
+}
+
+async fn copy_to_holder(mut body: web::Payload, mut to_holder: WriteHalf<Upgraded>) {
+    while let Some(Ok(bytes)) = body.next().await {
+        if to_holder.write_all(&bytes).await.is_err() {
+            break;
+        }
+    }
+    to_holder.shutdown().await.ok();
+}
+
+fn holder_gone() -> HttpError {
+    HttpError::new(
+        404,
+        "the server that held this terminal has gone; open a new one",
+    )
 }

@@ -1,0 +1,114 @@
+//! The `/ws/exec` request: finds where its terminal is, and takes the socket there.
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use kube::ResourceExt;
+use stepshell_crds::{ShellSession, ShellSessionSpec};
+
+use super::client::Client;
+use super::query::Query;
+use super::registry::{OpenTerminal, Terminals};
+use super::relay::Relay;
+use crate::auth::Auth;
+use crate::caller::Caller;
+use crate::error::HttpError;
+use crate::session::{self, Sessions};
+
+/// Which replica serves the socket.
+enum Route {
+    Here(Box<Visit>),
+    /// The replica that holds the terminal has accepted the handshake.
+    Elsewhere(Relay),
+}
+
+/// A request that this replica serves.
+struct Visit {
+    caller: Caller,
+    query: Query,
+    target: Target,
+}
+
+enum Target {
+    /// A ShellSession that is yet to be created.
+    New(Box<ShellSessionSpec>),
+    /// A ShellSession that was made another way, as with kubectl, and that nobody serves yet.
+    Unclaimed(Box<ShellSession>),
+    Open(OpenTerminal),
+}
+
+/// Answers the handshake, and leaves the socket to a task.
+///
+/// A browser cannot read why a handshake failed. So the socket is accepted even for a request that
+/// is refused, and the refusal is sent through it.
+pub(crate) async fn open(
+    terminals: web::Data<Terminals>,
+    sessions: web::Data<Sessions>,
+    auth: web::Data<Auth>,
+    request: HttpRequest,
+    body: web::Payload,
+) -> Result<HttpResponse, HttpError> {
+    let shutdown = terminals.shutdown().clone();
+    let visit = match route(&terminals, &auth, &request).await {
+        Ok(Route::Elsewhere(relay)) => return Ok(relay.join(body, &shutdown)),
+        Ok(Route::Here(visit)) => Ok(*visit),
+        Err(refusal) => Err(refusal),
+    };
+    let (response, client) = Client::accept(&request, body)?;
+    shutdown.spawn_local(async move {
+        match visit {
+            Ok(visit) => serve(&terminals, &sessions, visit, client).await,
+            Err(refusal) => client.dismiss(refusal.into()).await,
+        }
+    });
+    Ok(response)
+}
+
+async fn route(
+    terminals: &Terminals,
+    auth: &Auth,
+    request: &HttpRequest,
+) -> Result<Route, HttpError> {
+    let caller = Caller::of(request)?;
+    let query = Query::of(request)?;
+    let Some(name) = &query.session else {
+        let target = Target::New(Box::new(query.new_session()?));
+        return Ok(here(caller, query, target));
+    };
+
+    let object = session::find_own(&caller, &query.ns, name).await?;
+    let status = object.status.as_ref();
+    let Some(connection) = status.and_then(|status| status.connection.as_ref()) else {
+        return Ok(here(caller, query, Target::Unclaimed(Box::new(object))));
+    };
+    // A terminal ends with the login that opened it, so it cannot pass to another.
+    if connection.login != caller.login_id() {
+        let name = object.name_any();
+        let message = format!("ShellSession {name} was opened under another login; open a new one");
+        return Err(HttpError::new(403, message));
+    }
+    if let Some(terminal) = terminals.find(&object) {
+        return Ok(here(caller, query, Target::Open(terminal)));
+    }
+    let relay = Relay::connect(auth, request, connection.holder.as_deref()).await?;
+    Ok(Route::Elsewhere(relay))
+}
+
+fn here(caller: Caller, query: Query, target: Target) -> Route {
+    Route::Here(Box::new(Visit {
+        caller,
+        query,
+        target,
+    }))
+}
+
+async fn serve(terminals: &Terminals, sessions: &Sessions, visit: Visit, mut client: Client) {
+    client.request = visit.query.attach_request();
+    let opened = match visit.target {
+        Target::New(spec) => sessions.create(&visit.caller, &visit.query.ns, *spec).await,
+        Target::Unclaimed(object) => sessions.adopt(&visit.caller, &object).await,
+        Target::Open(terminal) => return terminal.hand_over(client).await,
+    };
+    match opened {
+        Ok(session) => terminals.serve(session, client).await,
+        Err(refusal) => client.dismiss(refusal.into()).await,
+    }
+}

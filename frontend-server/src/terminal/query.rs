@@ -1,0 +1,93 @@
+//! The query string of `/ws/exec`: which terminal a client wants, and what it says about itself.
+
+use actix_web::{HttpRequest, web};
+use serde::Deserialize;
+use stepshell_crds::{DebugContainer, MAX_ARGUMENT_CHARS, ObjectReference, ShellSessionSpec};
+use stepshell_session::{AttachRequest, Feedback, Size};
+
+use crate::error::HttpError;
+use crate::names::{self, Name};
+
+#[derive(Deserialize)]
+pub(super) struct Query {
+    pub ns: Name,
+    /// An existing ShellSession. Without it, the next four fields describe a new one.
+    #[serde(default, deserialize_with = "names::optional")]
+    pub session: Option<Name>,
+    #[serde(default, deserialize_with = "names::optional")]
+    pod: Option<Name>,
+    #[serde(default, deserialize_with = "names::optional")]
+    container: Option<Name>,
+    /// A line for `sh -c`; empty for the default command.
+    #[serde(default)]
+    cmd: String,
+    /// Whether to go through a debug container.
+    #[serde(default)]
+    debug: bool,
+    /// How much output the client has had.
+    offset: Option<u64>,
+    /// Whether the client will acknowledge what it has shown.
+    #[serde(default)]
+    acks: bool,
+    cols: Option<u16>,
+    rows: Option<u16>,
+}
+
+impl Query {
+    pub fn of(request: &HttpRequest) -> Result<Self, HttpError> {
+        match web::Query::<Self>::from_query(request.query_string()) {
+            Ok(query) => Ok(query.into_inner()),
+            Err(error) => Err(HttpError::new(400, error.to_string())),
+        }
+    }
+
+    pub fn attach_request(&self) -> AttachRequest {
+        let size = match (self.cols, self.rows) {
+            (Some(cols), Some(rows)) => Some(Size { cols, rows }),
+            _ => None,
+        };
+        let feedback = if self.acks {
+            Feedback::Acks
+        } else {
+            Feedback::Pongs
+        };
+        AttachRequest {
+            offset: self.offset,
+            size,
+            feedback,
+        }
+    }
+
+    /// The ShellSession to create, for a query that names none.
+    pub fn new_session(&self) -> Result<ShellSessionSpec, HttpError> {
+        let command = self.command()?;
+        let Some(pod) = &self.pod else {
+            return Err(HttpError::new(400, "give pod, or session"));
+        };
+        let debug = if self.debug {
+            Some(DebugContainer::default())
+        } else {
+            None
+        };
+        Ok(ShellSessionSpec {
+            pod_ref: ObjectReference::named(pod),
+            container: self.container.as_deref().map(str::to_owned),
+            command,
+            debug,
+            ..Default::default()
+        })
+    }
+
+    fn command(&self) -> Result<Vec<String>, HttpError> {
+        if self.cmd.is_empty() {
+            return Ok(Vec::new());
+        }
+        if self.cmd.chars().count() > MAX_ARGUMENT_CHARS {
+            let message = format!(
+                "cmd is longer than {MAX_ARGUMENT_CHARS} characters; open a shell and paste it there"
+            );
+            return Err(HttpError::new(400, message));
+        }
+        Ok(vec!["sh".to_owned(), "-c".to_owned(), self.cmd.clone()])
+    }
+}
