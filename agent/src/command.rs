@@ -1,4 +1,6 @@
-//! Starting the step's command exactly as Argo's executor would have.
+//! Starting the step's command exactly as Argo's executor would have, and telling how it ended.
+//!
+//! Exit codes follow a shell's conventions.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
@@ -7,65 +9,130 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use rustix::fs::Access;
+use rustix::process::{Pid, Signal, kill_process_group};
+use stepshell_agent_protocol::variables;
 
-/// They are there for the agent and the executor, and the original did not have them.
-const ADDED_VARIABLES: [&str; 5] = [
-    "ARGO_DEBUG_PAUSE_AFTER",
-    "STEPSHELL_INPUT_",
-    "STEPSHELL_PAUSE_ON_FAILURE",
-    "STEPSHELL_POD_UID",
-    "STEPSHELL_STEP",
-];
+const EXIT_CANNOT_RUN: u8 = 126;
+const EXIT_NOT_FOUND: u8 = 127;
+/// The signal's number is added to it.
+const EXIT_BY_SIGNAL: i32 = 128;
+const EXIT_UNKNOWN: u8 = 255;
 
-/// It leads a process group of its own, so that each signal reaches it once: from us.
-pub fn spawn(words: &[OsString], output: fn() -> Stdio) -> io::Result<Child> {
-    let (program, arguments) = words.split_first().ok_or(ErrorKind::NotFound)?;
-    let mut command = Command::new(find(program).ok_or(ErrorKind::NotFound)?);
-    for (name, _) in std::env::vars_os().filter(|(name, _)| {
-        ADDED_VARIABLES
-            .iter()
-            .any(|added| name.as_encoded_bytes().starts_with(added.as_bytes()))
-    }) {
-        command.env_remove(name);
-    }
-    command
-        .args(arguments)
-        .process_group(0)
-        .stdout(output())
-        .stderr(output())
-        .spawn()
+/// Where the command's stdout and stderr go.
+#[derive(Clone, Copy)]
+pub enum Output {
+    /// To the agent's own, and so to the container's log.
+    Inherited,
+    Piped,
 }
 
-/// The executor passes the whole path as the program's own name.
+/// What a shell would report for a command that did not start.
+pub struct StartFailure {
+    pub exit_code: u8,
+    /// A whole line, for stderr.
+    pub message: String,
+}
+
+impl StartFailure {
+    pub fn new(words: &[OsString], error: &io::Error) -> Self {
+        let program = words.first().map(|program| program.to_string_lossy());
+        let program = program.unwrap_or_default();
+        if error.kind() == ErrorKind::NotFound {
+            Self {
+                exit_code: EXIT_NOT_FOUND,
+                message: format!(
+                    "stepshell: {program:?}, or the interpreter that it names, was not found\n"
+                ),
+            }
+        } else {
+            Self {
+                exit_code: EXIT_CANNOT_RUN,
+                message: format!("stepshell: cannot run {program:?}: {error}\n"),
+            }
+        }
+    }
+}
+
+/// Starts the command in a process group of its own, so that each signal reaches it once: from us.
+pub fn spawn(words: &[OsString], output: Output) -> Result<Child, StartFailure> {
+    try_spawn(words, output).map_err(|error| StartFailure::new(words, &error))
+}
+
+fn try_spawn(words: &[OsString], output: Output) -> io::Result<Child> {
+    let (program, arguments) = words.split_first().ok_or(ErrorKind::NotFound)?;
+    let path = find(program).ok_or(ErrorKind::NotFound)?;
+    let mut command = Command::new(path);
+    command.args(arguments).process_group(0);
+    for (name, _) in std::env::vars_os() {
+        if variables::is_hidden_from_command(&name.to_string_lossy()) {
+            command.env_remove(name);
+        }
+    }
+    match output {
+        Output::Inherited => command.stdout(Stdio::inherit()).stderr(Stdio::inherit()),
+        Output::Piped => command.stdout(Stdio::piped()).stderr(Stdio::piped()),
+    };
+    command.spawn()
+}
+
+/// Looks a program up in `PATH`, unless its name holds a slash.
+///
+/// We search by ourselves because the executor passes the whole path as the program's own name.
 pub fn find(program: &OsStr) -> Option<PathBuf> {
     if program.as_encoded_bytes().contains(&b'/') {
-        return Path::new(program).exists().then(|| program.into());
+        let path = PathBuf::from(program);
+        return if path.exists() { Some(path) } else { None };
     }
     let folders = std::env::var_os("PATH").unwrap_or_default();
     std::env::split_paths(&folders)
         .map(|folder| folder.join(program))
-        .find(|path| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok())
+        .find(|path| is_executable(path))
 }
 
-/// A shell's exit code and words for a command that did not start.
-pub fn failure(words: &[OsString], error: &io::Error) -> (u8, String) {
-    let program = words
-        .first()
-        .map(|program| program.to_string_lossy())
-        .unwrap_or_default();
-    match error.kind() {
-        ErrorKind::NotFound => (
-            127,
-            format!("stepshell: {program:?}, or the interpreter that it names, was not found\n"),
-        ),
-        _ => (126, format!("stepshell: cannot run {program:?}: {error}\n")),
+fn is_executable(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok()
+}
+
+/// Sends a signal to the command and all that it started. They may have gone already.
+pub fn signal_group(group: Pid, number: i32) {
+    if let Some(signal) = Signal::from_named_raw(number) {
+        kill_process_group(group, signal).ok();
     }
 }
 
-pub fn exit_code(status: io::Result<ExitStatus>) -> u8 {
-    let code = status
-        .ok()
-        .and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
-    code.and_then(|code| code.try_into().ok())
-        .unwrap_or(u8::MAX)
+/// Waits for the command to end, and returns its exit code.
+pub fn wait(mut child: Child) -> u8 {
+    let code = child.wait().ok().and_then(exit_code);
+    code.unwrap_or(EXIT_UNKNOWN)
+}
+
+fn exit_code(status: ExitStatus) -> Option<u8> {
+    let code = match status.code() {
+        Some(code) => code,
+        None => EXIT_BY_SIGNAL + status.signal()?,
+    };
+    u8::try_from(code).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn result_of(words: &[&str]) -> u8 {
+        let words: Vec<OsString> = words.iter().map(OsString::from).collect();
+        match spawn(&words, Output::Piped) {
+            Ok(child) => wait(child),
+            Err(failure) => failure.exit_code,
+        }
+    }
+
+    #[test]
+    fn exit_codes_are_those_of_a_shell() {
+        assert_eq!(result_of(&["sh", "-c", "exit 3"]), 3);
+        assert_eq!(result_of(&["sh", "-c", "kill -KILL $$"]), 137);
+        assert_eq!(result_of(&["/"]), 126);
+        assert_eq!(result_of(&["no-such-program"]), 127);
+        assert_eq!(result_of(&["/no/such/program"]), 127);
+        assert_eq!(result_of(&[]), 127);
+    }
 }

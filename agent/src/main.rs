@@ -1,57 +1,49 @@
 //! What runs inside a debugged step. It knows no cluster and holds no credential.
 //!
-//! `run` wraps the step's command and holds its pauses. People in the step's shell use `info` and `again`.
+//! An init container runs [`install`]. The step's command is then wrapped in the [`supervisor`],
+//! which holds its pauses and is helped by a [`witness`]. A person comes in through [`shell`], and
+//! there uses [`info`] and [`again`].
 
 mod again;
+mod banner;
 mod command;
-mod frames;
+mod container;
 mod info;
 mod install;
-mod paths;
 mod shell;
 mod state;
 mod supervisor;
 mod witness;
 
-use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-
-/// Tools for a step that stepshell has paused.
-#[derive(Parser)]
-#[command(name = "stepshell", version)]
-enum Cli {
-    /// Show this step: its result, command, inputs and outputs, and the time left
-    Info,
-    /// Run the step's command again. Its result becomes the step's
-    Again,
-    #[command(hide = true)]
-    Install,
-    #[command(hide = true)]
-    Witness,
-    #[command(hide = true)]
-    Run(supervisor::Flags),
-    #[command(hide = true)]
-    Shell {
-        #[arg(long)]
-        banner: bool,
-        #[arg(last = true, required = true)]
-        command: Vec<OsString>,
-    },
-}
+use stepshell_agent_protocol::arguments::Invocation;
 
 fn main() -> ExitCode {
-    let result = match Cli::parse() {
-        Cli::Info => info::print().map(|()| 0),
-        Cli::Again => again::ask(),
-        Cli::Install => install::run().map(|()| 0),
-        Cli::Witness => witness::serve().map(|()| 0).map_err(Into::into),
-        Cli::Run(flags) => supervisor::run(flags),
-        Cli::Shell { banner, command } => Ok(shell::enter(banner, &command)),
-    };
-    ExitCode::from(result.unwrap_or_else(|error| {
-        eprintln!("stepshell: {error:#}");
-        1
-    }))
+    match run(Invocation::parse()) {
+        Ok(code) => ExitCode::from(code),
+        Err(error) => {
+            eprintln!("stepshell: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Runs a subcommand, and returns the code to exit with.
+fn run(invocation: Invocation) -> anyhow::Result<u8> {
+    match invocation {
+        Invocation::Info => info::print().map(|()| 0),
+        Invocation::Again => again::ask(),
+        Invocation::Install => install::run().map(|()| 0),
+        Invocation::Witness => witness::serve().map(|()| 0),
+        Invocation::Run { options, command } => supervisor::run(&options, command),
+        Invocation::Shell { banner, command } => {
+            if banner {
+                // A shell without its banner is better than none.
+                info::print().ok();
+            }
+            Ok(shell::enter(&command))
+        }
+    }
 }

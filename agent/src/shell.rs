@@ -1,35 +1,48 @@
 //! Starting a shell, or any command, in the step's container, whatever its image lacks.
+//!
+//! The image's own programs come first, and busybox stands in for those that are missing.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{command, info, paths};
+use stepshell_agent_protocol::paths;
 
-/// Returns only if the command did not start.
-pub fn enter(shows_banner: bool, words: &[OsString]) -> u8 {
-    if shows_banner {
-        info::print().ok();
-    }
-    // The image's own programs come first.
-    let path = std::env::var("PATH").unwrap_or_default();
-    let path = if path.is_empty() {
+use crate::command::{self, StartFailure};
+
+/// Replaces this process with the command. It returns, with an exit code, only if that failed.
+pub fn enter(words: &[OsString]) -> u8 {
+    let failure = StartFailure::new(words, &exec(words));
+    eprint!("{}", failure.message);
+    failure.exit_code
+}
+
+fn exec(words: &[OsString]) -> io::Error {
+    let Some((program, arguments)) = words.split_first() else {
+        return ErrorKind::NotFound.into();
+    };
+    let Some(path) = command::find(program).or_else(|| among_tools(program)) else {
+        return ErrorKind::NotFound.into();
+    };
+    Command::new(path)
+        .args(arguments)
+        .env("PATH", search_path())
+        .exec()
+}
+
+/// Where our stand-in for a program would be: `/bin/sh` becomes busybox's `sh`.
+fn among_tools(program: &OsStr) -> Option<PathBuf> {
+    let name = Path::new(program).file_name()?;
+    Some(Path::new(paths::TOOLS).join(name))
+}
+
+fn search_path() -> String {
+    let of_image = std::env::var("PATH").unwrap_or_default();
+    if of_image.is_empty() {
         paths::TOOLS.to_owned()
     } else {
-        format!("{path}:{}", paths::TOOLS)
-    };
-    let (program, arguments) = (&words[0], &words[1..]);
-    let ours = || {
-        Path::new(program)
-            .file_name()
-            .map(|name| Path::new(paths::TOOLS).join(name))
-    };
-    let error = Command::new(command::find(program).or_else(ours).unwrap_or_default())
-        .args(arguments)
-        .env("PATH", path)
-        .exec();
-    let (code, message) = command::failure(words, &error);
-    eprint!("{message}");
-    code
+        format!("{of_image}:{}", paths::TOOLS)
+    }
 }

@@ -1,26 +1,19 @@
-//! What the agent is doing, told to shells by a file and to the operator by a line in the log.
+//! The file in which the supervisor describes the step, for the banner of a shell to read.
 
-use std::fs;
-use std::io::Write;
+use std::{fs, io};
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
+use stepshell_agent_protocol::{Phase, paths};
 
-use crate::paths;
-
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
-pub enum Phase {
-    Before,
-    Running,
-    After,
-    Done,
-}
+use crate::container;
 
 #[derive(Deserialize, Serialize)]
 pub struct State {
     pub phase: Phase,
     /// How many times the command has run to its end.
     pub runs: u32,
+    /// That of the last run.
     pub exit_code: Option<u8>,
     pub command: Vec<String>,
     pub directory: String,
@@ -28,35 +21,16 @@ pub struct State {
 
 impl State {
     pub fn load() -> anyhow::Result<Self> {
-        let json = fs::read(paths::own("json"))
+        let json = fs::read(paths::state_file(&container::name()))
             .context("this container's command has not started under stepshell")?;
         Ok(serde_json::from_slice(&json)?)
     }
 
-    /// Neither failure may stop the step. The highest `sequence` is the truth, wherever else its line is printed.
-    pub fn publish(&self, sequence: u64) {
-        let draft = paths::own("draft");
-        fs::write(&draft, serde_json::json!(self).to_string())
-            .and_then(|()| fs::rename(draft, paths::own("json")))
-            .ok();
-
-        // Paused pods outlive upgrades: version 1 may gain fields at its end, and must otherwise stay as it is.
-        let (pod, container) = (
-            std::env::var("STEPSHELL_POD_UID").unwrap_or_default(),
-            paths::container(),
-        );
-        let (phase, time) = (
-            format!("{:?}", self.phase).to_lowercase(),
-            jiff::Timestamp::now().as_second(),
-        );
-        let exit = self
-            .exit_code
-            .map(|code| format!(" exit={code}"))
-            .unwrap_or_default();
-        let line = format!(
-            "stepshell-agent/1 pod={pod} container={container} seq={sequence} time={time} run={} state={phase}{exit}\n",
-            self.runs
-        );
-        std::io::stderr().write_all(line.as_bytes()).ok();
+    /// Replaces the file at one stroke, so that a reader never sees half of it.
+    pub fn save(&self) -> io::Result<()> {
+        let container = container::name();
+        let draft = paths::state_draft(&container);
+        fs::write(&draft, serde_json::to_vec(self)?)?;
+        fs::rename(draft, paths::state_file(&container))
     }
 }

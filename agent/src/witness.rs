@@ -1,7 +1,11 @@
 //! Telling a signal that was sent to the agent from one that was sent to everyone.
 //!
-//! Argo's executor means to signal its child's group, but v4.0.5 signals every process in the container. Passing that on
-//! would deliver it twice. The witness is a process in a group of its own, so it gets only signals of the second kind.
+//! Argo's executor means to signal its child's group, but v4.0.5 signals every process in the
+//! container. Passing that on would deliver it twice. The witness is a process in a group of its
+//! own, so it gets only signals of the second kind.
+//!
+//! The agent asks on the witness's stdin with a signal's number in one byte, and the witness
+//! answers on its stdout with one byte.
 
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
@@ -10,55 +14,68 @@ use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 
 use signal_hook::consts::signal::*;
 use signal_hook::iterator::Signals;
+use stepshell_agent_protocol::arguments;
 
+/// The signals that the agent passes on to the step's command.
 pub const FORWARDED: [i32; 12] = [
     SIGABRT, SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2,
     SIGWINCH, SIGXCPU,
 ];
 
-pub struct Witness(Option<(ChildStdin, ChildStdout)>);
+const NO_SIGNAL: i32 = 0;
+const SEEN: u8 = 1;
+const NOT_SEEN: u8 = 0;
+
+/// The agent's end of the pipes to the witness.
+pub struct Witness {
+    questions: ChildStdin,
+    answers: ChildStdout,
+}
 
 impl Witness {
-    /// Returns once it is listening. Without one, every signal is passed on.
-    pub fn start() -> Self {
-        let spawn = |own| {
-            Command::new(own)
-                .arg("witness")
-                .process_group(0)
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::null())
-                .spawn()
+    /// Starts the witness, and returns once it is listening for signals.
+    pub fn start() -> Option<Self> {
+        let child = Command::new(std::env::current_exe().ok()?)
+            .arg(arguments::WITNESS)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .ok()?;
+        let mut witness = Self {
+            questions: child.stdin?,
+            answers: child.stdout?,
         };
-        let mut witness = Self(
-            std::env::current_exe()
-                .and_then(spawn)
-                .ok()
-                .and_then(|child| child.stdin.zip(child.stdout)),
-        );
-        witness.also_got(0);
-        witness
+        // Any answer shows that its handlers are in place.
+        witness.ask(NO_SIGNAL).ok()?;
+        Some(witness)
     }
 
+    /// Whether the witness got this signal since it was last asked about it. A dead one got none.
     pub fn also_got(&mut self, signal: i32) -> bool {
+        matches!(self.ask(signal), Ok(SEEN))
+    }
+
+    fn ask(&mut self, signal: i32) -> io::Result<u8> {
+        self.questions.write_all(&[signal as u8])?;
         let mut answer = [0];
-        self.0.as_mut().is_some_and(|(ask, hear)| {
-            ask.write_all(&[signal as u8])
-                .and_then(|()| hear.read_exact(&mut answer))
-                .is_ok()
-        }) && answer == [1]
+        self.answers.read_exact(&mut answer)?;
+        Ok(answer[0])
     }
 }
 
-/// The witness's own process. It ends with the agent.
-pub fn serve() -> io::Result<()> {
-    let (mut signals, mut seen) = (Signals::new(FORWARDED)?, HashSet::new());
+/// Acts as the witness: answers questions until the agent ends.
+pub fn serve() -> anyhow::Result<()> {
+    let mut signals = Signals::new(FORWARDED)?;
+    let mut seen = HashSet::new();
+    let mut answers = io::stdout();
     for question in io::stdin().lock().bytes() {
-        let question = question?.into();
+        let signal = i32::from(question?);
         seen.extend(signals.pending());
-        io::stdout()
-            .write_all(&[seen.remove(&question).into()])
-            .and_then(|()| io::stdout().flush())?;
+        let answer = if seen.remove(&signal) { SEEN } else { NOT_SEEN };
+        answers.write_all(&[answer])?;
+        answers.flush()?;
     }
     Ok(())
 }

@@ -1,148 +1,102 @@
-//! One more run of the command, shown to whoever asked for it.
+//! One more run of the command, shown to the asker: the `stepshell again` that wanted it.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io;
 use std::net::Shutdown;
-use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Stdio};
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
-use std::thread;
-use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Pid;
 use signal_hook::consts::SIGKILL;
+use stepshell_agent_protocol::{Frame, paths};
 
-use super::{Event, signal};
-use crate::{command, frames, paths};
+use super::action::RerunAction;
+use super::event::{Event, RerunId};
+use super::inbox::EventSender;
+use super::relay::{self, Relay};
+use crate::command::{self, Output};
+use crate::container;
 
-/// Time for an interrupted command to tidy up.
-const INTERRUPT_GRACE: Duration = Duration::from_secs(3);
-const POLL: Timespec = Timespec {
-    tv_sec: 0,
-    tv_nsec: 20_000_000,
-};
-/// What pipes can hold when the command exits. More than that comes from something it left in the background.
-const MAX_OUTPUT_AFTER_EXIT: usize = 2 << 20;
-
-pub(super) struct Rerun {
+pub struct Rerun {
     asker: Arc<UnixStream>,
+    /// None if the command did not start.
     group: Option<Pid>,
-    interrupted_at: Option<Instant>,
 }
 
 impl Rerun {
-    /// `Exited` always follows, after the last output.
-    pub fn start(
-        words: &[OsString],
-        asker: UnixStream,
-        id: u64,
-        events: SyncSender<Event>,
-    ) -> Self {
+    /// Starts the command. [`Event::Exited`] always follows, after the last of its output.
+    pub fn start(words: &[OsString], asker: UnixStream, id: RerunId, events: EventSender) -> Self {
         let asker = Arc::new(asker);
-        let (listening, to_main) = (asker.clone(), events.clone());
-        thread::spawn(move || {
-            io::copy(&mut &*listening, &mut io::sink()).ok();
-            to_main.send(Event::Abandoned(id)).ok();
+
+        let watched = Arc::clone(&asker);
+        events.send_when_done(move || {
+            wait_until_closed(&watched);
+            Event::AskerLeft(id)
         });
-        // Argo keeps stdout only where something uses it.
-        let captured = paths::executors("stdout")
-            .exists()
-            .then(|| File::create(paths::own("stdout")).ok())
-            .flatten();
-        let child =
-            command::spawn(words, Stdio::piped).map_err(|error| command::failure(words, &error));
-        let group = child.as_ref().ok().map(Pid::from_child);
-        let showing = asker.clone();
-        thread::spawn(move || {
-            let code = child.map_or_else(
-                |(code, message)| {
-                    frames::write(&mut &*showing, frames::STDERR, message.as_bytes()).ok();
-                    code
-                },
-                |child| relay(child, &showing, captured),
-            );
-            events.send(Event::Exited(code)).ok();
+
+        let relay = Relay::new(Arc::clone(&asker), create_stdout_copy());
+        let started = command::spawn(words, Output::Piped);
+        let group = started.as_ref().ok().map(Pid::from_child);
+        events.send_when_done(move || match started {
+            Ok(child) => Event::Exited(relay.show_run(child)),
+            Err(failure) => Event::Exited(relay.show_failure(&failure)),
         });
-        Self {
-            asker,
-            group,
-            interrupted_at: None,
+
+        Self { asker, group }
+    }
+
+    pub fn perform(&self, action: RerunAction) {
+        match action {
+            RerunAction::Interrupt(signal) => {
+                // An asker that has stopped reading must not hold up the end.
+                self.hang_up();
+                self.signal(signal);
+            }
+            RerunAction::Kill => self.signal(SIGKILL),
+            RerunAction::AdoptOutput => {
+                // There is nothing to adopt where Argo captures no stdout.
+                replace_captured_stdout().ok();
+            }
+            RerunAction::TellExitCode(code) => relay::send(&self.asker, Frame::Exited(code)),
         }
     }
 
-    pub fn interrupt(&mut self, number: i32) {
-        self.interrupted_at.get_or_insert_with(Instant::now);
-        // An asker that has stopped reading must not hold up the end.
+    pub fn close(self) {
+        fs::remove_file(paths::rerun_stdout(&container::name())).ok();
+        self.hang_up();
+    }
+
+    fn hang_up(&self) {
         self.asker.shutdown(Shutdown::Both).ok();
-        self.group.inspect(|group| signal(*group, number));
     }
 
-    pub fn kill_if_overdue(&self) {
-        self.group
-            .filter(|_| {
-                self.interrupted_at
-                    .is_some_and(|time| time.elapsed() > INTERRUPT_GRACE)
-            })
-            .inspect(|group| signal(*group, SIGKILL));
-    }
-
-    /// Unless the run was interrupted, it becomes the step's result, and only then is the asker told.
-    pub fn finish(self, code: u8, adopt: impl FnOnce()) {
-        if self.interrupted_at.is_none() {
-            // In place: the executor still holds the file open.
-            File::open(paths::own("stdout"))
-                .and_then(|mut new| {
-                    io::copy(&mut new, &mut File::create(paths::executors("stdout"))?)
-                })
-                .ok();
-            adopt();
-            frames::write(&mut &*self.asker, frames::EXITED, &[code]).ok();
+    fn signal(&self, number: i32) {
+        if let Some(group) = self.group {
+            command::signal_group(group, number);
         }
-        fs::remove_file(paths::own("stdout")).ok();
-        self.asker.shutdown(Shutdown::Both).ok();
     }
 }
 
-/// Goes on reading when the asker has gone, so that the command never blocks on a full pipe.
-fn relay(mut child: Child, mut asker: &UnixStream, mut captured: Option<File>) -> u8 {
-    let outputs = [
-        (frames::STDOUT, child.stdout.take().map(OwnedFd::from)),
-        (frames::STDERR, child.stderr.take().map(OwnedFd::from)),
-    ];
-    let mut pipes: Vec<(u8, File)> = outputs
-        .into_iter()
-        .filter_map(|(kind, pipe)| Some((kind, pipe?.into())))
-        .collect();
-    let (mut buffer, mut allowance) = (vec![0; 32 << 10], MAX_OUTPUT_AFTER_EXIT);
-    while !pipes.is_empty() && allowance > 0 {
-        let has_exited = !matches!(child.try_wait(), Ok(None));
-        let mut polled = Vec::from_iter(
-            pipes
-                .iter()
-                .map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN)),
-        );
-        if poll(&mut polled, Some(&POLL)) == Ok(0) && has_exited {
-            break;
-        }
-        let mut ready =
-            Vec::from_iter(polled.iter().map(|pipe| !pipe.revents().is_empty())).into_iter();
-        pipes.retain_mut(|(kind, pipe)| {
-            if ready.next() != Some(true) {
-                return true;
-            }
-            let length = pipe.read(&mut buffer).unwrap_or(0);
-            captured
-                .as_mut()
-                .filter(|_| *kind == frames::STDOUT)
-                .map(|file| file.write_all(&buffer[..length]));
-            frames::write(&mut asker, *kind, &buffer[..length]).ok();
-            allowance = allowance.saturating_sub(if has_exited { length } else { 0 });
-            length > 0
-        });
+fn wait_until_closed(mut asker: &UnixStream) {
+    io::copy(&mut asker, &mut io::sink()).ok();
+}
+
+/// Creates the file that collects a rerun's stdout, if Argo captures this container's at all.
+fn create_stdout_copy() -> Option<File> {
+    let container = container::name();
+    if !Path::new(&paths::captured_stdout(&container)).exists() {
+        return None;
     }
-    command::exit_code(child.wait())
+    File::create(paths::rerun_stdout(&container)).ok()
+}
+
+/// Overwrites Argo's captured stdout with the rerun's, in place: the executor holds the file open.
+fn replace_captured_stdout() -> io::Result<()> {
+    let container = container::name();
+    let mut of_rerun = File::open(paths::rerun_stdout(&container))?;
+    let mut captured = File::create(paths::captured_stdout(&container))?;
+    io::copy(&mut of_rerun, &mut captured)?;
+    Ok(())
 }

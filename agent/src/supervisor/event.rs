@@ -1,0 +1,46 @@
+//! What the lifecycle is told: an [`Event`], and with each one an [`Observation`].
+
+use std::time::Instant;
+
+use stepshell_agent_protocol::paths::Marker;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Event {
+    /// The agent got a signal.
+    Signal { number: i32, sent_to: SentTo },
+    /// The attempt or the rerun that was under way has ended, with this exit code.
+    Exited(u8),
+    /// The `stepshell again` that asked for this rerun has gone.
+    AskerLeft(RerunId),
+    /// Only time has passed.
+    Tick,
+}
+
+/// Who got a signal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SentTo {
+    Agent,
+    /// Every process in the container, so the command has it already.
+    Everyone,
+}
+
+/// Tells reruns apart, as the asker of one may leave while the next is under way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RerunId(pub u64);
+
+/// What the supervisor sees around it at one moment.
+#[derive(Clone, Copy)]
+pub struct Observation {
+    pub now: Instant,
+    pub has_before_marker: bool,
+    pub has_after_marker: bool,
+}
+
+impl Observation {
+    pub fn has(self, marker: Marker) -> bool {
+        match marker {
+            Marker::Before => self.has_before_marker,
+            Marker::After => self.has_after_marker,
+        }
+    }
+}
