@@ -1,5 +1,11 @@
-//! All that stepshell knows about Argo Workflows: reading a workflow, naming its pods, telling a pause,
-//! and rewriting a workflow with breakpoints. No I/O.
+//! All that stepshell knows about Argo Workflows, with no I/O.
+//!
+//! - A [`Workflow`] has a spec, which [`rewrite`] copies with breakpoints, and a [`NodeTree`] of
+//!   what has run.
+//! - A step runs in a [`pod`]. From it, [`step`] describes the step, [`trouble`] tells why it is
+//!   stuck, [`agent`] whether our agent is there, and [`entry`] how to start a command in it.
+//! - From a container's log, [`pause`] tells whether it is paused, and [`output`] what the step
+//!   itself printed.
 
 pub mod agent;
 pub mod entry;

@@ -7,21 +7,25 @@ pub(crate) const MAX_LABEL_LENGTH: usize = 63;
 const MAX_POD_PREFIX_LENGTH: usize = 242;
 const DEBUG_INFIX: &str = "-dbg-";
 const SUFFIX_LENGTH: usize = 5;
+const FNV_OFFSET_BASIS: u32 = 0x811c_9dc5;
+const FNV_PRIME: u32 = 0x0100_0193;
 
-/// `<source>-dbg-<suffix>`. The same UID always gives the same name, so a retry cannot make a second workflow.
+/// Names a debug workflow `<source>-dbg-<suffix>`.
+///
+/// The same UID always gives the same name, so a retry cannot make a second workflow.
 pub fn debug_workflow_name(source: &str, run_uid: &str) -> String {
-    let original = source
-        .rsplit_once(DEBUG_INFIX)
-        .filter(|(_, suffix)| suffix.len() == SUFFIX_LENGTH)
-        .map_or(source, |(name, _)| name);
-    let stem = shorten(
-        original,
-        MAX_LABEL_LENGTH - DEBUG_INFIX.len() - SUFFIX_LENGTH,
-    );
-    format!(
-        "{stem}{DEBUG_INFIX}{}",
-        short_hash(run_uid.as_bytes(), SUFFIX_LENGTH)
-    )
+    let room = MAX_LABEL_LENGTH - DEBUG_INFIX.len() - SUFFIX_LENGTH;
+    let stem = shorten(without_debug_suffix(source), room);
+    let suffix = short_hash(run_uid.as_bytes(), SUFFIX_LENGTH);
+    format!("{stem}{DEBUG_INFIX}{suffix}")
+}
+
+/// The original's name, so that suffixes do not pile up on a copy of a copy.
+fn without_debug_suffix(name: &str) -> &str {
+    match name.rsplit_once(DEBUG_INFIX) {
+        Some((original, suffix)) if suffix.len() == SUFFIX_LENGTH => original,
+        _ => name,
+    }
 }
 
 /// Cuts a name, and leaves no separator at its end.
@@ -29,27 +33,26 @@ pub(crate) fn shorten(name: &str, length: usize) -> &str {
     name[..name.floor_char_boundary(length)].trim_end_matches(['-', '.'])
 }
 
-/// Argo's v2 pod name. In v1 it is the node's id.
+/// The name that Argo gives a node's pod in its v2 format. In v1 it is the node's id.
 pub(crate) fn pod_name(workflow: &str, node_name: &str, template: &str) -> String {
     if node_name == workflow {
         return workflow.to_owned();
     }
-    let prefix = if template.is_empty() {
+    let mut prefix = if template.is_empty() {
         workflow.to_owned()
     } else {
         format!("{workflow}-{template}")
     };
-    format!(
-        "{}-{}",
-        &prefix[..prefix.floor_char_boundary(MAX_POD_PREFIX_LENGTH)],
-        fnv1a(node_name)
-    )
+    prefix.truncate(prefix.floor_char_boundary(MAX_POD_PREFIX_LENGTH));
+    format!("{prefix}-{}", fnv1a(node_name))
 }
 
 fn fnv1a(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| {
-        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-    })
+    let mut hash = FNV_OFFSET_BASIS;
+    for byte in text.bytes() {
+        hash = (hash ^ u32::from(byte)).wrapping_mul(FNV_PRIME);
+    }
+    hash
 }
 
 #[cfg(test)]

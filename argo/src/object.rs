@@ -4,28 +4,32 @@ use std::fmt;
 
 use stepshell_crds::TemplateOwner;
 
+/// The kinds of object that we read to copy a workflow.
 #[derive(Clone, Copy, Debug, serde::Deserialize, Eq, Ord, PartialEq, PartialOrd)]
 pub enum ArgoKind {
     Workflow,
     WorkflowTemplate,
     ClusterWorkflowTemplate,
     CronWorkflow,
-    /// A step's.
+    /// A step's pod.
     Pod,
 }
 
 impl ArgoKind {
     /// The URL path of this kind's collection. `namespace` must be a valid name.
     pub fn collection(self, namespace: &str) -> String {
-        let plural = format!("{self:?}s").to_lowercase();
+        let argo = "/apis/argoproj.io/v1alpha1";
         match self {
-            Self::ClusterWorkflowTemplate => format!("/apis/argoproj.io/v1alpha1/{plural}"),
-            Self::Pod => format!("/api/v1/namespaces/{namespace}/{plural}"),
-            _ => format!("/apis/argoproj.io/v1alpha1/namespaces/{namespace}/{plural}"),
+            Self::Workflow => format!("{argo}/namespaces/{namespace}/workflows"),
+            Self::WorkflowTemplate => format!("{argo}/namespaces/{namespace}/workflowtemplates"),
+            Self::ClusterWorkflowTemplate => format!("{argo}/clusterworkflowtemplates"),
+            Self::CronWorkflow => format!("{argo}/namespaces/{namespace}/cronworkflows"),
+            Self::Pod => format!("/api/v1/namespaces/{namespace}/pods"),
         }
     }
 }
 
+/// One object, in a namespace that the caller knows.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct ArgoObject {
     pub kind: ArgoKind,

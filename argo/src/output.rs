@@ -1,27 +1,35 @@
 //! What a step itself has printed, as Argo's executor and our agent write into the same log.
 
-/// How each of the agent's lines starts.
-pub(crate) const AGENT_MARK: &str = "stepshell-agent/1 pod=";
+use stepshell_agent_protocol::StatusLine;
+
 /// In each of the executor's lines, when it logs as text.
 pub(crate) const EXECUTOR_MARK: &str = " argo=true";
 
-/// Their lines can be glued to a last line of the step's that has no line break. The executor's warnings stay.
+/// The lines of a log, without the agent's and the executor's. The executor's warnings stay.
 pub fn own_lines(log: &str) -> impl Iterator<Item = &str> {
-    log.lines().filter_map(|line| match foreign_part(line) {
-        Some(0) => None,
-        Some(start) => line.get(..start),
-        None => Some(line),
-    })
+    log.lines().filter_map(own_part)
 }
 
-fn foreign_part(line: &str) -> Option<usize> {
-    let of_executor = |start: &usize| {
-        let rest = line.get(*start..).unwrap_or_default();
-        rest.contains(EXECUTOR_MARK)
-            && (rest.contains(" level=INFO ") || rest.contains(" level=info "))
-    };
-    line.find(AGENT_MARK)
-        .or_else(|| line.rfind("time=").filter(of_executor))
+/// The step's part of a line. If it printed no line break, another's line is glued to its end.
+fn own_part(line: &str) -> Option<&str> {
+    let agent_start = line.find(StatusLine::START);
+    match agent_start.or_else(|| executor_info_start(line)) {
+        None => Some(line),
+        Some(0) => None,
+        Some(start) => Some(&line[..start]),
+    }
+}
+
+/// Where an informational line of the executor's starts within a line of the log.
+fn executor_info_start(line: &str) -> Option<usize> {
+    let start = line.rfind("time=")?;
+    let fields = &line[start..];
+    let is_info = fields.contains(" level=INFO ") || fields.contains(" level=info ");
+    if is_info && fields.contains(EXECUTOR_MARK) {
+        Some(start)
+    } else {
+        None
+    }
 }
 
 #[cfg(test)]

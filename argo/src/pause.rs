@@ -1,128 +1,156 @@
-//! Whether a container is paused. Argo publishes no such state, so it is derived from the pod and the log.
+//! Whether a container is paused. Argo publishes no such state, so it is derived.
+//!
+//! The pod tells which containers could be paused: the [`candidates`]. A [`LogScanner`] reads such
+//! a container's log into [`Evidence`], and [`current`] puts the two together into a [`Pause`].
+//! The pause is the agent's where that wraps the command, and otherwise Argo's own: a *plain* one.
 
 mod agent_lines;
-mod log;
+mod evidence;
+mod executor_lines;
+mod scanner;
 
 use k8s_openapi::api::core::v1::{Container, Pod};
 use serde_json::Value;
+use stepshell_agent_protocol::paths::{self, Marker};
+use stepshell_agent_protocol::variables;
+pub use stepshell_agent_protocol::variables::PAUSE_ON_FAILURE as ON_FAILURE_VARIABLE;
 use stepshell_crds::Stage;
 
-pub use self::log::{Evidence, LogScanner};
+pub use self::evidence::Evidence;
+pub use self::scanner::LogScanner;
 use crate::json::Json;
-use crate::pod::value_of;
 use crate::{agent, pod};
 
+/// Where a container waits.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Pause {
     pub stage: Stage,
     pub exit_code: Option<i32>,
-    /// It was meant to stop only a failure, and Argo holds every result.
+    /// It is a plain pause that stands for `OnFailure`: Argo holds a command that passed, too.
     pub is_for_failure: bool,
 }
 
 impl Pause {
-    /// The command succeeded, so the operator lets it go and nobody need be told.
+    /// Whether it holds a command that succeeded, though it was meant only for a failure. The
+    /// operator lets such a step go, and nobody need be told.
     pub fn is_passing(&self) -> bool {
         self.is_for_failure && self.exit_code == Some(0)
     }
 }
 
-/// Set beside Argo's variable for an `After` pause that stands for `OnFailure`.
-pub(crate) const ON_FAILURE_VARIABLE: &str = "STEPSHELL_PAUSE_ON_FAILURE";
+const BEFORE: Pause = Pause {
+    stage: Stage::Before,
+    exit_code: None,
+    is_for_failure: false,
+};
 
 /// The variable that makes Argo's executor wait at this stage.
 pub(crate) fn variable(stage: Stage) -> &'static str {
     match stage {
-        Stage::Before => "ARGO_DEBUG_PAUSE_BEFORE",
-        Stage::After => "ARGO_DEBUG_PAUSE_AFTER",
+        Stage::Before => variables::ARGO_PAUSE_BEFORE,
+        Stage::After => variables::ARGO_PAUSE_AFTER,
     }
 }
 
 /// The file whose existence ends the wait.
 pub fn marker_path(container: &str, stage: Stage) -> String {
-    format!(
-        "{}/ctr/{container}/{}",
-        pod::RUN_FOLDER,
-        stage.to_string().to_lowercase()
-    )
+    match stage {
+        Stage::Before => paths::marker(container, Marker::Before),
+        Stage::After => paths::marker(container, Marker::After),
+    }
 }
 
 /// The running containers that have a breakpoint: the only ones whose logs are worth reading.
 pub fn candidates(pod: &Pod) -> impl Iterator<Item = &str> {
-    let armed = |container: &&Container| {
-        is_armed(container, Stage::Before) || is_armed(container, Stage::After)
-    };
-    let alive =
-        move |name: &&str| pod.metadata.deletion_timestamp.is_none() && pod::is_running(pod, name);
     pod::containers(pod)
         .iter()
-        .filter(armed)
+        .filter(|container| is_candidate(pod, container))
         .map(|container| container.name.as_str())
-        .filter(alive)
 }
 
+/// The pause that a container is in, given what its log has shown.
 pub fn current(pod: &Pod, container: &str, evidence: Evidence) -> Option<Pause> {
-    candidates(pod).find(|candidate| *candidate == container)?;
-    let container = pod::containers(pod)
-        .iter()
-        .find(|candidate| candidate.name == container)?;
-    if agent::wraps(pod, &container.name) {
-        return match evidence {
-            Evidence::Waiting => Some(Pause {
-                stage: Stage::Before,
-                exit_code: None,
-                is_for_failure: false,
-            }),
-            Evidence::Exited(exit_code) => Some(Pause {
-                stage: Stage::After,
-                exit_code,
-                is_for_failure: false,
-            }),
-            Evidence::NotStarted | Evidence::Started | Evidence::Finished => None,
-        };
+    let container = pod::container(pod, container)?;
+    if !is_candidate(pod, container) {
+        return None;
     }
-    let pause = match evidence {
-        Evidence::NotStarted if dependencies_are_met(pod, &container.name) => Pause {
-            stage: Stage::Before,
-            exit_code: None,
-            is_for_failure: false,
-        },
-        Evidence::NotStarted | Evidence::Waiting | Evidence::Started | Evidence::Finished => {
-            return None;
-        }
-        Evidence::Exited(exit_code) => Pause {
+    if agent::wraps(pod, &container.name) {
+        agent_pause(evidence)
+    } else {
+        plain_pause(pod, container, evidence)
+    }
+}
+
+fn agent_pause(evidence: Evidence) -> Option<Pause> {
+    match evidence {
+        Evidence::Waiting => Some(BEFORE),
+        Evidence::Exited(exit_code) => Some(Pause {
             stage: Stage::After,
             exit_code,
-            is_for_failure: value_of(container, ON_FAILURE_VARIABLE) == Some("true"),
-        },
-    };
-    is_armed(container, pause.stage).then_some(pause)
+            is_for_failure: false,
+        }),
+        Evidence::NotStarted | Evidence::Started | Evidence::Finished => None,
+    }
+}
+
+/// Infers Argo's own pause, which the executor does not announce, from its variable and the log.
+fn plain_pause(pod: &Pod, container: &Container, evidence: Evidence) -> Option<Pause> {
+    match evidence {
+        Evidence::NotStarted
+            if is_armed(container, Stage::Before) && dependencies_are_met(pod, &container.name) =>
+        {
+            Some(BEFORE)
+        }
+        Evidence::Exited(exit_code) if is_armed(container, Stage::After) => Some(Pause {
+            stage: Stage::After,
+            exit_code,
+            is_for_failure: is_true(container, ON_FAILURE_VARIABLE),
+        }),
+        _ => None,
+    }
+}
+
+fn is_candidate(pod: &Pod, container: &Container) -> bool {
+    let has_breakpoint = is_armed(container, Stage::Before) || is_armed(container, Stage::After);
+    let is_being_deleted = pod.metadata.deletion_timestamp.is_some();
+    has_breakpoint && !is_being_deleted && pod::is_running(pod, &container.name)
 }
 
 fn is_armed(container: &Container, stage: Stage) -> bool {
-    value_of(container, variable(stage)) == Some("true")
+    is_true(container, variable(stage))
 }
 
-/// In a containerSet, a silent container may be waiting for another one rather than for us.
+fn is_true(container: &Container, variable: &str) -> bool {
+    pod::env_value(container, variable) == Some("true")
+}
+
+/// Whether all that a container depends on in its containerSet has succeeded.
+///
+/// Until then, a silent container is waiting for another one rather than for us.
 fn dependencies_are_met(pod: &Pod, container: &str) -> bool {
-    let template = pod::template(pod);
-    // Argo moves a very large template out of the pod. Only a pod with one main container is then known to have no order.
-    let Some(template) = template else {
+    let Some(template) = pod::template(pod) else {
+        // Argo moves a very large template out of the pod. Only a pod with `wait` and one other
+        // container is then known to have no order.
         return pod::containers(pod).len() <= 2;
     };
-    let member = template
-        .items("/containerSet/containers")
+    let members = template.items("/containerSet/containers");
+    let Some(member) = members
         .iter()
-        .find(|member| member.text("/name") == Some(container));
+        .find(|member| member.text("/name") == Some(container))
+    else {
+        return true;
+    };
     member
-        .map_or(&[][..], |member| member.items("/dependencies"))
+        .items("/dependencies")
         .iter()
         .filter_map(Value::as_str)
-        .all(|dependency| {
-            pod::container_state(pod, dependency)
-                .and_then(|state| state.terminated.as_ref())
-                .is_some_and(|ended| ended.exit_code == 0)
-        })
+        .all(|dependency| has_succeeded(pod, dependency))
+}
+
+fn has_succeeded(pod: &Pod, container: &str) -> bool {
+    pod::container_state(pod, container)
+        .and_then(|state| state.terminated.as_ref())
+        .is_some_and(|ended| ended.exit_code == 0)
 }
 
 #[cfg(test)]

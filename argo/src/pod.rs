@@ -1,14 +1,26 @@
 //! Reading a pod as Argo builds it.
+//!
+//! A step's pod has Argo's `init` and `wait` containers beside the step's own: `main`, or those of
+//! a containerSet.
 
 use k8s_openapi::api::core::v1::{
     Container, ContainerState, ContainerStatus, EphemeralContainer, Pod,
 };
+use serde_json::Value;
+use stepshell_agent_protocol::{paths, variables};
 
 use crate::labels;
 
 /// The volume that holds the executor's marker files.
 pub const RUN_VOLUME: &str = "var-run-argo";
-pub const RUN_FOLDER: &str = "/var/run/argo";
+/// Where that volume is mounted.
+pub const RUN_FOLDER: &str = paths::ARGO_FOLDER;
+
+/// Argo's container that loads a step's inputs.
+pub(crate) const INIT_CONTAINER: &str = "init";
+/// Argo's container that saves a step's outputs.
+pub(crate) const WAIT_CONTAINER: &str = "wait";
+const MAIN_CONTAINER: &str = "main";
 
 pub fn name(pod: &Pod) -> &str {
     pod.metadata.name.as_deref().unwrap_or_default()
@@ -29,6 +41,7 @@ pub fn annotation<'a>(pod: &'a Pod, key: &str) -> Option<&'a str> {
         .map(String::as_str)
 }
 
+/// The name of the workflow that the pod is labelled with.
 pub fn workflow(pod: &Pod) -> Option<&str> {
     pod.metadata
         .labels
@@ -37,6 +50,8 @@ pub fn workflow(pod: &Pod) -> Option<&str> {
         .map(String::as_str)
 }
 
+/// Whether a workflow owns this pod.
+///
 /// Anyone can set the workflow label, and names are reused, so ownership goes by UID.
 pub fn belongs_to(pod: &Pod, workflow_uid: &str) -> bool {
     pod.metadata
@@ -48,6 +63,13 @@ pub fn belongs_to(pod: &Pod, workflow_uid: &str) -> bool {
 
 pub fn containers(pod: &Pod) -> &[Container] {
     pod.spec.as_ref().map_or(&[], |spec| &spec.containers)
+}
+
+/// The ordinary container of this name.
+pub(crate) fn container<'a>(pod: &'a Pod, name: &str) -> Option<&'a Container> {
+    containers(pod)
+        .iter()
+        .find(|container| container.name == name)
 }
 
 pub fn init_containers(pod: &Pod) -> &[Container] {
@@ -64,19 +86,16 @@ pub fn ephemeral_containers(pod: &Pod) -> &[EphemeralContainer] {
         .unwrap_or_default()
 }
 
-/// Of every kind: ordinary, init and ephemeral.
+/// The names of the containers of every kind: ordinary, init and ephemeral.
 pub fn container_names(pod: &Pod) -> Vec<&str> {
-    let lasting = containers(pod)
-        .iter()
-        .chain(init_containers(pod))
-        .map(|container| container.name.as_str());
-    lasting
-        .chain(
-            ephemeral_containers(pod)
-                .iter()
-                .map(|container| container.name.as_str()),
-        )
-        .collect()
+    let mut names = Vec::new();
+    for container in containers(pod).iter().chain(init_containers(pod)) {
+        names.push(container.name.as_str());
+    }
+    for container in ephemeral_containers(pod) {
+        names.push(container.name.as_str());
+    }
+    names
 }
 
 /// Whether Argo's executor runs in this pod, so that a marker file means something.
@@ -87,59 +106,49 @@ pub fn is_step(pod: &Pod) -> bool {
         .any(|volume| volume.name == RUN_VOLUME)
 }
 
-pub(crate) fn value_of<'a>(container: &'a Container, variable: &str) -> Option<&'a str> {
-    container
-        .env
-        .iter()
-        .flatten()
-        .rfind(|entry| entry.name == variable)?
-        .value
-        .as_deref()
+/// The value that a container's spec gives a variable. Of several, the last one counts.
+pub(crate) fn env_value<'a>(container: &'a Container, variable: &str) -> Option<&'a str> {
+    let env = container.env.as_ref()?;
+    let entry = env.iter().rfind(|entry| entry.name == variable)?;
+    entry.value.as_deref()
 }
 
-/// The step's template, with its variables filled in, unless it was too large to be kept in the pod.
-pub(crate) fn template(pod: &Pod) -> Option<serde_json::Value> {
+/// The step's template with its variables filled in, unless it was too large to keep in the pod.
+pub(crate) fn template(pod: &Pod) -> Option<Value> {
     init_containers(pod)
         .iter()
         .chain(containers(pod))
-        .find_map(|holder| serde_json::from_str(value_of(holder, "ARGO_TEMPLATE")?).ok())
+        .filter_map(|container| env_value(container, variables::ARGO_TEMPLATE))
+        .find_map(|json| serde_json::from_str(json).ok())
 }
 
-/// Then a debug container's process 1 is not its target's.
+/// Whether the containers see each other's processes. Then a debug container's process 1 is not
+/// its target's.
 pub fn shares_processes(pod: &Pod) -> bool {
     pod.spec.as_ref().is_some_and(|spec| {
         spec.share_process_namespace == Some(true) || spec.host_pid == Some(true)
     })
 }
 
-/// The default-container annotation, else `main`, else the first.
+/// The container to use when none is named: the annotated one, else `main`, else the first.
 pub fn default_container(pod: &Pod) -> &str {
-    let names = || {
-        containers(pod)
-            .iter()
-            .map(|container| container.name.as_str())
-    };
-    let mut preferred = annotation(pod, labels::DEFAULT_CONTAINER)
-        .into_iter()
-        .chain(["main"]);
-    preferred
-        .find(|wanted| names().any(|name| name == *wanted))
-        .or_else(|| names().next())
-        .unwrap_or_default()
+    let annotated = annotation(pod, labels::DEFAULT_CONTAINER);
+    let chosen = annotated
+        .and_then(|name| container(pod, name))
+        .or_else(|| container(pod, MAIN_CONTAINER))
+        .or_else(|| containers(pod).first());
+    chosen.map_or("", |container| &container.name)
 }
 
-/// Of a container of any kind: ordinary, init or ephemeral.
+/// The status of a container of any kind: ordinary, init or ephemeral.
 pub fn container_status<'a>(pod: &'a Pod, container: &str) -> Option<&'a ContainerStatus> {
     let status = pod.status.as_ref()?;
-    let lists = [
-        &status.container_statuses,
-        &status.init_container_statuses,
-        &status.ephemeral_container_statuses,
-    ];
-    lists
-        .into_iter()
-        .flatten()
-        .flatten()
+    let ordinary = status.container_statuses.iter().flatten();
+    let init = status.init_container_statuses.iter().flatten();
+    let ephemeral = status.ephemeral_container_statuses.iter().flatten();
+    ordinary
+        .chain(init)
+        .chain(ephemeral)
         .find(|status| status.name == container)
 }
 

@@ -1,9 +1,11 @@
 //! What a person wants to know about a step, read from its pod.
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{Container, Pod};
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
+use stepshell_agent_protocol::variables;
 
 use crate::json::Json;
 use crate::{agent, pod};
@@ -29,43 +31,67 @@ pub struct StepFile {
     pub path: String,
 }
 
-/// One for each container of the step's own.
+/// Describes each container of the step's own. A pod that is not a step has none.
 pub fn describe(pod: &Pod) -> Vec<Step> {
+    if !pod::is_step(pod) {
+        return Vec::new();
+    }
     let template = pod::template(pod).unwrap_or_default();
-    let files = |list: &str, path: &str| {
-        let file = |item: &serde_json::Value| {
-            Some(StepFile {
-                name: item.text("/name")?.to_owned(),
-                path: item.text(path)?.to_owned(),
-            })
-        };
-        Vec::from_iter(template.items(list).iter().filter_map(file))
-    };
-    let own = pod::containers(pod)
+    pod::containers(pod)
         .iter()
-        .filter(|container| pod::is_step(pod) && container.name != "wait");
-    own.map(|container| Step {
+        .filter(|container| container.name != pod::WAIT_CONTAINER)
+        .map(|container| describe_container(pod, container, &template))
+        .collect()
+}
+
+fn describe_container(pod: &Pod, container: &Container, template: &Value) -> Step {
+    let inputs = files(template.items("/inputs/artifacts"), "/path");
+    let mut outputs = files(template.items("/outputs/parameters"), "/valueFrom/path");
+    outputs.extend(files(template.items("/outputs/artifacts"), "/path"));
+    Step {
         container: container.name.clone(),
         command: agent::step_command(pod, &container.name),
         has_agent: agent::wraps(pod, &container.name),
-        parameters: container
-            .env
-            .iter()
-            .flatten()
-            .filter(|entry| entry.name.starts_with("STEPSHELL_INPUT_"))
-            .filter_map(|entry| entry.value.clone())
-            .collect(),
-        inputs: files("/inputs/artifacts", "/path"),
-        outputs: files("/outputs/parameters", "/valueFrom/path")
-            .into_iter()
-            .chain(files("/outputs/artifacts", "/path"))
-            .collect(),
-        // Argo writes the year 1 where there is none.
-        deadline: pod::value_of(container, "ARGO_DEADLINE")
-            .and_then(|text| text.parse().ok())
-            .filter(|time| *time > Timestamp::UNIX_EPOCH),
-    })
-    .collect()
+        parameters: shown_parameters(container),
+        inputs,
+        outputs,
+        deadline: deadline(container),
+    }
+}
+
+/// The inputs or outputs that are files: those that have a path at `path_pointer`.
+fn files(items: &[Value], path_pointer: &str) -> Vec<StepFile> {
+    let mut files = Vec::new();
+    for item in items {
+        if let Some(name) = item.text("/name")
+            && let Some(path) = item.text(path_pointer)
+        {
+            files.push(StepFile {
+                name: name.to_owned(),
+                path: path.to_owned(),
+            });
+        }
+    }
+    files
+}
+
+/// The input parameters that the rewriter left in the environment for the agent's banner.
+fn shown_parameters(container: &Container) -> Vec<String> {
+    let env = container.env.as_deref().unwrap_or_default();
+    env.iter()
+        .filter(|entry| entry.name.starts_with(variables::INPUT_PREFIX))
+        .filter_map(|entry| entry.value.clone())
+        .collect()
+}
+
+fn deadline(container: &Container) -> Option<Timestamp> {
+    let text = pod::env_value(container, variables::ARGO_DEADLINE)?;
+    let deadline: Timestamp = text.parse().ok()?;
+    // Argo writes the year 1 where there is none.
+    if deadline <= Timestamp::UNIX_EPOCH {
+        return None;
+    }
+    Some(deadline)
 }
 
 /// How far a step's pod has come.
@@ -80,16 +106,13 @@ pub enum PodStage {
 }
 
 pub fn stage(pod: &Pod) -> PodStage {
+    let is_scheduled = pod
+        .spec
+        .as_ref()
+        .is_some_and(|spec| spec.node_name.is_some());
     match pod::phase(pod) {
-        "Pending"
-            if pod
-                .spec
-                .as_ref()
-                .is_none_or(|spec| spec.node_name.is_none()) =>
-        {
-            PodStage::Scheduling
-        }
-        "Pending" => PodStage::Pulling,
+        "Pending" if is_scheduled => PodStage::Pulling,
+        "Pending" => PodStage::Scheduling,
         "Running" => PodStage::Running,
         _ => PodStage::Ended,
     }

@@ -1,11 +1,26 @@
 //! Why a step cannot come to its pause, in the cluster's words, and what to try.
+//!
+//! A *lasting* trouble keeps the step waiting until someone acts. The others make it fail.
 
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
-use stepshell_crds::Warning;
+use stepshell_crds::{Warning, WarningReason};
 
 use crate::nodes::Node;
 use crate::{agent, pod};
 
+const LASTING: [WarningReason; 4] = [
+    WarningReason::AgentUnavailable,
+    WarningReason::ImageNotPulled,
+    WarningReason::CannotStart,
+    WarningReason::PodRefused,
+];
+const FATAL: [WarningReason; 3] = [
+    WarningReason::KilledForMemory,
+    WarningReason::InputsNotLoaded,
+    WarningReason::InitContainerFailed,
+];
+
+// The kubelet's reasons for a container that waits.
 const PULL_FAILURES: [&str; 4] = [
     "ErrImageNeverPull",
     "ErrImagePull",
@@ -17,129 +32,179 @@ const START_FAILURES: [&str; 3] = [
     "CreateContainerError",
     "RunContainerError",
 ];
+/// How the API server words it when admission or a quota refuses a pod.
+const REFUSALS: [&str; 3] = ["is forbidden", "denied the request", "is invalid"];
+
+// The cluster's words are cut, so that our advice still fits in the warning.
+const MAX_KUBELET_QUOTE_BYTES: usize = 1024;
+const MAX_REFUSAL_QUOTE_BYTES: usize = 1536;
+
 const WITHOUT_AGENT: &str = "set agent: false to use Argo's own pause, with no init container";
 
-/// The kubelet keeps retrying after these, but a person should hear at once.
+#[derive(Clone, Copy, PartialEq)]
+enum ContainerKind {
+    Init,
+    Ordinary,
+}
+
+/// What the kubelet says about a container that cannot start, or has failed.
+struct Symptom<'a> {
+    reason: &'a str,
+    message: Option<&'a str>,
+}
+
+/// What we make of a symptom.
+struct Diagnosis {
+    reason: WarningReason,
+    problem: String,
+    advice: String,
+}
+
+/// Whether a container that waits for this reason is unlikely ever to start.
+///
+/// The kubelet keeps retrying, but a person should hear at once.
 pub fn is_hopeless(waiting_reason: &str) -> bool {
     PULL_FAILURES.contains(&waiting_reason) || START_FAILURES.contains(&waiting_reason)
 }
 
 /// Whether the step will wait in this trouble until someone acts, rather than fail.
 pub fn is_lasting(warning: &Warning) -> bool {
-    [
-        "AgentUnavailable",
-        "ImageNotPulled",
-        "CannotStart",
-        "PodRefused",
-    ]
-    .contains(&warning.reason.as_str())
+    LASTING.iter().any(|reason| warning.is(*reason))
 }
 
-/// Whether a warning comes from here, and so explains a failure.
+/// Whether a warning tells of a trouble, and so explains a failure.
 pub fn is_one(warning: &Warning) -> bool {
-    is_lasting(warning)
-        || ["KilledForMemory", "InputsNotLoaded", "InitContainerFailed"]
-            .contains(&warning.reason.as_str())
+    is_lasting(warning) || FATAL.iter().any(|reason| warning.is(*reason))
 }
 
+/// The trouble of the first container that has one, with init containers first.
 pub fn of_pod(pod: &Pod) -> Option<Warning> {
     let status = pod.status.as_ref()?;
-    let inits = status
-        .init_container_statuses
-        .iter()
-        .flatten()
-        .map(|status| (status, true));
-    inits
-        .chain(
-            status
-                .container_statuses
-                .iter()
-                .flatten()
-                .map(|status| (status, false)),
-        )
-        .find_map(|(status, is_init)| of_container(pod, status, is_init))
-}
-
-fn of_container(pod: &Pod, status: &ContainerStatus, is_init: bool) -> Option<Warning> {
-    let state = status.state.as_ref()?;
-    let (reason, message) = match (&state.waiting, &state.terminated) {
-        (Some(waiting), _) => (
-            waiting
-                .reason
-                .as_deref()
-                .filter(|reason| is_hopeless(reason))?,
-            &waiting.message,
-        ),
-        (_, Some(ended)) if ended.exit_code != 0 => {
-            (ended.reason.as_deref().unwrap_or("Error"), &ended.message)
+    for container in status.init_container_statuses.iter().flatten() {
+        if let Some(warning) = of_container(pod, container, ContainerKind::Init) {
+            return Some(warning);
         }
-        _ => return None,
-    };
-    let (kind, what, advice) = match status.name.as_str() {
-        agent::NAME => (
-            "AgentUnavailable",
-            "stepshell's agent cannot run".to_owned(),
-            format!("check that its image can be pulled here and is for this node's architecture, or {WITHOUT_AGENT}"),
-        ),
-        name if PULL_FAILURES.contains(&reason) => (
-            "ImageNotPulled",
-            format!("the image of {name} cannot be pulled"),
-            "try another image, with overrides.image".to_owned(),
-        ),
-        name if START_FAILURES.contains(&reason) => (
-            "CannotStart",
-            format!("container {name} cannot start"),
-            "supply what it lacks, or change it with overrides".to_owned(),
-        ),
-        name if reason == "OOMKilled" => (
-            "KilledForMemory",
-            format!("container {name} was killed for memory"),
-            "give it more with overrides.resources, or set a Before breakpoint and run the command by hand".to_owned(),
-        ),
-        "init" if is_init => (
-            "InputsNotLoaded",
-            "Argo could not load the step's inputs".to_owned(),
-            "check its input artifacts, or re-run the whole workflow to make them again".to_owned(),
-        ),
-        name if is_init => (
-            "InitContainerFailed",
-            format!("init container {name} failed"),
-            "mend it in its template and run with templateSource: Current; no breakpoint comes before it".to_owned(),
-        ),
-        _ => return None,
-    };
-    let words = [reason, message.as_deref().unwrap_or_default().trim()].join(": ");
-    let words = &words[..words.floor_char_boundary(1024)];
-    Some(Warning::new(
-        kind,
-        format!(
-            "in pod {}, {what} ({}); {advice}",
-            pod::name(pod),
-            words.trim_end_matches([':', ' '])
-        ),
-    ))
+    }
+    let mut ordinary = status.container_statuses.iter().flatten();
+    ordinary.find_map(|container| of_container(pod, container, ContainerKind::Ordinary))
 }
 
-/// A pod that admission or a quota refused shows only in its node.
+/// The trouble of a pod that admission or a quota refused, which shows only in its node.
 pub fn of_node(node: &Node, uses_agent: bool) -> Option<Warning> {
-    let is_refusal = ["is forbidden", "denied the request", "is invalid"]
-        .iter()
-        .any(|words| node.message.contains(words));
-    let advice = if uses_agent {
-        format!("; if the original was let in, {WITHOUT_AGENT}")
-    } else {
-        String::new()
-    };
-    let words = &node.message[..node.message.floor_char_boundary(1536)];
-    (node.is_pod() && is_refusal).then(|| {
-        Warning::new(
-            "PodRefused",
-            format!(
-                "the cluster refused the pod of {} ({words}){advice}",
-                node.display_name
-            ),
-        )
+    if !node.is_pod() || !REFUSALS.iter().any(|words| node.message.contains(words)) {
+        return None;
+    }
+    let step = &node.display_name;
+    let quote = cut(&node.message, MAX_REFUSAL_QUOTE_BYTES);
+    let mut message = format!("the cluster refused the pod of {step} ({quote})");
+    if uses_agent {
+        message += &format!("; if the original was let in, {WITHOUT_AGENT}");
+    }
+    Some(Warning::of(WarningReason::PodRefused, message))
+}
+
+fn of_container(pod: &Pod, status: &ContainerStatus, kind: ContainerKind) -> Option<Warning> {
+    let symptom = symptom(status)?;
+    let diagnosis = diagnose(&status.name, kind, symptom.reason)?;
+    let message = format!(
+        "in pod {}, {} ({}); {}",
+        pod::name(pod),
+        diagnosis.problem,
+        symptom.quote(),
+        diagnosis.advice
+    );
+    Some(Warning::of(diagnosis.reason, message))
+}
+
+fn symptom(status: &ContainerStatus) -> Option<Symptom<'_>> {
+    let state = status.state.as_ref()?;
+    if let Some(waiting) = &state.waiting {
+        let reason = waiting.reason.as_deref()?;
+        if !is_hopeless(reason) {
+            return None;
+        }
+        let message = waiting.message.as_deref();
+        return Some(Symptom { reason, message });
+    }
+    let ended = state.terminated.as_ref()?;
+    if ended.exit_code == 0 {
+        return None;
+    }
+    Some(Symptom {
+        reason: ended.reason.as_deref().unwrap_or("Error"),
+        message: ended.message.as_deref(),
     })
+}
+
+/// Explains a container's symptom. An ordinary failure of the step's own command is no trouble.
+fn diagnose(name: &str, kind: ContainerKind, kubelet_reason: &str) -> Option<Diagnosis> {
+    let diagnosis = if name == agent::NAME {
+        Diagnosis {
+            reason: WarningReason::AgentUnavailable,
+            problem: "stepshell's agent cannot run".to_owned(),
+            advice: format!(
+                "check that its image can be pulled here and is for this node's architecture, \
+                 or {WITHOUT_AGENT}"
+            ),
+        }
+    } else if PULL_FAILURES.contains(&kubelet_reason) {
+        Diagnosis {
+            reason: WarningReason::ImageNotPulled,
+            problem: format!("the image of {name} cannot be pulled"),
+            advice: "try another image, with overrides.image".to_owned(),
+        }
+    } else if START_FAILURES.contains(&kubelet_reason) {
+        Diagnosis {
+            reason: WarningReason::CannotStart,
+            problem: format!("container {name} cannot start"),
+            advice: "supply what it lacks, or change it with overrides".to_owned(),
+        }
+    } else if kubelet_reason == "OOMKilled" {
+        Diagnosis {
+            reason: WarningReason::KilledForMemory,
+            problem: format!("container {name} was killed for memory"),
+            advice: "give it more with overrides.resources, or set a Before breakpoint and run \
+                     the command by hand"
+                .to_owned(),
+        }
+    } else if kind == ContainerKind::Init {
+        diagnose_failed_init(name)
+    } else {
+        return None;
+    };
+    Some(diagnosis)
+}
+
+fn diagnose_failed_init(name: &str) -> Diagnosis {
+    if name == pod::INIT_CONTAINER {
+        return Diagnosis {
+            reason: WarningReason::InputsNotLoaded,
+            problem: "Argo could not load the step's inputs".to_owned(),
+            advice: "check its input artifacts, or re-run the whole workflow to make them again"
+                .to_owned(),
+        };
+    }
+    Diagnosis {
+        reason: WarningReason::InitContainerFailed,
+        problem: format!("init container {name} failed"),
+        advice: "mend it in its template and run with templateSource: Current; no breakpoint \
+                 comes before it"
+            .to_owned(),
+    }
+}
+
+impl Symptom<'_> {
+    /// The kubelet's words as `reason: message`, or as the reason alone.
+    fn quote(&self) -> String {
+        let message = self.message.unwrap_or_default().trim();
+        let whole = format!("{}: {message}", self.reason);
+        let quote = cut(&whole, MAX_KUBELET_QUOTE_BYTES);
+        quote.trim_end_matches([':', ' ']).to_owned()
+    }
+}
+
+fn cut(text: &str, max_bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(max_bytes)]
 }
 
 #[cfg(test)]
@@ -174,5 +239,38 @@ mod tests {
             diagnosis("initContainerStatuses", agent::NAME, ended("Error")).as_deref(),
             Some("AgentUnavailable")
         );
+    }
+
+    #[test]
+    fn each_symptom_has_its_reason() {
+        let waiting = |reason| json!({"waiting": {"reason": reason}});
+        let ended = |code| json!({"terminated": {"exitCode": code}});
+        let table = [
+            ("own", waiting("ErrImagePull"), Some("ImageNotPulled")),
+            ("own", waiting("RunContainerError"), Some("CannotStart")),
+            ("init", ended(1), Some("InputsNotLoaded")),
+            ("own", ended(1), Some("InitContainerFailed")),
+            ("own", ended(0), None),
+        ];
+        for (name, state, expected) in table {
+            let reason = diagnosis("initContainerStatuses", name, state);
+            assert_eq!(reason.as_deref(), expected);
+        }
+    }
+
+    #[test]
+    fn a_refusal_is_told_only_for_the_pods_own_node() {
+        let node = |type_, message| -> Node {
+            let node = json!({"type": type_, "displayName": "load", "message": message});
+            serde_json::from_value(node).unwrap()
+        };
+        let warning = of_node(&node("Pod", "it is forbidden"), false).unwrap();
+        assert_eq!(
+            warning.message,
+            "the cluster refused the pod of load (it is forbidden)"
+        );
+        assert!(is_lasting(&warning) && is_one(&warning));
+        assert_eq!(of_node(&node("Retry", "it is forbidden"), false), None);
+        assert_eq!(of_node(&node("Pod", "exit code 1"), false), None);
     }
 }

@@ -1,76 +1,77 @@
-//! The agent's lines, version 1: `stepshell-agent/1 pod=UID container=NAME seq=N time=SECONDS run=N state=S [exit=N]`.
+//! Reading the log of a container that has the agent, by the agent's status lines.
 //!
-//! A step can print any log, its own included. So only lines with this pod's UID count, and of those the latest.
+//! A step can print any log, its own included. So only lines with this pod's UID and this
+//! container's name count, and of those the one with the highest sequence number.
 
-use jiff::Timestamp;
+use stepshell_agent_protocol::{Phase, StatusLine};
 
-use super::log::{self, Evidence};
-use crate::output::AGENT_MARK;
+use super::evidence::Evidence;
+use super::executor_lines;
 
-const KILLED: i32 = 137;
+/// The exit code of a process that got SIGKILL.
+const EXIT_KILLED: i32 = 137;
 
 pub(super) struct AgentLines {
-    prefix: String,
-    sequence: u64,
-    /// When the agent last spoke, in seconds.
-    time: i64,
+    pod_uid: String,
+    container: String,
+    latest_sequence: u64,
+    /// When the agent wrote that line.
+    latest_unix_seconds: i64,
 }
 
 impl AgentLines {
     pub fn new(pod_uid: &str, container: &str) -> Self {
         Self {
-            prefix: format!("{AGENT_MARK}{pod_uid} container={container} "),
-            sequence: 0,
-            time: 0,
+            pod_uid: pod_uid.to_owned(),
+            container: container.to_owned(),
+            latest_sequence: 0,
+            latest_unix_seconds: 0,
         }
     }
 
+    /// The evidence once one more line has been read.
     pub fn after_line(&mut self, before: Evidence, line: &str) -> Evidence {
-        self.own_line(line)
-            .or_else(|| {
-                self.agent_was_killed(line)
-                    .filter(|_| before != Evidence::Finished)
-            })
-            .unwrap_or(before)
+        if let Some(status) = StatusLine::parse(line)
+            && self.is_news(&status)
+        {
+            self.latest_sequence = status.sequence;
+            self.latest_unix_seconds = status.unix_seconds;
+            return evidence_of(&status);
+        }
+        if before != Evidence::Finished && self.tells_that_agent_was_killed(line) {
+            // Argo's own pause holds the step in the agent's place.
+            return Evidence::Exited(executor_lines::exit_code(line));
+        }
+        before
     }
 
-    fn own_line(&mut self, line: &str) -> Option<Evidence> {
-        let (_, fields) = line.rsplit_once(&self.prefix)?;
-        let field = |name: &str| {
-            fields
-                .split_whitespace()
-                .find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
-        };
-        let evidence = match field("state")? {
-            "before" => Evidence::Waiting,
-            "after" => Evidence::Exited(field("exit").and_then(|code| code.parse().ok())),
-            "done" => Evidence::Finished,
-            _ => Evidence::Started,
-        };
-        (self.sequence, self.time) = (
-            field("seq")?
-                .parse()
-                .ok()
-                .filter(|sequence| *sequence > self.sequence)?,
-            field("time")?.parse().ok()?,
-        );
-        Some(evidence)
+    fn is_news(&self, status: &StatusLine<'_>) -> bool {
+        status.pod_uid == self.pod_uid
+            && status.container == self.container
+            && status.sequence > self.latest_sequence
     }
 
-    /// Then Argo's own pause holds the step. The executor's line names no pod, so it must tell of a kill, and be new.
-    fn agent_was_killed(&self, line: &str) -> Option<Evidence> {
-        let exit = log::after_line(Evidence::Started, line);
-        let (_, rest) = line
-            .rsplit_once("time=")
-            .or_else(|| line.rsplit_once(r#""time":"#))?;
-        let time: Timestamp = rest
-            .trim_start_matches('"')
-            .split(['"', ' '])
-            .next()?
-            .parse()
-            .ok()?;
-        (matches!(exit, Evidence::Exited(None | Some(KILLED))) && time.as_second() >= self.time)
-            .then_some(exit)
+    /// Whether the executor says in this line that its child, the agent, was killed.
+    ///
+    /// The executor's lines name no pod, so one counts only if it fits a kill, and is no older
+    /// than the agent's latest.
+    fn tells_that_agent_was_killed(&self, line: &str) -> bool {
+        if !executor_lines::tells_of_exit(line) {
+            return false;
+        }
+        let fits_a_kill = matches!(executor_lines::exit_code(line), None | Some(EXIT_KILLED));
+        let is_recent = executor_lines::time(line)
+            .is_some_and(|time| time.as_second() >= self.latest_unix_seconds);
+        fits_a_kill && is_recent
+    }
+}
+
+fn evidence_of(status: &StatusLine<'_>) -> Evidence {
+    match status.phase {
+        Phase::Before => Evidence::Waiting,
+        Phase::Running => Evidence::Started,
+        Phase::After => Evidence::Exited(status.exit_code.map(i32::from)),
+        Phase::Done => Evidence::Finished,
     }
 }
 
@@ -120,7 +121,8 @@ mod tests {
             ),
             (exit("05:00", 137), Evidence::Finished),
         ];
-        let (mut lines, mut evidence) = (AgentLines::new("uid", "main"), Evidence::NotStarted);
+        let mut lines = AgentLines::new("uid", "main");
+        let mut evidence = Evidence::NotStarted;
         for (line, expected) in table {
             evidence = lines.after_line(evidence, &line);
             assert_eq!(evidence, expected, "{line}");

@@ -1,61 +1,53 @@
-//! What a container's log tells about its command. Argo's executor and our agent write into the same log.
+//! Cutting a container's log into lines, and reading them into evidence.
 
 use std::ops::ControlFlow;
 
 use k8s_openapi::api::core::v1::Pod;
 
 use super::agent_lines::AgentLines;
+use super::evidence::Evidence;
+use super::executor_lines;
 use crate::agent;
-use crate::output::EXECUTOR_MARK;
 
-/// The executor's lines are short, but can be glued to the end of a long line of the step's.
-const KEPT_LINE_END: usize = 1024;
-
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-pub enum Evidence {
-    #[default]
-    NotStarted,
-    /// The agent says that it waits for the first marker.
-    Waiting,
-    Started,
-    /// With the exit code, where the executor tells it.
-    Exited(Option<i32>),
-    /// The agent has let the step go.
-    Finished,
-}
+/// How much of a line's end is read. The lines that matter are short, but can be glued to the end
+/// of a long line of the step's.
+const MAX_LINE_END_BYTES: usize = 1024;
 
 /// Reads a log in chunks of any size, with flat memory.
 pub struct LogScanner {
-    agent: Option<AgentLines>,
+    reporter: Reporter,
+    /// The last bytes of the line that is being read.
     line_end: Vec<u8>,
     evidence: Evidence,
 }
 
+/// Whose lines tell about the command.
+enum Reporter {
+    Agent(AgentLines),
+    Executor,
+}
+
 impl LogScanner {
     pub fn new(pod: &Pod, container: &str) -> Self {
-        let agent = agent::wraps(pod, container)
-            .then(|| AgentLines::new(pod.metadata.uid.as_deref().unwrap_or_default(), container));
+        let reporter = if agent::wraps(pod, container) {
+            let pod_uid = pod.metadata.uid.as_deref().unwrap_or_default();
+            Reporter::Agent(AgentLines::new(pod_uid, container))
+        } else {
+            Reporter::Executor
+        };
         Self {
-            agent,
+            reporter,
             line_end: Vec::new(),
             evidence: Evidence::NotStarted,
         }
     }
 
-    /// Breaks when no later line can change the evidence.
+    /// Reads the next chunk of the log. It breaks when the evidence is settled.
     pub fn feed(&mut self, chunk: &[u8]) -> ControlFlow<()> {
         for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
-            self.line_end
-                .extend_from_slice(&piece[piece.len().saturating_sub(KEPT_LINE_END)..]);
-            self.line_end
-                .drain(..self.line_end.len().saturating_sub(KEPT_LINE_END));
+            self.extend_line(piece);
             if piece.ends_with(b"\n") {
-                let line = String::from_utf8_lossy(&self.line_end);
-                self.evidence = match &mut self.agent {
-                    Some(agent) => agent.after_line(self.evidence, &line),
-                    None => after_line(self.evidence, &line),
-                };
-                self.line_end.clear();
+                self.read_line();
             }
         }
         if self.is_settled() {
@@ -65,54 +57,34 @@ impl LogScanner {
         }
     }
 
-    /// With the agent an exit is not the end, as the command can be run again.
+    /// Whether no later line can change the evidence.
     pub fn is_settled(&self) -> bool {
-        matches!(
-            (&self.agent, self.evidence),
-            (_, Evidence::Finished) | (None, Evidence::Exited(_))
-        )
+        match self.reporter {
+            // An exit is not the end, as the command can be run again.
+            Reporter::Agent(_) => self.evidence == Evidence::Finished,
+            Reporter::Executor => matches!(self.evidence, Evidence::Exited(_)),
+        }
     }
 
     pub fn evidence(&self) -> Evidence {
         self.evidence
     }
-}
 
-pub(super) fn after_line(before: Evidence, line: &str) -> Evidence {
-    let has = |text: &str, json: &str| line.contains(text) || line.contains(json);
-    let from_executor = has(EXECUTOR_MARK, r#""argo":true"#);
-    if from_executor
-        && has(
-            r#"msg="sub-process exited""#,
-            r#""msg":"sub-process exited""#,
-        )
-    {
-        // Before 4.0 the executor wrote its level in lower case, and "no error" whatever had happened.
-        let tells_result = has("level=INFO", r#""level":"INFO""#);
-        return Evidence::Exited(exit_code(line).filter(|_| tells_result));
+    fn extend_line(&mut self, piece: &[u8]) {
+        let skipped = piece.len().saturating_sub(MAX_LINE_END_BYTES);
+        self.line_end.extend_from_slice(&piece[skipped..]);
+        let excess = self.line_end.len().saturating_sub(MAX_LINE_END_BYTES);
+        self.line_end.drain(..excess);
     }
-    let command_ran =
-        !from_executor || line.contains("waiting for signals") || line.contains("capturing logs");
-    if command_ran && before == Evidence::NotStarted {
-        Evidence::Started
-    } else {
-        before
-    }
-}
 
-/// Only what follows the message is the executor's own: the step's last words may come before it.
-fn exit_code(line: &str) -> Option<i32> {
-    let (_, fields) = line.rsplit_once("sub-process exited")?;
-    if fields.contains("error=<nil>") || fields.contains(r#""error":null"#) {
-        return Some(0);
+    fn read_line(&mut self) {
+        let line = String::from_utf8_lossy(&self.line_end);
+        self.evidence = match &mut self.reporter {
+            Reporter::Agent(lines) => lines.after_line(self.evidence, &line),
+            Reporter::Executor => executor_lines::after_line(self.evidence, &line),
+        };
+        self.line_end.clear();
     }
-    fields
-        .split_once("exit status ")?
-        .1
-        .split('"')
-        .next()?
-        .parse()
-        .ok()
 }
 
 #[cfg(test)]
