@@ -9,26 +9,24 @@ import { kubectl, output } from "../tests/support/programs";
 import { BUSYBOX, OWN_ACCOUNTS } from "../tests/support/settings";
 import { test } from "../tests/support/space";
 import { inLanes, until } from "../tests/support/wait";
-import { record } from "./figures";
+import { atMost, record } from "./figures";
 
 const WINDOW_SECONDS = 20;
+const OPERATOR_ACCOUNT = OWN_ACCOUNTS.find((account) => account.endsWith("-operator"));
 
 /** Of an operator that has just read the cluster afresh. */
 async function atRest(space) {
   await scale("operator", 0);
   await scale("operator", 1);
-  await space.reaches(
-    "StepRelease",
-    await space.request("StepRelease", { podRef: { name: "none" } }),
-    "Failed",
-  );
+  // An answer to this shows that the operator has started work.
+  const probe = await space.request("StepRelease", { podRef: { name: "none" } });
+  await space.reaches("StepRelease", probe, "Failed");
   const start = auditPosition();
   await setTimeout(WINDOW_SECONDS * 1000);
-  const calls = (await auditedCalls(OWN_ACCOUNTS[1], start)).length;
-  return {
-    calls: (calls * 60) / WINDOW_SECONDS,
-    mebibytes: (await usageOf((await podsOf("operator"))[0])).mebibytes,
-  };
+  const calls = (await auditedCalls(OPERATOR_ACCOUNT, start)).length;
+  const [operator] = await podsOf("operator");
+  const { mebibytes } = await usageOf(operator);
+  return { calls: (calls * 60) / WINDOW_SECONDS, mebibytes };
 }
 
 test("crowd", async ({ space }) => {
@@ -39,7 +37,7 @@ test("crowd", async ({ space }) => {
       `Operator calls at rest, with ${what}`,
       "a minute",
       { ours: calls, without: empty.calls },
-      ["≤", 1.2, "without"],
+      atMost(1.2, "without"),
     );
     record(
       `Operator memory at rest, with ${what}`,
@@ -57,7 +55,7 @@ test("crowd", async ({ space }) => {
       space.create(largeWorkflow(`w${index}`, 2)),
     ]),
   );
-  compare("5000 other pods and 5000 workflows", await atRest(space), ["≤", 1.1, "without"]);
+  compare("5000 other pods and 5000 workflows", await atRest(space), atMost(1.1, "without"));
 
   await inLanes(2000, 8, () => space.request("DebugRun", { workflowRef: { name: "none" } }));
   await until(

@@ -4,15 +4,14 @@ import { inPty } from "../tests/support/pty";
 import { nothingRuns } from "../tests/support/runs";
 import { BINARY } from "../tests/support/settings";
 import { shellTemplate, test, workflowOf } from "../tests/support/space";
-import { inTurns, quantiles, record } from "./figures";
+import { atMost, inTurns, quantiles, record } from "./figures";
 import { PROMPT } from "./peers";
 import { watchFor } from "./watch";
 
 test("debug", async ({ space, onTestFinished }) => {
   const step = shellTemplate("step", "exit 3");
   await space.runWorkflow(workflowOf("w", [step]), "Failed");
-  const start = (...words) =>
-    inPty(onTestFinished, [words[0], "-n", space.name, ...words.slice(1)]);
+  const start = (program, ...args) => inPty(onTestFinished, [program, "-n", space.name, ...args]);
   const contenders = {
     ours: () => start(BINARY, "--as=alice", "debug", "w", "--then=release"),
     "ours with --agent=false": () =>
@@ -34,43 +33,25 @@ test("debug", async ({ space, onTestFinished }) => {
       return start("kubectl", "--as=alice", "exec", "-it", name, "--", "sh");
     },
     async "kubectl debug --copy-to"(name) {
-      const pty = start(
-        "kubectl",
-        "debug",
-        "w",
-        `--copy-to=${name}-copy`,
-        "--profile=general",
-        "-c",
-        "main",
-        "-it",
-        "--",
-        "sh",
-      );
+      const copy = [`--copy-to=${name}-copy`, "--profile=general", "--container=main"];
+      const pty = start("kubectl", "debug", "w", ...copy, "-it", "--", "sh");
       await pty.shows("try pressing enter");
       pty.type("\r");
       return pty;
     },
   };
   const samples = await inTurns(7, contenders, async (contender, round) => {
-    const [name, started] = [`hand-${round}`, performance.now()];
+    const name = `hand-${round}`;
+    const started = performance.now();
     const pty = await contender(name);
     await pty.shows(PROMPT);
     const seconds = (performance.now() - started) / 1000;
     pty.type("touch /var/run/argo/ctr/main/after; exit\r");
     await pty.exited;
-    await output(
-      kubectl([
-        "-n",
-        space.name,
-        "delete",
-        "pod",
-        `${name}-copy`,
-        "--ignore-not-found",
-        "--grace-period=1",
-      ]),
-    );
+    const deleteCopy = ["delete", "pod", `${name}-copy`, "--ignore-not-found", "--grace-period=1"];
+    await output(kubectl(["-n", space.name, ...deleteCopy]));
     await nothingRuns(space);
     return seconds;
   });
-  record("Failed step to a prompt in it, p50", "s", quantiles(samples), ["≤", 1.25, "by hand"]);
+  record("Failed step to a prompt in it, p50", "s", quantiles(samples), atMost(1.25, "by hand"));
 });

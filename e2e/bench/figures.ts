@@ -6,9 +6,9 @@ import { CHECKOUT } from "../tests/support/settings";
 const figures = [];
 
 export function quantile(samples, share = 0.5) {
-  return [...samples].sort((a, b) => a - b)[
-    Math.min(samples.length - 1, Math.floor(share * samples.length))
-  ];
+  const sorted = [...samples].sort((a, b) => a - b);
+  const index = Math.floor(share * sorted.length);
+  return sorted[Math.min(index, sorted.length - 1)];
 }
 
 export async function timed(work) {
@@ -33,28 +33,45 @@ export function quantiles(samples, share = 0.5) {
   );
 }
 
-/** A target is `["≤" or "≥", number]`, or with a peer's name after it, that many times the peer's figure. */
+/** A target for our figure. With a peer's name, `bound` is that many times the peer's figure. */
+export function atMost(bound, peer = undefined) {
+  return { sign: "≤", bound, peer };
+}
+
+export function atLeast(bound, peer = undefined) {
+  return { sign: "≥", bound, peer };
+}
+
+/** Keeps our figure, the peers' figures, and whether each target is met. */
 export function record(measure, unit, { ours, ...peers }, ...wanted) {
-  const targets = wanted.map(([sign, bound, peer]) => {
+  const targets = wanted.map(({ sign, bound, peer }) => {
     const value = peer ? ours / peers[peer] : ours;
-    return { sign, bound, peer, value, isMet: sign === "≤" ? value <= bound : value >= bound };
+    const isMet = sign === "≤" ? value <= bound : value >= bound;
+    return { sign, bound, peer, value, isMet };
   });
   figures.push({ measure, unit, ours, peers, targets });
 }
 
+function rounded(value) {
+  return Number(value.toPrecision(3));
+}
+
+function verdictOf({ sign, bound, peer, value, isMet }) {
+  const outcome = isMet ? "met" : "MISSED";
+  if (peer) return `${sign} ${bound} × ${peer}: ${rounded(value)}, ${outcome}`;
+  return `${sign} ${bound}: ${outcome}`;
+}
+
+function rowOf({ measure, unit, ours, peers, targets }) {
+  const beside = Object.entries(peers).map(([name, value]) => `${name} ${rounded(value)}`);
+  const verdicts = targets.map(verdictOf);
+  return [measure, `${rounded(ours)} ${unit}`, beside.join("; "), verdicts.join("; ")];
+}
+
+/** Prints the figures as a Markdown table, and writes them to target/bench.json. */
 export function publish() {
-  const short = (value) => `${Number(value.toPrecision(3))}`;
-  const verdict = ({ sign, bound, peer, value, isMet }) =>
-    `${sign} ${bound}${peer ? ` × ${peer}: ${short(value)},` : ":"} ${isMet ? "met" : "MISSED"}`;
-  const rows = figures.map(({ measure, unit, ours, peers, targets }) => [
-    measure,
-    `${short(ours)} ${unit}`,
-    Object.entries(peers)
-      .map(([name, value]) => `${name} ${short(value)}`)
-      .join("; "),
-    targets.map(verdict).join("; "),
-  ]);
-  const table = [["Measure", "stepshell", "Beside it", "Target"], Array(4).fill("---"), ...rows];
+  const header = ["Measure", "stepshell", "Beside it", "Target"];
+  const table = [header, header.map(() => "---"), ...figures.map(rowOf)];
   console.log(table.map((cells) => `| ${cells.join(" | ")} |`).join("\n"));
   const machine = {
     processor: cpus()[0].model,

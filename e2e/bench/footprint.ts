@@ -4,7 +4,7 @@ import { test } from "vitest";
 import { podsOf } from "../tests/support/install";
 import { usageOf } from "../tests/support/node";
 import { DIST } from "../tests/support/settings";
-import { record } from "./figures";
+import { atMost, record } from "./figures";
 
 test("footprint", async () => {
   for (const [half, name] of [
@@ -12,14 +12,14 @@ test("footprint", async () => {
     ["operator", "Operator"],
   ]) {
     const [pod] = await podsOf(half);
-    record(`${name} at rest`, "MiB", { ours: (await usageOf(pod)).mebibytes }, ["≤", 25]);
+    record(`${name} at rest`, "MiB", { ours: (await usageOf(pod)).mebibytes }, atMost(25));
   }
   for (const file of readdirSync(DIST).filter((name) => name.endsWith(".oci.tar"))) {
     record(
       `Image ${file.replace(/-\d.*/, "")}, compressed`,
       "MB",
       { ours: statSync(`${DIST}/${file}`).size / 1e6 },
-      ["≤", 20],
+      atMost(20),
     );
   }
 });

@@ -2,7 +2,7 @@
 import { call } from "../tests/support/kube";
 import { Run } from "../tests/support/runs";
 import { shellTemplate, test, workflowOf } from "../tests/support/space";
-import { quantile, record } from "./figures";
+import { atMost, quantile, record } from "./figures";
 import { watchFor } from "./watch";
 
 const ROUNDS = 9;
@@ -11,7 +11,10 @@ const now = () => performance.timeOrigin + performance.now();
 test("operator", async ({ space }) => {
   // The step waits, so that its pause begins in a pod that is known to run.
   await space.create(workflowOf("w", [shellTemplate("step", "sleep 3")], { suspend: true }));
-  const [submitted, reported, released, seen] = [[], [], [], new Set()];
+  const submitted = [];
+  const reported = [];
+  const released = [];
+  const seen = new Set();
   for (let round = 0; round < ROUNDS; round++) {
     const copy = await watchFor(
       space.path("Workflow"),
@@ -29,7 +32,9 @@ test("operator", async ({ space }) => {
     const { object, at } = await pause.found;
     const [{ pod }] = object.status.paused;
     const log = await call("GET", `${space.path("Pod", pod)}/log?container=main&timestamps=true`);
-    reported.push(at - Date.parse(/^(\S+) .*state=after/m.exec(log)[1]));
+    const pauseLine = log.split("\n").find((line) => line.includes("state=after"));
+    const [pausedAt] = pauseLine.split(" ");
+    reported.push(at - Date.parse(pausedAt));
 
     const done = await watchFor(
       space.path("StepRelease"),
@@ -40,15 +45,17 @@ test("operator", async ({ space }) => {
     released.push((await done.found).at - told);
     await run.reaches("Succeeded");
   }
-  record("DebugRun created to Workflow created, p50", "ms", { ours: quantile(submitted) }, [
-    "≤",
-    100,
-  ]);
-  record("Pause begun to status, p50", "ms", { ours: quantile(reported) }, ["≤", 500]);
+  record(
+    "DebugRun created to Workflow created, p50",
+    "ms",
+    { ours: quantile(submitted) },
+    atMost(100),
+  );
+  record("Pause begun to status, p50", "ms", { ours: quantile(reported) }, atMost(500));
   record(
     "StepRelease created to marker written and reported, p50",
     "ms",
     { ours: quantile(released) },
-    ["≤", 200],
+    atMost(200),
   );
 });

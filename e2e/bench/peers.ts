@@ -12,7 +12,10 @@ export const PROMPT = "/ # ";
 const BYTES_PER_ACK = 16 << 10;
 const KEPT_CHARS = 64;
 
-/** `channels` are the bytes that start a frame of input and of output, where the protocol has any. */
+// The byte that starts a frame of input, and one of output. Our own frames have none.
+const TTYD_CHANNELS = { input: "0".charCodeAt(0), output: "0".charCodeAt(0) };
+const KUBERNETES_CHANNELS = { input: 0, output: 1 };
+
 class Shell {
   received = 0;
   private tail = "";
@@ -20,15 +23,16 @@ class Shell {
 
   constructor(
     readonly socket,
-    private readonly channels = [],
+    private readonly channels = undefined,
   ) {
     socket.on("error", (error) => this.waiter?.reject(error));
     socket.on("close", (code) =>
       this.waiter?.reject(new Error(`closed with ${code} after ${this.tail}`)),
     );
     socket.on("message", (frame, isBinary) => {
-      if (!isBinary || (channels.length > 0 && frame[0] !== channels[1])) return;
-      const bytes = channels.length > 0 ? frame.subarray(1) : frame;
+      if (!isBinary) return;
+      if (channels && frame[0] !== channels.output) return;
+      const bytes = channels ? frame.subarray(1) : frame;
       this.received += bytes.length;
       this.tail = (this.tail + bytes.subarray(-KEPT_CHARS).toString("latin1")).slice(-KEPT_CHARS);
       if (this.waiter && this.tail.includes(this.waiter.text)) this.waiter.resolve();
@@ -39,11 +43,14 @@ class Shell {
   until(text, typed = "") {
     this.tail = "";
     if (typed) this.type(typed);
-    return new Promise((resolve, reject) => (this.waiter = { text, resolve, reject }));
+    return new Promise((resolve, reject) => {
+      this.waiter = { text, resolve, reject };
+    });
   }
 
   type(text) {
-    this.socket.send(Buffer.concat([Buffer.from(this.channels.slice(0, 1)), Buffer.from(text)]));
+    const prefix = this.channels ? [this.channels.input] : [];
+    this.socket.send(Buffer.concat([Buffer.from(prefix), Buffer.from(text)]));
   }
 
   async close() {
@@ -98,23 +105,14 @@ async function ttyd(onTestFinished, space) {
   const port = await freePort();
   const command = ["kubectl", "--as=alice", "-n", space.name, "exec", "-it", "app", "--", "sh"];
   const env = { ...process.env, KUBECONFIG };
-  const child = spawn(
-    "ttyd",
-    ["--writable", "--interface", "127.0.0.1", "--port", port, ...command],
-    {
-      env,
-      stdio: "ignore",
-    },
-  );
+  const flags = ["--writable", "--interface", "127.0.0.1", "--port", port];
+  const child = spawn("ttyd", [...flags, ...command], { env, stdio: "ignore" });
   onTestFinished(() => child.kill());
-  await until(
-    "ttyd",
-    async () => (await once(connect(port, "127.0.0.1").end(), "connect")) && true,
-  );
+  await until("ttyd", () => once(connect(port, "127.0.0.1").end(), "connect"));
   const open = (port) => {
     const socket = new WebSocket(`ws://127.0.0.1:${port}/ws`, "tty", { perMessageDeflate: false });
     socket.on("open", () => socket.send(JSON.stringify({ columns: 80, rows: 24 })));
-    return new Shell(socket, [48, 48]);
+    return new Shell(socket, TTYD_CHANNELS);
   };
   return { port, pid: child.pid, connect: open };
 }
@@ -139,7 +137,7 @@ async function floor(space) {
   const connect = (port) =>
     new Shell(
       new WebSocket(`wss://127.0.0.1:${port}${path}`, "v5.channel.k8s.io", options),
-      [0, 1],
+      KUBERNETES_CHANNELS,
     );
   return { port: new URL(server).port, connect };
 }

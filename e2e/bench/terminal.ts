@@ -6,7 +6,7 @@ import { startProxy } from "../tests/support/proxy";
 import { inPod } from "../tests/support/runs";
 import { test } from "../tests/support/space";
 import { inLanes, until } from "../tests/support/wait";
-import { inTurns, quantiles, record, timed } from "./figures";
+import { atLeast, atMost, inTurns, quantiles, record, timed } from "./figures";
 import { PROMPT, startPeers } from "./peers";
 
 const IDLE_SESSIONS = 500;
@@ -26,25 +26,29 @@ test("connect", async ({ space, onTestFinished }) => {
     await streamsAre(0);
     return elapsed;
   });
-  record("Connect to first prompt, p50", "ms", quantiles(samples), ["≤", 0.75, "ttyd"]);
+  record("Connect to first prompt, p50", "ms", quantiles(samples), atMost(0.75, "ttyd"));
 });
 
 async function measureEcho(peers, circumstances) {
   const shells = {};
   for (const [name, peer] of Object.entries(peers)) {
     shells[name] = await peer.open();
+    // The quotes keep the echo of the line itself from matching.
     await shells[name].until("go\r\n", "echo g''o; exec cat >/dev/null\n");
   }
   const samples = await inTurns(5000, shells, (shell, round) => {
-    const key = round % 64 ? "abcdefgh"[round % 8] : "\n";
+    // A terminal holds only so much of one line.
+    const endsLine = round % 64 === 0;
+    const key = endsLine ? "\n" : "abcdefgh"[round % 8];
     return timed(() => shell.until(key, key));
   });
-  record(`Keystroke echo${circumstances}, p50`, "ms", quantiles(samples), ["≤", 1.3, "floor"]);
-  record(`Keystroke echo${circumstances}, p99`, "ms", quantiles(samples, 0.99), [
-    "≤",
-    1.3,
-    "floor",
-  ]);
+  record(`Keystroke echo${circumstances}, p50`, "ms", quantiles(samples), atMost(1.3, "floor"));
+  record(
+    `Keystroke echo${circumstances}, p99`,
+    "ms",
+    quantiles(samples, 0.99),
+    atMost(1.3, "floor"),
+  );
   for (const shell of Object.values(shells)) await shell.close();
 }
 
@@ -64,23 +68,22 @@ test("throughput", async ({ space, onTestFinished }) => {
     "Output throughput",
     "MB/s",
     quantiles(samples),
-    ["≥", 1.25, "ttyd"],
-    ["≥", 0.85, "floor"],
+    atLeast(1.25, "ttyd"),
+    atLeast(0.85, "floor"),
   );
 });
 
 test("ctrl-c", async ({ space, onTestFinished }) => {
   const samples = await inTurns(3, await startPeers(onTestFinished, space), async (peer) => {
-    const shell = await peer.open(
-      (await startProxy(onTestFinished, peer.port, { bytesPerSecond: 1e6 })).port,
-    );
+    const slowLink = await startProxy(onTestFinished, peer.port, { bytesPerSecond: 1e6 });
+    const shell = await peer.open(slowLink.port);
     shell.type(`yes ${"x".repeat(79)}\n`);
     await until("the queues to fill", () => shell.received > 3e6);
     const elapsed = await timed(() => shell.until(PROMPT, "\x03"));
     await shell.close();
     return elapsed / 1000;
   });
-  record("Ctrl-C to prompt, reader at 1 MB/s, p50", "s", quantiles(samples), ["≤", 0.03, "ttyd"]);
+  record("Ctrl-C to prompt, reader at 1 MB/s, p50", "s", quantiles(samples), atMost(0.03, "ttyd"));
 });
 
 /** Of a process and its children, with shared pages divided among those who share them. */
@@ -95,7 +98,7 @@ function mebibytesOf(pid) {
 test("idle sessions", async ({ space, onTestFinished }) => {
   const { ours, ttyd, floor } = await startPeers(onTestFinished, space);
   const [operator] = await podsOf("operator");
-  async function crowd(peer, count, execsEach, memory) {
+  async function crowd(peer, { count, execsEach, memory }) {
     await streamsAre(0);
     const before = await memory();
     const shells = await inLanes(count, 4, () => peer.open());
@@ -105,20 +108,24 @@ test("idle sessions", async ({ space, onTestFinished }) => {
       close: () => inLanes(count, 4, (index) => shells[index].close()),
     };
   }
-  const theirs = await crowd(ttyd, IDLE_TTYD_SESSIONS, 1, () => mebibytesOf(ttyd.pid));
+  const theirs = await crowd(ttyd, {
+    count: IDLE_TTYD_SESSIONS,
+    execsEach: 1,
+    memory: () => mebibytesOf(ttyd.pid),
+  });
   await theirs.close();
-  const mine = await crowd(
-    ours,
-    IDLE_SESSIONS,
-    2,
-    async () => mebibytesOf(ours.pid) + (await usageOf(operator)).mebibytes,
-  );
+  const mine = await crowd(ours, {
+    count: IDLE_SESSIONS,
+    // The shell, and its watchdog.
+    execsEach: 2,
+    memory: async () => mebibytesOf(ours.pid) + (await usageOf(operator)).mebibytes,
+  });
   await measureEcho({ ours, floor }, ` beside ${IDLE_SESSIONS} idle sessions`);
   record(
     `Memory per idle session, at ${IDLE_SESSIONS}`,
     "MiB",
     { ours: mine.each, ttyd: theirs.each },
-    ["≤", 0.03, "ttyd"],
+    atMost(0.03, "ttyd"),
   );
   await mine.close();
   await streamsAre(0);

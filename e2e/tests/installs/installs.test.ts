@@ -1,11 +1,12 @@
 // The three ways to get stepshell each do the main job, with nothing from the checkout.
 import { execFile, spawn } from "node:child_process";
-import { mkdtempSync, readdirSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, inject } from "vitest";
 import { button, heading, terminalShows, test, typeLine } from "../support/browser";
-import { helm, install, podsOf, scale, served } from "../support/install";
+import { loadPackagedImages, packaged, withPackagedImages } from "../support/dist";
+import { helm, install, installedValues, podsOf, scale, served } from "../support/install";
 import { kubectl, output, run } from "../support/programs";
 import { freePort } from "../support/server";
 import { CHECKOUT, DIST, KUBECONFIG, SITE } from "../support/settings";
@@ -13,20 +14,7 @@ import { sample } from "../support/space";
 import { until } from "../support/wait";
 import { Web } from "../support/web";
 
-const packaged = (pattern) =>
-  join(
-    DIST,
-    readdirSync(DIST).find((name) => pattern.test(name)),
-  );
 const scratch = () => mkdtempSync(join(inject("scratch"), "install-"));
-
-async function loadImages() {
-  for (const pattern of [/^stepshell-\d.*\.oci\.tar$/, /^stepshell-agent-/]) {
-    await output(
-      run("sh", ["-c", '"$0" import <"$1"', `${CHECKOUT}/e2e/cluster/images`, packaged(pattern)]),
-    );
-  }
-}
 
 async function mainJob(page, space, site) {
   await space.runWorkflow(sample("nightly-report"), "Failed");
@@ -41,7 +29,7 @@ async function mainJob(page, space, site) {
 
 /** Both halves in one process, against a kubeconfig, as the manual has it. */
 async function mainJobBy(binary, { page, space, onTestFinished }) {
-  await loadImages();
+  await loadPackagedImages();
   onTestFinished(() => scale("operator", 1));
   await scale("operator", 0);
   expect(
@@ -81,11 +69,11 @@ test("the binary from the archive", async ({ page, space, onTestFinished }) => {
 });
 
 test("the packaged chart with the packaged images", async ({ page, space, onTestFinished }) => {
-  await loadImages();
-  const demo = JSON.parse(await output(helm(["get", "values", "stepshell", "--output=json"])));
+  await loadPackagedImages();
+  const demo = await installedValues();
   onTestFinished(() => install(demo).then(served));
   await output(helm(["uninstall", "stepshell", "--wait"]));
-  const values = { ...demo, image: { repository: "stepshell", pullPolicy: "Never" }, agent: {} };
+  const values = withPackagedImages(demo);
   await output(helm(["install", "stepshell", packaged(/\.tgz$/), "--values=-", "--wait"], values));
   await served();
   expect((await podsOf("operator")).at(-1).spec.containers[0].image).toMatch(/^stepshell:\d/);

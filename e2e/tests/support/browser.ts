@@ -47,11 +47,12 @@ export const test = base.extend({
     const page = await context.newPage();
     const problems = [];
     page.on("pageerror", (error) => problems.push(error.message));
-    page.on(
-      "console",
-      (line) => line.text().includes("Content Security Policy") && problems.push(line.text()),
-    );
-    page.on("request", (request) => isForeign(request) && problems.push(`loaded ${request.url()}`));
+    page.on("console", (line) => {
+      if (line.text().includes("Content Security Policy")) problems.push(line.text());
+    });
+    page.on("request", (request) => {
+      if (isForeign(request)) problems.push(`loaded ${request.url()}`);
+    });
     await use(page);
     if (task.result?.errors) await screenshot(page, `failed ${task.name}`);
     await context.close();

@@ -21,15 +21,8 @@ export function isReady(pod) {
 }
 
 export async function scale(half, replicas) {
-  await output(
-    kubectl([
-      "--namespace",
-      "stepshell",
-      "scale",
-      `deployment/stepshell-${half}`,
-      `--replicas=${replicas}`,
-    ]),
-  );
+  const deployment = `deployment/stepshell-${half}`;
+  await output(kubectl(["--namespace=stepshell", "scale", deployment, `--replicas=${replicas}`]));
   await until(`${replicas} of ${half}`, async () => {
     const pods = await podsOf(half);
     return pods.length === replicas && pods.every(isReady);
@@ -47,25 +40,23 @@ export async function metricsOf(pod) {
   return call("GET", `${pathOf("Pod", "stepshell", pod.metadata.name)}:9090/proxy/metrics`);
 }
 
-/** Returns when no pod of an earlier version is left. */
-export async function install(values, ...flags) {
-  await output(
-    helm(
-      [
-        "upgrade",
-        "--install",
-        "stepshell",
-        CHART,
-        "--values=-",
-        "--wait",
-        "--timeout=2m",
-        ...flags,
-      ],
-      values,
-    ),
-  );
-  for (const half of ["frontend-server", "operator"])
+/** The values that stepshell was last installed with. */
+export async function installedValues() {
+  return JSON.parse(await output(helm(["get", "values", "stepshell", "--output=json"])));
+}
+
+/** Installs or upgrades the checkout's chart. */
+export function install(values, ...flags) {
+  return installChart(CHART, values, ...flags);
+}
+
+/** Installs or upgrades to a chart, and returns when no pod of an earlier version is left. */
+export async function installChart(chart, values, ...flags) {
+  const upgrade = ["upgrade", "--install", "stepshell", chart];
+  await output(helm([...upgrade, "--values=-", "--wait", "--timeout=2m", ...flags], values));
+  for (const half of ["frontend-server", "operator"]) {
     await until(half, async () => (await podsOf(half)).every(isReady));
+  }
 }
 
 export function served() {

@@ -1,6 +1,7 @@
 // The Kubernetes API, as the cluster's administrator or, with `as`, as someone else.
 import { request } from "node:http";
 import { inject } from "vitest";
+import { answerTo } from "./http";
 
 const GROUPS = {
   "/apis/stepshell.io/v1alpha1": ["DebugRun", "ShellSession", "StepRelease"],
@@ -27,7 +28,8 @@ function prefixOf(kind) {
 
 export function pathOf(kind, namespace, name = "") {
   const scope = namespace ? `/namespaces/${namespace}` : "";
-  return `${prefixOf(kind)}${scope}/${kind.toLowerCase()}s${name && `/${name}`}`;
+  const collection = `${prefixOf(kind)}${scope}/${kind.toLowerCase()}s`;
+  return name ? `${collection}/${name}` : collection;
 }
 
 export function manifest(kind, name, fields = {}) {
@@ -39,28 +41,32 @@ export function manifest(kind, name, fields = {}) {
   };
 }
 
+/** An identity is `as` a user, with `groups` and `extras`. An empty one is the administrator. */
+function impersonationHeaders({ as = undefined, groups = [], extras = {} }) {
+  if (!as) return {};
+  const headers = { "Impersonate-User": as, "Impersonate-Group": groups };
+  for (const [key, value] of Object.entries(extras)) {
+    headers[`Impersonate-Extra-${encodeURIComponent(key)}`] = value;
+  }
+  return headers;
+}
+
+function contentTypeOf(method, body) {
+  if (method !== "PATCH") return "application/json";
+  return Array.isArray(body) ? "application/json-patch+json" : "application/merge-patch+json";
+}
+
 /** Rejects with the API server's message, and its status as `code`. */
-export function call(method, path, body = undefined, { as = undefined, groups = [] } = {}) {
-  const patchType = Array.isArray(body)
-    ? "application/json-patch+json"
-    : "application/merge-patch+json";
+export async function call(method, path, body = undefined, identity = {}) {
   const headers = {
-    "Content-Type": method === "PATCH" ? patchType : "application/json",
-    ...(as && { "Impersonate-User": as, "Impersonate-Group": groups }),
+    "Content-Type": contentTypeOf(method, body),
+    ...impersonationHeaders(identity),
   };
-  return new Promise((resolve, reject) => {
-    const outgoing = request(
-      { socketPath: inject("apiSocket"), method, path, headers },
-      async (response) => {
-        const text = Buffer.concat(await response.toArray()).toString();
-        const answer = response.headers["content-type"]?.includes("json") ? JSON.parse(text) : text;
-        if (response.statusCode < 300) resolve(answer);
-        else
-          reject(Object.assign(new Error(answer.message ?? text), { code: response.statusCode }));
-      },
-    );
-    outgoing.on("error", reject).end(JSON.stringify(body));
-  });
+  const options = { socketPath: inject("apiSocket"), method, path, headers };
+  const { status, body: answer } = await answerTo(request(options).end(JSON.stringify(body)));
+  if (status < 300) return answer;
+  const words = typeof answer === "string" ? answer : (answer.message ?? JSON.stringify(answer));
+  throw Object.assign(new Error(words), { code: status });
 }
 
 export function condition(object, type) {

@@ -18,12 +18,16 @@ export function processOf(pod) {
   return onNode(`cat /run/containerd/io.containerd.runtime.v2.task/k8s.io/${id}/init.pid`);
 }
 
+/** `mebibytes` is all resident memory. `anonymousBytes` leaves out the binary's pages, which come and go. */
 export async function usageOf(pod) {
   const pid = await processOf(pod);
-  const [kibibytes, descriptors] = (
-    await onNode(`awk '/^VmRSS/ { print $2 }' /proc/${pid}/status; ls /proc/${pid}/fd | wc -l`)
-  ).split("\n");
-  return { mebibytes: kibibytes / 1024, descriptors: Number(descriptors) };
+  const report = await onNode(`cat /proc/${pid}/status; echo Open: $(ls /proc/${pid}/fd | wc -l)`);
+  const number = (name) => Number(new RegExp(`^${name}:\\s+(\\d+)`, "m").exec(report)[1]);
+  return {
+    mebibytes: number("VmRSS") / 1024,
+    anonymousBytes: number("RssAnon") * 1024,
+    descriptors: number("Open"),
+  };
 }
 
 /** The API server's count of the execs, followed logs and narrow watches that only runs and sessions open. */

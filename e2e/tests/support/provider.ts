@@ -24,31 +24,24 @@ const FIRST_KEY = { ...generateKeyPairSync("rsa", { modulusLength: 2048 }), kid:
 /** A private authority, and a certificate from it for localhost and idp.test. */
 export async function privateAuthority() {
   const stem = join(inject("scratch"), unique("tls"));
-  const make = (name, more) => {
-    const common = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1".split(
-      " ",
-    );
-    return output(
-      run("openssl", [
-        ...common,
-        "-subj",
-        `/CN=${name}`,
-        "-keyout",
-        `${stem}.${name}.key`,
-        "-out",
-        `${stem}.${name}`,
-        ...more,
-      ]),
-    );
-  };
-  await make("ca", []);
-  const extensions = ["basicConstraints=CA:FALSE", "subjectAltName=DNS:localhost,DNS:idp.test"];
-  await make("idp", [
-    "-CA",
-    `${stem}.ca`,
-    "-CAkey",
-    `${stem}.ca.key`,
-    ...extensions.flatMap((one) => ["-addext", one]),
+  async function makeCertificate(name, moreFlags = []) {
+    const flags = [
+      ["-newkey", "ec"],
+      ["-pkeyopt", "ec_paramgen_curve:P-256"],
+      ["-days", "1"],
+      ["-subj", `/CN=${name}`],
+      ["-keyout", `${stem}.${name}.key`],
+      ["-out", `${stem}.${name}`],
+      ...moreFlags,
+    ];
+    await output(run("openssl", ["req", "-x509", "-nodes", ...flags.flat()]));
+  }
+  await makeCertificate("ca");
+  await makeCertificate("idp", [
+    ["-CA", `${stem}.ca`],
+    ["-CAkey", `${stem}.ca.key`],
+    ["-addext", "basicConstraints=CA:FALSE"],
+    ["-addext", "subjectAltName=DNS:localhost,DNS:idp.test"],
   ]);
   return {
     caFile: `${stem}.ca`,
@@ -63,7 +56,9 @@ function resigned(token, changes, key) {
   const encode = (part) => Buffer.from(JSON.stringify(part)).toString("base64url");
   const claims = { ...JSON.parse(Buffer.from(token.split(".")[1], "base64url")), ...changes };
   const text = `${encode({ alg: algorithmOf(key), kid: key.kid })}.${encode(claims)}`;
-  return `${text}.${sign("sha256", Buffer.from(text), { key: key.privateKey, dsaEncoding: "ieee-p1363" }).toString("base64url")}`;
+  const signer = { key: key.privateKey, dsaEncoding: "ieee-p1363" };
+  const signature = sign("sha256", Buffer.from(text), signer);
+  return `${text}.${signature.toString("base64url")}`;
 }
 
 /** `claims` are the one account's. `tokenChanges` overwrite claims of the ID token, which `forgedWith` may sign. */
@@ -118,7 +113,8 @@ export async function startProvider(
   idp.listen = async (...where) => {
     const server = (tls ? https : http).createServer({ ...tls }, (request, response) => {
       idp.requests.push(request.url);
-      return idp.isDown ? request.destroy() : idp.handle(request, response);
+      if (idp.isDown) request.destroy();
+      else idp.handle(request, response);
     });
     onTestFinished(() => server.close().closeAllConnections());
     await once(server.listen(...where), "listening");

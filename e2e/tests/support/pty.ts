@@ -3,9 +3,14 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { KUBECONFIG } from "./settings";
 
+function quotedForShell(word) {
+  const escaped = word.replaceAll("'", "'\\''");
+  return `'${escaped}'`;
+}
+
 /** `shows` waits for text that comes after what was last waited for. */
 export function inPty(onTestFinished, words) {
-  const line = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
+  const line = words.map(quotedForShell).join(" ");
   const env = { ...process.env, KUBECONFIG, SHELL: "/bin/sh", TERM: "xterm" };
   const child = spawn("script", ["-qefc", `stty rows 30 cols 150; exec ${line}`, "/dev/null"], {
     env,

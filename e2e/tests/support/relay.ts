@@ -42,10 +42,11 @@ export async function startRelay(onTestFinished, account, interrupts) {
       );
       socket.write(`HTTP/1.1 101 Switching Protocols\r\n${headers.join("")}\r\n`);
       // The command has run once its status comes back.
-      const pass = (chunk) =>
-        chunk.includes('"status"') && isStopped("after", request, request.url)
-          ? socket.destroy()
-          : socket.write(chunk);
+      function pass(chunk) {
+        const hasRun = chunk.includes('"status"');
+        if (hasRun && isStopped("after", request, request.url)) socket.destroy();
+        else socket.write(chunk);
+      }
       pass(head);
       socket
         .pipe(upstream)

@@ -29,10 +29,11 @@ export class Run {
     return (await this.space.reaches("DebugRun", this.name, phase)).status;
   }
 
+  /** Waits for a status that `holds`, and returns it. */
   async shows(what, holds) {
-    return (
-      await this.space.waitFor("DebugRun", this.name, what, ({ status }) => status && holds(status))
-    ).status;
+    const hasSuchStatus = ({ status }) => status && holds(status);
+    const run = await this.space.waitFor("DebugRun", this.name, what, hasSuchStatus);
+    return run.status;
   }
 
   /** The one container that is paused. */
@@ -43,17 +44,14 @@ export class Run {
   }
 
   async workflow() {
-    return this.space.get(
-      "Workflow",
-      (await this.shows("to be submitted", (status) => status.workflow)).workflow.name,
-    );
+    const { workflow } = await this.shows("to be submitted", (status) => status.workflow);
+    return this.space.get("Workflow", workflow.name);
   }
 
   /** The nodes that ran a pod, by display name. */
   async steps() {
-    const nodes = Object.values((await this.workflow()).status?.nodes ?? {}).filter(
-      ({ type }) => type === "Pod",
-    );
+    const { status } = await this.workflow();
+    const nodes = Object.values(status?.nodes ?? {}).filter(({ type }) => type === "Pod");
     return Object.fromEntries(nodes.map((node) => [node.displayName, node]));
   }
 

@@ -11,20 +11,31 @@ import { unique } from "./space";
 import { until } from "./wait";
 import { Web } from "./web";
 
+// Each of the runner's workers has a range of its own.
+const PORTS_PER_WORKER = 200;
 const taken = new Set();
+
+async function canListenOn(port) {
+  const listener = createServer().listen(port, "127.0.0.1");
+  try {
+    await once(listener, "listening");
+    return true;
+  } catch {
+    return false;
+  } finally {
+    await new Promise((resolve) => listener.close(resolve));
+  }
+}
 
 /** From below the range that the kernel gives to outgoing connections, so that none takes it in the meantime. */
 export async function freePort() {
-  const first = 21000 + 200 * Number(process.env.VITEST_POOL_ID);
-  for (let port = first; port < first + 200; port++) {
+  const first = 21000 + PORTS_PER_WORKER * Number(process.env.VITEST_POOL_ID);
+  for (let port = first; port < first + PORTS_PER_WORKER; port++) {
     if (taken.has(port)) continue;
     taken.add(port);
-    const listener = createServer().listen(port, "127.0.0.1");
-    const isFree = await once(listener, "listening").then(Boolean, () => false);
-    await new Promise((resolve) => listener.close(resolve));
-    if (isFree) return port;
+    if (await canListenOn(port)) return port;
   }
-  throw new Error(`none of the 200 ports from ${first} is free`);
+  throw new Error(`none of the ${PORTS_PER_WORKER} ports from ${first} is free`);
 }
 
 export async function kubeconfigOf(account, namespace = "stepshell") {

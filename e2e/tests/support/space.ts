@@ -37,9 +37,8 @@ export class Space {
   static async open() {
     const space = new Space();
     await call("POST", pathOf("Namespace"), manifest("Namespace", space.name));
-    for (const document of parseAllDocuments(
-      readFileSync(`${CHECKOUT}/e2e/demo/namespace.yaml`, "utf8"),
-    )) {
+    const needs = readFileSync(`${CHECKOUT}/e2e/demo/namespace.yaml`, "utf8");
+    for (const document of parseAllDocuments(needs)) {
       await space.create(document.toJS());
     }
     await space.grant("alice");
@@ -77,15 +76,14 @@ export class Space {
     return kubectl(["--namespace", this.name, "--as", user, ...args], input);
   }
 
-  stepshell(args, user = "alice", input = "") {
-    return run(BINARY, [args[0], "--namespace", this.name, "--as", user, ...args.slice(1)], {
-      input,
-    });
+  stepshell([command, ...args], user = "alice", input = "") {
+    return run(BINARY, [command, "--namespace", this.name, "--as", user, ...args], { input });
   }
 
   /** Gives a user the chart's role, or what `edit` makes of its rules, and waits until that is so. */
   async grant(user, edit = (rules) => rules) {
     const name = user.replace(/\W/g, "-").toLowerCase();
+    // The role also allows one ConfigMap that does not exist. Its 403 turns 404 once the role counts.
     const proof = unique("proof");
     const { rules } = await call("GET", pathOf("ClusterRole", "", "stepshell-user"));
     const role = manifest("Role", name, {
@@ -156,11 +154,8 @@ export class Space {
   }
 
   async release(pod, spec = {}) {
-    return this.reaches(
-      "StepRelease",
-      await this.request("StepRelease", { podRef: { name: pod }, ...spec }),
-      "Released",
-    );
+    const name = await this.request("StepRelease", { podRef: { name: pod }, ...spec });
+    return this.reaches("StepRelease", name, "Released");
   }
 
   log(pod, container = "main") {

@@ -20,9 +20,12 @@ export async function until(what, look, seconds = 90) {
 export async function inLanes(count, width, work) {
   const results = [];
   let next = 0;
-  const lane = async () => {
-    for (let index = next++; index < count; index = next++) results[index] = await work(index);
-  };
+  async function lane() {
+    while (next < count) {
+      const index = next++;
+      results[index] = await work(index);
+    }
+  }
   await Promise.all(Array.from({ length: width }, lane));
   return results;
 }

@@ -1,6 +1,7 @@
 // A client of the JSON API and the terminal socket.
 import { request } from "node:http";
 import WebSocket from "ws";
+import { answerTo } from "./http";
 import { SITE } from "./settings";
 import { until } from "./wait";
 
@@ -11,20 +12,10 @@ export class Web {
   ) {}
 
   /** Unlike fetch, this sends any header and follows no redirect. */
-  send(method, path, { body = undefined, headers = {} } = {}) {
+  async send(method, path, { body = undefined, headers = {} } = {}) {
     const options = { method, family: 4, headers: { ...this.headers, ...headers } };
-    return new Promise((resolve, reject) => {
-      const outgoing = request(this.site + path, options, async (response) => {
-        const text = Buffer.concat(await response.toArray()).toString();
-        const isJson = response.headers["content-type"]?.includes("json");
-        resolve({
-          status: response.statusCode,
-          headers: response.headers,
-          body: isJson ? JSON.parse(text) : text,
-        });
-      });
-      outgoing.on("error", reject).end(typeof body === "string" ? body : JSON.stringify(body));
-    });
+    const text = typeof body === "string" ? body : JSON.stringify(body);
+    return answerTo(request(this.site + path, options).end(text));
   }
 
   get(route) {
@@ -48,10 +39,14 @@ export class Terminal {
   received = 0;
 
   constructor(readonly socket) {
-    socket.on("message", (data, isBinary) =>
-      isBinary ? this.chunks.push(data) : this.messages.push(JSON.parse(data)),
-    );
-    socket.on("message", (data, isBinary) => (this.received += isBinary ? data.length : 0));
+    socket.on("message", (data, isBinary) => {
+      if (isBinary) {
+        this.chunks.push(data);
+        this.received += data.length;
+      } else {
+        this.messages.push(JSON.parse(data));
+      }
+    });
     // The close code with the exit message's fields; a refused handshake gives its error instead.
     this.ended = new Promise((resolve) => {
       socket.on("error", (error) => resolve({ handshake: error.message }));
