@@ -13,16 +13,18 @@ ifeq ($(shell uname -s),Linux)
 export RUSTFLAGS := -C target-feature=+crt-static
 endif
 export PROFILE ?= dev
+# Cargo puts the dev profile in a folder named debug.
 BINARY = $(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)/$(PROFILE:dev=debug)/stepshell
 API_TYPES := openapi-typescript docs/reference/openapi.json --default-non-nullable=false --output ui/src/schema.d.ts
 
 # The tests get a cluster of their own, so that they never destroy a demo.
 TEST_CLUSTER := DEMO_DIR=$(CURDIR)/.demo-test DEMO_PORT=18080 DEMO_API_PORT=26443
 
-.PHONY: help demo demo-down demo-update test cluster-test soak bench cluster-bench dist dist-test cluster-installs screenshots check format generate build preflight own-target
+.PHONY: help demo demo-down demo-update test cluster-test soak bench cluster-bench dist dist-test
+.PHONY: cluster-installs record-release screenshots check format generate build preflight own-target
 
 help: ## List the targets
-	@awk -F ':.*## ' '/:.*## / && !/awk/ { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
 
 demo: preflight ## Start a local cluster with Argo, stepshell and sample workflows
 	@e2e/install cluster
@@ -61,12 +63,16 @@ dist: ## Build the archive, both images and the chart, into target/dist
 	@$(MAKE) build PROFILE=$(PROFILE)
 	packaging/dist $(BINARY) target/dist
 
-dist-test: preflight dist ## Run the main job from the archive, the packaged chart and cargo install
+dist-test: preflight dist ## Run the main job from the archive, the packaged chart and cargo install, and across an upgrade
 	@$(TEST_CLUSTER) PROFILE=release e2e/run-on-fresh-cluster cluster-installs
 
 cluster-installs:
 	@e2e/install browser
 	cd e2e && vitest run --project installs $(ONLY)
+
+record-release: ## Record the running demo's objects and agent log into tests/released/RELEASE
+	@e2e/install browser
+	cd e2e && vitest run --project record-release
 
 screenshots: ## Take the README's pictures from the running demo
 	@e2e/install browser
@@ -77,6 +83,7 @@ check: own-target ## Format, lint, type and unit checks; needs no cluster
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	cargo deny --locked --log-level error check bans licenses sources
+	e2e/check-advisories
 	biome ci --error-on-warnings --colors=off
 	$(API_TYPES) --check
 	tsc --project ui
@@ -101,7 +108,11 @@ preflight:
 	@e2e/cluster/preflight
 
 # Cargo goes by file times, so another checkout's newer build would pass for this one's.
+# So the target folder names the checkout that last built in it, and any other starts by cleaning.
+LAST_BUILDER = $(CARGO_TARGET_DIR)/checkout-$(PROFILE)
 own-target:
-	@if [ "$$(cat $(CARGO_TARGET_DIR)/checkout-$(PROFILE) 2>/dev/null)" != "$(CURDIR)" ]; then \
-		cargo clean --quiet --workspace --profile $(PROFILE); mkdir -p $(CARGO_TARGET_DIR); echo "$(CURDIR)" >$(CARGO_TARGET_DIR)/checkout-$(PROFILE); \
+	@if [ "$$(cat $(LAST_BUILDER) 2>/dev/null)" != "$(CURDIR)" ]; then \
+		cargo clean --quiet --workspace --profile $(PROFILE); \
+		mkdir -p $(CARGO_TARGET_DIR); \
+		echo "$(CURDIR)" >$(LAST_BUILDER); \
 	fi

@@ -15,9 +15,11 @@ jobs:
         target: [test, dist-test]
     env:
       STEPSHELL_CACHE: /opt/stepshell-cache
+      ADVISORIES: required
     steps:
       - uses: actions/checkout@v4
-        with: { persist-credentials: false }
+        # The upgrade test builds the released commits from history.
+        with: { persist-credentials: false, fetch-depth: 0 }
       - uses: actions/setup-go@v5
         with: { go-version-file: e2e/tools/argo/go.mod, cache: false }
       - uses: actions/setup-node@v4
@@ -26,9 +28,10 @@ jobs:
         with:
           path: |
             ${{ env.STEPSHELL_CACHE }}/bin
+            ${{ env.STEPSHELL_CACHE }}/releases
             ${{ env.STEPSHELL_CACHE }}/stamps/*
             !${{ env.STEPSHELL_CACHE }}/stamps/chromium
-          key: tools-${{ hashFiles('e2e/install', 'e2e/tools/**') }}
+          key: tools-${{ matrix.target }}-${{ hashFiles('e2e/install', 'e2e/tools/**', 'tests/released/*/commit') }}
       # The local cluster needs root, and root needs this user's toolchains.
       - run: sudo --preserve-env env "PATH=$PATH" make ${{ matrix.target }}
       - uses: actions/upload-artifact@v4
