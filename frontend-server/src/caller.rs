@@ -1,19 +1,23 @@
 //! Who is making a request. Taking a [`Caller`] is a handler's only way to the cluster.
 
+use std::collections::BTreeMap;
 use std::future::{Ready, ready};
-use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::dev::Payload;
 use actix_web::{FromRequest, HttpRequest, web};
 use jiff::Timestamp;
-use kube::ResourceExt;
-use stepshell_access::{AuditEntry, Identity, Impersonator, UserClient};
+use stepshell_access::{AuditEntry, Auditor, Identity, Impersonator, UserClient};
+use stepshell_client::{Actor, Client, RequestCaches, Visitor};
 use stepshell_crds::Request;
 
 use crate::auth::{Auth, Login};
 use crate::error::HttpError;
 use crate::peer;
+
+/// The label that lets a logout find the sessions which its login has asked for, and not yet claimed.
+pub(crate) const LOGIN_LABEL: &str = "stepshell.io/login";
 
 /// An authenticated user. A handler that takes one answers 401 to anyone else.
 #[derive(Clone)]
@@ -22,34 +26,50 @@ pub(crate) struct Caller {
     pub identity: Identity,
     /// None with `--auth.mode none`.
     pub login: Option<Login>,
-    remote_addr: Option<IpAddr>,
-    impersonator: Impersonator,
+    visitor: Arc<Visitor>,
 }
 
 impl Caller {
     /// Authenticates a request, for a handler that answers a refusal in its own way.
     pub fn of(request: &HttpRequest) -> Result<Self, HttpError> {
-        let auth = part::<Auth>(request)?;
+        let authenticated = part::<Auth>(request)?.identify(request)?;
         let impersonator = part::<Impersonator>(request)?;
-        let visitor = auth.identify(request)?;
+        let identity = impersonator.narrow(&authenticated.identity);
+        let login = authenticated.login;
+
+        let login_id = login.as_ref().map(|login| login.id.clone());
+        let mut audit_entry = AuditEntry::by(&identity).with("login", &login_id);
+        audit_entry.remote_addr = peer::address(request);
+        let mut labels = BTreeMap::new();
+        if let Some(login_id) = login_id {
+            labels.insert(LOGIN_LABEL.to_owned(), login_id);
+        }
+        let visitor = Visitor {
+            identity: identity.clone(),
+            impersonator: Impersonator::clone(&impersonator),
+            caches: part::<RequestCaches>(request)?,
+            auditor: Auditor::clone(&*part::<Auditor>(request)?),
+            audit_entry,
+            labels,
+        };
         Ok(Self {
-            identity: impersonator.narrow(&visitor.identity),
-            login: visitor.login,
-            remote_addr: peer::address(request),
-            impersonator: impersonator.clone(),
+            identity,
+            login,
+            visitor: Arc::new(visitor),
         })
     }
 
-    /// Gives a client that acts as the caller, for calls that belong to none of our objects.
-    pub fn client(&self) -> UserClient {
-        self.impersonator
-            .acting_as(&self.identity, &["web".to_owned()])
+    /// Gives a Kubernetes client that acts as the caller, for reads that belong to none of our requests.
+    pub fn browsing(&self) -> UserClient {
+        Actor::Visitor(self.visitor.clone()).browsing()
     }
 
-    /// Gives a client that acts as the caller, and whose calls the cluster's audit log ties to `object`.
-    pub fn client_for(&self, object: &impl Request) -> UserClient {
-        self.impersonator
-            .acting_as(&self.identity, &[object.audit_tag()])
+    /// Gives what the caller can do in a namespace: start a run, release a pause, open a session.
+    pub fn client(&self, namespace: &str) -> Client {
+        Client {
+            actor: Actor::Visitor(self.visitor.clone()),
+            namespace: namespace.to_owned(),
+        }
     }
 
     pub fn login_id(&self) -> Option<String> {
@@ -58,17 +78,12 @@ impl Caller {
 
     /// Begins an audit line about the caller.
     pub fn audit_entry(&self) -> AuditEntry {
-        let mut entry = AuditEntry::by(&self.identity);
-        entry.remote_addr = self.remote_addr;
-        entry.with("login", self.login_id())
+        self.visitor.audit_entry.clone()
     }
 
     /// Begins an audit line about one of the caller's requests.
     pub fn audit_entry_for(&self, object: &impl Request) -> AuditEntry {
-        let mut entry = self.audit_entry();
-        entry.session = object.name_any();
-        entry.namespace = object.namespace().unwrap_or_default();
-        entry.with("request", object.audit_tag())
+        self.visitor.audit_entry_for(object)
     }
 
     /// Completes when the login runs out; with no login, never.
@@ -76,7 +91,7 @@ impl Caller {
         let Some(login) = &self.login else {
             return std::future::pending().await;
         };
-        let time_left = login.exp.duration_since(Timestamp::now());
+        let time_left = login.expires_at.duration_since(Timestamp::now());
         tokio::time::sleep(Duration::try_from(time_left).unwrap_or(Duration::ZERO)).await;
     }
 }
@@ -90,9 +105,10 @@ impl FromRequest for Caller {
     }
 }
 
-fn part<T: 'static>(request: &HttpRequest) -> Result<&T, HttpError> {
+/// Finds one of the server's parts, as a handler's `web::Data` argument would.
+fn part<T: 'static>(request: &HttpRequest) -> Result<Arc<T>, HttpError> {
     match request.app_data::<web::Data<T>>() {
-        Some(part) => Ok(part.get_ref()),
+        Some(part) => Ok(part.clone().into_inner()),
         None => Err(HttpError::new(500, "the server has no state")),
     }
 }

@@ -2,14 +2,17 @@
 
 use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse, ResponseError};
-use schemars::JsonSchema;
 use serde::Serialize;
 use stepshell_access::ApiError;
+use stepshell_client::ClientError;
+use utoipa::ToSchema;
 
-#[derive(Clone, Debug, JsonSchema, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, Serialize, ToSchema, thiserror::Error)]
 #[error("{error}")]
 pub(crate) struct HttpError {
+    /// What went wrong, for people.
     pub error: String,
+    /// The HTTP status code.
     pub code: u16,
 }
 
@@ -22,10 +25,8 @@ impl HttpError {
     }
 
     pub fn no_route(request: &HttpRequest) -> Self {
-        Self::new(
-            404,
-            format!("there is no {} {}", request.method(), request.path()),
-        )
+        let message = format!("there is no {} {}", request.method(), request.path());
+        Self::new(404, message)
     }
 }
 
@@ -33,6 +34,12 @@ impl HttpError {
 impl From<ApiError> for HttpError {
     fn from(error: ApiError) -> Self {
         Self::new(error.code, error.message)
+    }
+}
+
+impl From<ClientError> for HttpError {
+    fn from(error: ClientError) -> Self {
+        Self::new(error.status_code(), error.to_string())
     }
 }
 

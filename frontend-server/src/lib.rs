@@ -19,7 +19,6 @@ mod metrics;
 mod names;
 mod peer;
 mod perimeter;
-mod requests;
 mod server;
 mod session;
 mod settings;

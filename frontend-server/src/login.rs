@@ -77,13 +77,13 @@ async fn begin(
         return redirect(&return_to);
     };
     let now = Timestamp::now();
-    let expires = now + TIME_TO_LOG_IN;
-    match oidc.provider.begin(return_to.clone(), expires).await {
-        Ok((provider_url, attempt)) => {
+    let expires_at = now + TIME_TO_LOG_IN;
+    match oidc.provider.begin(return_to.clone(), expires_at).await {
+        Ok(departure) => {
             let cookies = oidc
                 .cookies
-                .storing_attempt(request.headers(), &attempt, now);
-            redirect_with_cookies(&provider_url, cookies)
+                .storing_attempt(request.headers(), &departure.attempt, now);
+            redirect_with_cookies(&departure.provider_url, cookies)
         }
         Err(error) => refuse(&site, &log, &request, &error, &return_to),
     }
@@ -155,8 +155,8 @@ async fn new_login(
         user: identity.user().to_owned(),
         groups: identity.groups().to_vec(),
         email: person.email,
-        iat: now,
-        exp: now + oidc.login_lifetime,
+        issued_at: now,
+        expires_at: now + oidc.login_lifetime,
         groups_withheld: person.groups_withheld,
     })
 }
@@ -170,7 +170,7 @@ async fn replace_earlier_login(
     request: &HttpRequest,
     login: &mut Login,
 ) -> Result<(), HttpError> {
-    let Some(earlier) = oidc.cookies.login(request.headers(), login.iat) else {
+    let Some(earlier) = oidc.cookies.login(request.headers(), login.issued_at) else {
         return Ok(());
     };
     if earlier.user == login.user {

@@ -1,32 +1,49 @@
 //! Names from a request, checked before they become part of a call to the API server.
 
+use std::fmt;
 use std::ops::Deref;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use utoipa::ToSchema;
 
 const MAX_LENGTH: usize = 253;
+/// How much of a bad name its refusal repeats.
+const MAX_QUOTED_BYTES: usize = 80;
 
 /// The name of a namespace, an object or a container.
-#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 pub(crate) struct Name(String);
+
+impl Name {
+    pub fn is_valid(text: &str) -> bool {
+        let is_alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        text.len() <= MAX_LENGTH
+            && text.starts_with(is_alphanumeric)
+            && text.ends_with(is_alphanumeric)
+            && text
+                .chars()
+                .all(|c| is_alphanumeric(c) || c == '-' || c == '.')
+    }
+}
 
 impl TryFrom<String> for Name {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-        let has_plain_ends = text.starts_with(is_plain) && text.ends_with(is_plain);
-        if has_plain_ends
-            && text.len() <= MAX_LENGTH
-            && text.chars().all(|c| is_plain(c) || c == '-' || c == '.')
-        {
+        if Self::is_valid(&text) {
             return Ok(Self(text));
         }
-        let shown = &text[..text.floor_char_boundary(80)];
+        let quoted = &text[..text.floor_char_boundary(MAX_QUOTED_BYTES)];
         Err(format!(
-            "{shown:?} is not a Kubernetes name, which has up to {MAX_LENGTH} lower-case letters, digits, '-' and '.'"
+            "{quoted:?} is not a Kubernetes name, which has up to {MAX_LENGTH} lower-case letters, digits, '-' and '.'"
         ))
+    }
+}
+
+impl From<Name> for String {
+    fn from(name: Name) -> Self {
+        name.0
     }
 }
 
@@ -38,14 +55,20 @@ impl Deref for Name {
     }
 }
 
-/// For an optional field, where forms and links send an empty string to mean "not given".
-pub(crate) fn optional<'de, D: serde::Deserializer<'de>>(
-    input: D,
-) -> Result<Option<Name>, D::Error> {
-    let text = Option::<String>::deserialize(input)?.filter(|text| !text.is_empty());
-    text.map(Name::try_from)
-        .transpose()
-        .map_err(serde::de::Error::custom)
+impl fmt::Display for Name {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// Deserializes an optional name, for which forms and links send an empty string to mean "not given".
+pub(crate) fn optional<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Name>, D::Error> {
+    let text = Option::<String>::deserialize(input)?.unwrap_or_default();
+    if text.is_empty() {
+        return Ok(None);
+    }
+    let name = Name::try_from(text).map_err(serde::de::Error::custom)?;
+    Ok(Some(name))
 }
 
 #[cfg(test)]

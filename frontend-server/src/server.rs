@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use actix_web::middleware::from_fn;
 use actix_web::web::{self, Data, ServiceConfig};
-use actix_web::{App, HttpServer};
+use actix_web::{App, HttpResponse, HttpServer};
 use prometheus_client::registry::Registry;
 use stepshell_access::{Auditor, Connection, Impersonator};
-use stepshell_crds::{DebugRun, ShellSession, StepRelease};
+use stepshell_client::RequestCaches;
 use tokio_util::sync::CancellationToken;
 
 use crate::auth::{Auth, AuthSettings};
@@ -21,8 +21,7 @@ use crate::login::{self, LoginLog};
 use crate::metrics::{self, Metrics};
 use crate::peer::TrustedProxies;
 use crate::perimeter::{self, Perimeter};
-use crate::requests::Board;
-use crate::session::{Claims, Quotas, Recorder, Sessions};
+use crate::session::{Claims, Quotas, Recorder, SessionContext, Sessions};
 use crate::settings::{ArgoSettings, Settings};
 use crate::shutdown::Shutdown;
 use crate::site::Site;
@@ -46,9 +45,8 @@ pub struct Server {
     metrics: Data<Metrics>,
     argo: Data<ArgoSettings>,
     namespaces: Data<NamespaceCandidates>,
-    runs: Data<Board<DebugRun>>,
-    session_requests: Data<Board<ShellSession>>,
-    releases: Data<Board<StepRelease>>,
+    requests: Data<RequestCaches>,
+    auditor: Data<Auditor>,
     quotas: Data<Quotas>,
     claims: Data<Claims>,
     sessions: Data<Sessions>,
@@ -72,16 +70,14 @@ impl Server {
             connection.own_account(),
             auth.seal_address(settings.own_address),
         ));
-        let session_requests = Data::new(Board::start(connection.own_account(), auditor.clone()));
-        let sessions = Sessions {
-            requests: session_requests.clone().into_inner(),
-            quotas: quotas.clone().into_inner(),
+        let session_context = SessionContext {
             claims: claims.clone().into_inner(),
             recorder: Recorder::new(auditor.clone(), metrics.open_terminals.clone()),
             shutdown: shutdown.clone(),
             default_command: settings.default_command.clone(),
             ping_interval: settings.terminal.ping_interval,
         };
+        let sessions = Sessions::new(quotas.clone().into_inner(), session_context);
         Ok(Self {
             site: Data::new(settings.site.clone()),
             perimeter: Data::new(Perimeter::new(&settings)),
@@ -95,9 +91,8 @@ impl Server {
                 &settings,
                 connection.own_account(),
             )),
-            runs: Data::new(Board::start(connection.own_account(), auditor.clone())),
-            session_requests,
-            releases: Data::new(Board::start(connection.own_account(), auditor)),
+            requests: Data::new(RequestCaches::start(&connection.own_account())),
+            auditor: Data::new(auditor),
             quotas,
             claims,
             sessions: Data::new(sessions),
@@ -112,9 +107,7 @@ impl Server {
             return Err("shutting down".to_owned());
         }
         self.namespaces.readiness()?;
-        self.runs.readiness()?;
-        self.session_requests.readiness()?;
-        self.releases.readiness()
+        self.requests.readiness()
     }
 
     /// Serves until `shutdown` is cancelled and the open sessions have ended.
@@ -158,9 +151,8 @@ impl Server {
             metrics,
             argo,
             namespaces,
-            runs,
-            session_requests,
-            releases,
+            requests,
+            auditor,
             quotas,
             claims,
             sessions,
@@ -177,9 +169,8 @@ impl Server {
             .app_data(metrics)
             .app_data(argo)
             .app_data(namespaces)
-            .app_data(runs)
-            .app_data(session_requests)
-            .app_data(releases)
+            .app_data(requests)
+            .app_data(auditor)
             .app_data(quotas)
             .app_data(claims)
             .app_data(sessions)
@@ -192,7 +183,7 @@ impl Server {
         let server = self.clone();
         let ready = move || {
             std::future::ready(match server.readiness() {
-                Ok(()) => Ok(actix_web::HttpResponse::Ok().body("ok\n")),
+                Ok(()) => Ok(HttpResponse::Ok().body("ok\n")),
                 Err(problem) => Err(HttpError::new(503, problem)),
             })
         };

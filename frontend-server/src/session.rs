@@ -14,7 +14,7 @@ mod recorder;
 mod traffic;
 
 pub(crate) use self::claim::Claims;
-pub(crate) use self::claimed::Session;
+pub(crate) use self::claimed::{Session, SessionContext};
 pub(crate) use self::ending::Ending;
 pub(crate) use self::explainer::Explainer;
 pub(crate) use self::opening::{Sessions, find_own};

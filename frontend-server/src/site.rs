@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use url::Url;
 
-/// It has to fit a cookie, with room to spare.
+/// A return address has to fit a cookie, with room to spare.
 const MAX_RETURN_ADDRESS_BYTES: usize = 2048;
 
-/// An http or https URL with no credentials, query or fragment, and a path of plain characters.
+/// The site's base address: an http or https URL with no credentials, query or fragment, and a path of plain characters.
 #[derive(Clone, Debug)]
 pub struct Site(Url);
 
@@ -18,27 +18,25 @@ impl FromStr for Site {
     fn from_str(text: &str) -> Result<Self, String> {
         const EXAMPLE: &str = "give a URL such as https://stepshell.example.com";
         let url = Url::parse(text).map_err(|error| format!("{error}; {EXAMPLE}"))?;
-        let is_bare = url.username().is_empty()
-            && url.password().is_none()
-            && url.query().is_none()
-            && url.fragment().is_none();
-        let has_plain_path = url
-            .path()
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "/-_.".contains(c))
-            && !url.path().contains("//");
-        if matches!(url.scheme(), "http" | "https") && is_bare && has_plain_path {
-            Ok(Self(url))
-        } else {
-            Err(format!(
+        let is_http = matches!(url.scheme(), "http" | "https");
+        let has_credentials = !url.username().is_empty() || url.password().is_some();
+        let goes_on_after_path = url.query().is_some() || url.fragment().is_some();
+        if !is_http || has_credentials || goes_on_after_path || !is_plain_path(url.path()) {
+            return Err(format!(
                 "only a scheme, a host, a port and a plain path are allowed; {EXAMPLE}"
-            ))
+            ));
         }
+        Ok(Self(url))
     }
 }
 
+fn is_plain_path(path: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_.".contains(c);
+    path.chars().all(is_plain) && !path.contains("//")
+}
+
 impl Site {
-    /// With no slash at the end.
+    /// Gives the whole address, with no slash at the end.
     pub fn base_url(&self) -> &str {
         self.0.as_str().trim_end_matches('/')
     }
@@ -56,6 +54,7 @@ impl Site {
         self.is_https() || is_local_host(self.host())
     }
 
+    /// Gives the address of a route under `/auth`, which later sends the browser on to `return_to`.
     pub(crate) fn auth_url(&self, route: &str, return_to: &str) -> String {
         let query = url::form_urlencoded::Serializer::new(String::new())
             .append_pair("rd", return_to)
@@ -63,29 +62,28 @@ impl Site {
         format!("{}/auth/{route}?{query}", self.base_url())
     }
 
-    /// `wanted` as a browser would read it, if that is a page of this site; otherwise the home page.
+    /// Resolves `wanted` as a browser would. Anything but a page of this site gives the home page.
     pub(crate) fn return_address(&self, wanted: &str) -> String {
-        let is_ours = |url: &Url| {
-            let page = url
-                .as_str()
-                .strip_prefix(self.base_url())
-                .filter(|rest| rest.starts_with(['/', '?']));
-            page.is_some_and(|page| {
-                !page.starts_with("/auth/") && page.len() <= MAX_RETURN_ADDRESS_BYTES
-            })
+        match self.0.join(wanted) {
+            Ok(url) if self.may_return_to(&url) => url.into(),
+            _ => format!("{}/", self.base_url()),
+        }
+    }
+
+    fn may_return_to(&self, url: &Url) -> bool {
+        let Some(rest) = url.as_str().strip_prefix(self.base_url()) else {
+            return false;
         };
-        self.0
-            .join(wanted)
-            .ok()
-            .filter(is_ours)
-            .map_or_else(|| format!("{}/", self.base_url()), String::from)
+        // Otherwise the base is only the start of a longer host or folder name.
+        let is_within_site = rest.starts_with(['/', '?']);
+        is_within_site && !rest.starts_with("/auth/") && rest.len() <= MAX_RETURN_ADDRESS_BYTES
     }
 
     pub(crate) fn origin(&self) -> String {
         self.0.origin().ascii_serialization()
     }
 
-    /// Empty, or `/path` with no slash at the end.
+    /// Gives the path under which every route lies: empty, or `/path` with no slash at the end.
     pub(crate) fn path_prefix(&self) -> &str {
         self.0.path().trim_end_matches('/')
     }
@@ -93,11 +91,10 @@ impl Site {
 
 /// Whether a host name, with no port, can only mean this machine.
 pub fn is_local_host(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host
-            .trim_matches(['[', ']'])
-            .parse::<IpAddr>()
-            .is_ok_and(|address| address.is_loopback())
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => address.is_loopback(),
+        Err(_) => host.eq_ignore_ascii_case("localhost"),
+    }
 }
 
 #[cfg(test)]

@@ -12,35 +12,7 @@ export interface paths {
             cookie?: never;
         };
         /** The caller, and what this installation offers */
-        get: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path?: never;
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["Me"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["get_me"];
         put?: never;
         post?: never;
         delete?: never;
@@ -57,35 +29,7 @@ export interface paths {
             cookie?: never;
         };
         /** The namespaces to offer the caller */
-        get: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path?: never;
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["stringList"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["list_namespaces"];
         put?: never;
         post?: never;
         delete?: never;
@@ -102,37 +46,7 @@ export interface paths {
             cookie?: never;
         };
         /** The rights that the caller lacks for each action */
-        get: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["Lacking"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["get_access"];
         put?: never;
         post?: never;
         delete?: never;
@@ -149,108 +63,10 @@ export interface paths {
             cookie?: never;
         };
         /** Debug runs, newest first */
-        get: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["RunViewList"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["list_runs"];
         put?: never;
         /** Start a DebugRun */
-        post: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                };
-                cookie?: never;
-            };
-            requestBody: {
-                content: {
-                    "application/json": {
-                        /** @description Wraps each step that can stop with stepshell's agent, which is the default. False leaves Argo's own pause, for clusters that refuse the agent's init container. */
-                        agent?: boolean | null;
-                        /** @description Where the copy stops. */
-                        breakpoints?: components["schemas"]["Breakpoint"][];
-                        /** @description The CronWorkflow to run once, now. */
-                        cronWorkflowRef?: components["schemas"]["CronWorkflowReference"] | null;
-                        /** @description Whether exit handlers and hooks run. The default is `Skip` with `onlyNode`, and otherwise `Run`. */
-                        exitHandlers?: components["schemas"]["ExitHandlers"] | null;
-                        /**
-                         * Format: int32
-                         * @description Seconds from creation until the run is ended, paused or not. The default is 4 hours; the operator sets a maximum.
-                         */
-                        lifetimeSeconds?: number | null;
-                        /** @description Runs just this node, once, with the inputs that it had. Give its id, its name, or its display name if that is unique. */
-                        onlyNode?: string | null;
-                        /** @description `Isolated`, the default, moves fixed artifact keys under the copy's own prefix. `Original` writes where the original did. What a step's own code writes is never moved. */
-                        outputs?: components["schemas"]["Outputs"] | null;
-                        overrides?: components["schemas"]["Overrides"] | null;
-                        /** @description New values for the workflow's parameters. */
-                        parameters?: components["schemas"]["Parameter"][];
-                        requester?: components["schemas"]["Requester"] | null;
-                        runAs?: components["schemas"]["RunAs"] | null;
-                        /** @description `Stored`, the default, uses WorkflowTemplates as they were when the original ran. `Current` uses today's. */
-                        templateSource?: components["schemas"]["TemplateSource"] | null;
-                        /**
-                         * Format: int32
-                         * @description Deletes this object that long after it finishes. Leave it out in Git, or the run is made again and again.
-                         */
-                        ttlSecondsAfterFinished?: number | null;
-                        /** @description The Workflow to copy. It may be finished or running, and is never changed. */
-                        workflowRef?: components["schemas"]["ObjectReference"] | null;
-                        /** @description The WorkflowTemplate or ClusterWorkflowTemplate to run. */
-                        workflowTemplateRef?: components["schemas"]["TemplateOwner"] | null;
-                    };
-                };
-            };
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["Submitted"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        post: operations["start_run"];
         delete?: never;
         options?: never;
         head?: never;
@@ -268,38 +84,7 @@ export interface paths {
         put?: never;
         post?: never;
         /** Stop a run and remove its workflow */
-        delete: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": Record<string, never>;
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        delete: operations["delete_run"];
         options?: never;
         head?: never;
         patch?: never;
@@ -313,37 +98,7 @@ export interface paths {
             cookie?: never;
         };
         /** Pods, newest first */
-        get: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["PodSummaryList"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["list_pods"];
         put?: never;
         post?: never;
         delete?: never;
@@ -360,38 +115,7 @@ export interface paths {
             cookie?: never;
         };
         /** A pod, with its containers, steps and pauses */
-        get: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["PodDetail"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["get_pod"];
         put?: never;
         post?: never;
         delete?: never;
@@ -410,42 +134,7 @@ export interface paths {
         get?: never;
         put?: never;
         /** Attach a debug container, or find one */
-        post: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody: {
-                content: {
-                    "application/json": components["schemas"]["DebugBody"];
-                };
-            };
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["Attached"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        post: operations["attach_debug_container"];
         delete?: never;
         options?: never;
         head?: never;
@@ -459,86 +148,13 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Download a file, or a folder as a tar archive */
-        get: {
-            parameters: {
-                query: {
-                    container?: components["schemas"]["Name"] | null;
-                    name?: string | null;
-                    path: string;
-                };
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/octet-stream": unknown;
-                        "application/x-tar": unknown;
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        /**
+         * Download a file, or a folder as a tar archive
+         * @description A copy that fails midway breaks the response, so that no client takes it for whole.
+         */
+        get: operations["download"];
         /** Upload a file, or a folder's content as a tar archive */
-        put: {
-            parameters: {
-                query: {
-                    container?: components["schemas"]["Name"] | null;
-                    name?: string | null;
-                    path: string;
-                };
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: {
-                content: {
-                    "application/octet-stream": unknown;
-                    "application/x-tar": unknown;
-                };
-            };
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": Record<string, never>;
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        put: operations["upload"];
         post?: never;
         delete?: never;
         options?: never;
@@ -554,41 +170,7 @@ export interface paths {
             cookie?: never;
         };
         /** The end of a container's log */
-        get: {
-            parameters: {
-                query: {
-                    container: components["schemas"]["Name"];
-                    own?: boolean;
-                };
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["Log"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["get_log"];
         put?: never;
         post?: never;
         delete?: never;
@@ -607,42 +189,7 @@ export interface paths {
         get?: never;
         put?: never;
         /** Release a pause */
-        post: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody: {
-                content: {
-                    "application/json": components["schemas"]["ReleaseBody"];
-                };
-            };
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["Released"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        post: operations["release_pause"];
         delete?: never;
         options?: never;
         head?: never;
@@ -659,75 +206,7 @@ export interface paths {
         get?: never;
         put?: never;
         /** What a DebugRun would submit, and its warnings */
-        post: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                };
-                cookie?: never;
-            };
-            requestBody: {
-                content: {
-                    "application/json": {
-                        /** @description Wraps each step that can stop with stepshell's agent, which is the default. False leaves Argo's own pause, for clusters that refuse the agent's init container. */
-                        agent?: boolean | null;
-                        /** @description Where the copy stops. */
-                        breakpoints?: components["schemas"]["Breakpoint"][];
-                        /** @description The CronWorkflow to run once, now. */
-                        cronWorkflowRef?: components["schemas"]["CronWorkflowReference"] | null;
-                        /** @description Whether exit handlers and hooks run. The default is `Skip` with `onlyNode`, and otherwise `Run`. */
-                        exitHandlers?: components["schemas"]["ExitHandlers"] | null;
-                        /**
-                         * Format: int32
-                         * @description Seconds from creation until the run is ended, paused or not. The default is 4 hours; the operator sets a maximum.
-                         */
-                        lifetimeSeconds?: number | null;
-                        /** @description Runs just this node, once, with the inputs that it had. Give its id, its name, or its display name if that is unique. */
-                        onlyNode?: string | null;
-                        /** @description `Isolated`, the default, moves fixed artifact keys under the copy's own prefix. `Original` writes where the original did. What a step's own code writes is never moved. */
-                        outputs?: components["schemas"]["Outputs"] | null;
-                        overrides?: components["schemas"]["Overrides"] | null;
-                        /** @description New values for the workflow's parameters. */
-                        parameters?: components["schemas"]["Parameter"][];
-                        requester?: components["schemas"]["Requester"] | null;
-                        runAs?: components["schemas"]["RunAs"] | null;
-                        /** @description `Stored`, the default, uses WorkflowTemplates as they were when the original ran. `Current` uses today's. */
-                        templateSource?: components["schemas"]["TemplateSource"] | null;
-                        /**
-                         * Format: int32
-                         * @description Deletes this object that long after it finishes. Leave it out in Git, or the run is made again and again.
-                         */
-                        ttlSecondsAfterFinished?: number | null;
-                        /** @description The Workflow to copy. It may be finished or running, and is never changed. */
-                        workflowRef?: components["schemas"]["ObjectReference"] | null;
-                        /** @description The WorkflowTemplate or ClusterWorkflowTemplate to run. */
-                        workflowTemplateRef?: components["schemas"]["TemplateOwner"] | null;
-                    };
-                };
-            };
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["Preview"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        post: operations["preview_run"];
         delete?: never;
         options?: never;
         head?: never;
@@ -742,37 +221,7 @@ export interface paths {
             cookie?: never;
         };
         /** Sessions, newest first */
-        get: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["SessionViewList"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["list_sessions"];
         put?: never;
         post?: never;
         delete?: never;
@@ -792,38 +241,7 @@ export interface paths {
         put?: never;
         post?: never;
         /** End a session */
-        delete: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": Record<string, never>;
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        delete: operations["delete_session"];
         options?: never;
         head?: never;
         patch?: never;
@@ -837,37 +255,7 @@ export interface paths {
             cookie?: never;
         };
         /** Workflows, newest first */
-        get: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["WorkflowRowList"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["list_workflows"];
         put?: never;
         post?: never;
         delete?: never;
@@ -884,38 +272,7 @@ export interface paths {
             cookie?: never;
         };
         /** A workflow, with its nodes */
-        get: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["WorkflowDetail"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["get_workflow"];
         put?: never;
         post?: never;
         delete?: never;
@@ -934,42 +291,7 @@ export interface paths {
         get?: never;
         put?: never;
         /** Re-run a workflow with a breakpoint; with dryRun, answers as preview does */
-        post: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody: {
-                content: {
-                    "application/json": components["schemas"]["RerunBody"];
-                };
-            };
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["Submitted"];
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        post: operations["rerun_workflow"];
         delete?: never;
         options?: never;
         head?: never;
@@ -984,38 +306,7 @@ export interface paths {
             cookie?: never;
         };
         /** An event whenever the workflow, its pods or its run change */
-        get: {
-            parameters: {
-                query?: never;
-                header?: never;
-                path: {
-                    namespace: string;
-                    name: string;
-                };
-                cookie?: never;
-            };
-            requestBody?: never;
-            responses: {
-                /** @description Done */
-                200: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "text/event-stream": unknown;
-                    };
-                };
-                /** @description Refused or failed */
-                default: {
-                    headers: {
-                        [name: string]: unknown;
-                    };
-                    content: {
-                        "application/json": components["schemas"]["HttpError"];
-                    };
-                };
-            };
-        };
+        get: operations["watch_workflow"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1045,16 +336,19 @@ export interface components {
             /** @description False if it is switched off, or the cluster has no Argo. */
             argo: boolean;
         };
-        ClientMessage: components["schemas"]["Size"] | {
-            /** Format: uint64 */
+        ClientMessage: (components["schemas"]["Size"] & {
+            /** @enum {string} */
+            type: "resize";
+        }) | {
+            /** Format: int64 */
             offset: number;
-            /** @constant */
+            /** @enum {string} */
             type: "ack";
         } | {
-            /** @constant */
+            /** @enum {string} */
             type: "eof";
         } | {
-            /** @constant */
+            /** @enum {string} */
             type: "unknown";
         };
         ContainerView: {
@@ -1075,11 +369,51 @@ export interface components {
         };
         /** @enum {string} */
         DebugRunPhase: "Pending" | "Running" | "Paused" | "Succeeded" | "Failed" | "Expired";
+        /** @description What to run, and where to stop. */
+        DebugRunSpec: {
+            /** @description Wraps each step that can stop with stepshell's agent, which is the default. False leaves Argo's own pause, for clusters that refuse the agent's init container. */
+            agent?: boolean | null;
+            /** @description Where the copy stops. */
+            breakpoints?: components["schemas"]["Breakpoint"][];
+            /** @description The CronWorkflow to run once, now. */
+            cronWorkflowRef?: components["schemas"]["CronWorkflowReference"] | null;
+            /** @description Whether exit handlers and hooks run. The default is `Skip` with `onlyNode`, and otherwise `Run`. */
+            exitHandlers?: components["schemas"]["ExitHandlers"] | null;
+            /**
+             * Format: int32
+             * @description Seconds from creation until the run is ended, paused or not. The default is 4 hours; the operator sets a maximum.
+             */
+            lifetimeSeconds?: number | null;
+            /** @description Runs just this node, once, with the inputs that it had. Give its id, its name, or its display name if that is unique. */
+            onlyNode?: string | null;
+            /** @description `Isolated`, the default, moves fixed artifact keys under the copy's own prefix. `Original` writes where the original did. What a step's own code writes is never moved. */
+            outputs?: components["schemas"]["Outputs"] | null;
+            overrides?: components["schemas"]["Overrides"] | null;
+            /** @description New values for the workflow's parameters. */
+            parameters?: components["schemas"]["Parameter"][];
+            requester?: components["schemas"]["Requester"] | null;
+            runAs?: components["schemas"]["RunAs"] | null;
+            /** @description `Stored`, the default, uses WorkflowTemplates as they were when the original ran. `Current` uses today's. */
+            templateSource?: components["schemas"]["TemplateSource"] | null;
+            /**
+             * Format: int32
+             * @description Deletes this object that long after it finishes. Leave it out in Git, or the run is made again and again.
+             */
+            ttlSecondsAfterFinished?: number | null;
+            /** @description The Workflow to copy. It may be finished or running, and is never changed. */
+            workflowRef?: components["schemas"]["ObjectReference"] | null;
+            /** @description The WorkflowTemplate or ClusterWorkflowTemplate to run. */
+            workflowTemplateRef?: components["schemas"]["TemplateOwner"] | null;
+        };
         /** @enum {string} */
         ExitHandlers: "Run" | "Skip";
         HttpError: {
-            /** Format: uint16 */
+            /**
+             * Format: int32
+             * @description The HTTP status code.
+             */
             code: number;
+            /** @description What went wrong, for people. */
             error: string;
         };
         /** @description For each action, the rights that the caller lacks in the namespace, such as `create pods/exec`. */
@@ -1116,7 +450,7 @@ export interface components {
             displayName: string;
             finishedAt: string | null;
             id: string;
-            /** @description Of a step that failed. */
+            /** @description The input parameters of a step that failed. */
             inputs?: components["schemas"]["Parameter"][];
             message: string;
             name: string;
@@ -1164,25 +498,21 @@ export interface components {
             exitCode: number | null;
             stage: components["schemas"]["Stage"];
         };
-        PodDetail: {
+        PodDetail: components["schemas"]["PodSummary"] & {
             containers: components["schemas"]["ContainerView"][];
-            createdAt: components["schemas"]["io.k8s.apimachinery.pkg.apis.meta.v1.Time"] | null;
             defaultContainer: string;
             ephemeralContainers: components["schemas"]["ContainerView"][];
             initContainers: components["schemas"]["ContainerView"][];
             labels: {
                 [key: string]: string;
             };
-            name: string;
             namespace: string;
             nodeId: string | null;
             nodeName: string | null;
             pauses: components["schemas"]["PauseView"][];
-            phase: string;
             /** @description For an Argo pod, one for each container of the step. */
             steps: components["schemas"]["Step"][];
             warnings: string[];
-            workflow: string | null;
         };
         /** @description How far a step's pod has come. */
         PodStage: ("scheduling" | "running" | "ended") | "pulling";
@@ -1237,10 +567,7 @@ export interface components {
         /** @description The short form of a DebugRun's spec, for one workflow and one set of templates. */
         RerunBody: {
             agent?: boolean | null;
-            /**
-             * @description Answers with the preview, and starts nothing.
-             * @default false
-             */
+            /** @description Answers with the preview, and starts nothing. */
             dryRun?: boolean;
             exitHandlers?: components["schemas"]["ExitHandlers"] | null;
             /** Format: int32 */
@@ -1248,7 +575,6 @@ export interface components {
             onlyNode?: string | null;
             outputs?: components["schemas"]["Outputs"] | null;
             overrides?: components["schemas"]["Overrides"] | null;
-            /** @default [] */
             parameters?: components["schemas"]["Parameter"][];
             stage: components["schemas"]["RerunStage"];
             templateSource?: components["schemas"]["TemplateSource"] | null;
@@ -1290,7 +616,7 @@ export interface components {
             /** @description Such as `Workflow nightly-report`. */
             source: string;
             warnings: components["schemas"]["Warning"][];
-            /** @description The copy. */
+            /** @description The name of the debug copy. */
             workflow: string | null;
         };
         RunViewList: {
@@ -1303,25 +629,25 @@ export interface components {
             /** @description What the operator says about where the shell is. */
             message: string;
             /**
-             * Format: uint64
+             * Format: int64
              * @description Of the first byte that follows.
              */
             offset: number;
             /**
-             * Format: uint64
+             * Format: int64
              * @description Output below this offset has been sent before, so a terminal should not answer the questions in it again.
              */
             replayedUntil: number;
             session: string;
-            /** @constant */
+            /** @enum {string} */
             type: "ready";
         } | {
             /**
-             * Format: uint64
+             * Format: int64
              * @description When the next is due.
              */
             seconds: number;
-            /** @constant */
+            /** @enum {string} */
             type: "alive";
         } | {
             /**
@@ -1331,7 +657,7 @@ export interface components {
             code: number;
             error: string;
             reason?: string | null;
-            /** @constant */
+            /** @enum {string} */
             type: "exit";
         };
         SessionView: {
@@ -1384,7 +710,7 @@ export interface components {
         };
         Submitted: {
             debugRun: string;
-            /** @description The debug workflow's. */
+            /** @description The debug workflow's name. */
             name: string | null;
             namespace: string;
             warnings: components["schemas"]["Warning"][];
@@ -1423,58 +749,42 @@ export interface components {
         };
         /** @enum {string} */
         When: "Before" | "After" | "OnFailure";
-        WorkflowDetail: {
-            createdAt: components["schemas"]["io.k8s.apimachinery.pkg.apis.meta.v1.Time"] | null;
-            /** @description For a debug run, what it copies. */
-            debugOf: string | null;
+        WorkflowDetail: components["schemas"]["WorkflowRow"] & {
             /** @description The ids of the nodes that are worth running again alone. */
             failed: string[];
-            /** @default null */
-            finishedAt: string | null;
-            /** @default  */
-            message: string;
-            name: string;
             namespace: string;
             nodes: components["schemas"]["NodeView"][];
             parameters: components["schemas"]["Parameter"][];
-            /**
-             * @description Empty until the controller has seen the workflow.
-             * @default
-             */
-            phase: string;
-            /** @default  */
-            progress: string;
-            /** @description For a debug copy, its DebugRun. */
             run: components["schemas"]["RunView"] | null;
-            /** @default null */
-            startedAt: string | null;
-            /** @description Those that can take a breakpoint. */
+            /** @description The templates that can take a breakpoint. */
             templates: components["schemas"]["TemplateSelector"][];
             warnings: string[];
         };
-        WorkflowRow: {
+        WorkflowRow: components["schemas"]["WorkflowState"] & {
             createdAt: components["schemas"]["io.k8s.apimachinery.pkg.apis.meta.v1.Time"] | null;
             /** @description For a debug run, what it copies. */
             debugOf: string | null;
-            /** @default null */
-            finishedAt: string | null;
-            /** @default  */
-            message: string;
             name: string;
-            /**
-             * @description Empty until the controller has seen the workflow.
-             * @default
-             */
-            phase: string;
-            /** @default  */
-            progress: string;
-            /** @default null */
-            startedAt: string | null;
         };
         WorkflowRowList: {
             items: components["schemas"]["WorkflowRow"][];
             /** @description True when there were more than the server reads for one request. */
             truncated: boolean;
+        };
+        WorkflowState: {
+            /** @default null */
+            finishedAt: string | null;
+            /** @default  */
+            message: string;
+            /**
+             * @description Empty until the controller has seen the workflow.
+             * @default
+             */
+            phase: string;
+            /** @default  */
+            progress: string;
+            /** @default null */
+            startedAt: string | null;
         };
         /** @description Selects a key from a ConfigMap. */
         "io.k8s.api.core.v1.ConfigMapKeySelector": {
@@ -1598,4 +908,672 @@ export interface components {
     pathItems: never;
 }
 export type $defs = Record<string, never>;
-export type operations = Record<string, never>;
+export interface operations {
+    get_me: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Me"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    list_namespaces: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["stringList"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    get_access: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Lacking"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    list_runs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunViewList"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    start_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DebugRunSpec"];
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Submitted"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    delete_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    list_pods: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PodSummaryList"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    get_pod: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PodDetail"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    attach_debug_container: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DebugBody"];
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Attached"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    download: {
+        parameters: {
+            query: {
+                path: string;
+                container?: components["schemas"]["Name"] | null;
+                /** @description The name to give an upload, if `path` is a folder. */
+                name?: string | null;
+            };
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": unknown;
+                    "application/x-tar": unknown;
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    upload: {
+        parameters: {
+            query: {
+                path: string;
+                container?: components["schemas"]["Name"] | null;
+                /** @description The name to give an upload, if `path` is a folder. */
+                name?: string | null;
+            };
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/octet-stream": unknown;
+                "application/x-tar": unknown;
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    get_log: {
+        parameters: {
+            query: {
+                container: components["schemas"]["Name"];
+                /** @description Leave out the routine lines of Argo's executor and of stepshell's agent. */
+                own?: boolean;
+            };
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Log"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    release_pause: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReleaseBody"];
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Released"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    preview_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DebugRunSpec"];
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Preview"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    list_sessions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SessionViewList"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    delete_session: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    list_workflows: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowRowList"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    get_workflow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WorkflowDetail"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    rerun_workflow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RerunBody"];
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Submitted"];
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+    watch_workflow: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                namespace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": unknown;
+                };
+            };
+            /** @description Refused or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HttpError"];
+                };
+            };
+        };
+    };
+}

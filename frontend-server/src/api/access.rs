@@ -1,18 +1,18 @@
 //! What RBAC would refuse, so that the page can say so before the click.
 
-use actix_web::web;
-use schemars::JsonSchema;
+use actix_web::{get, web};
 use serde::Serialize;
 use stepshell_access::{Right, needs};
+use utoipa::ToSchema;
 
+use super::paths::NamespacePath;
 use crate::caller::Caller;
 use crate::error::HttpError;
-use crate::names::Name;
 
 /// For each action, the rights that the caller lacks in the namespace, such as `create pods/exec`.
-#[derive(JsonSchema, Serialize)]
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Lacking {
+struct Lacking {
     rerun: Vec<String>,
     shell: Vec<String>,
     debug_container: Vec<String>,
@@ -21,27 +21,31 @@ pub(super) struct Lacking {
     end_session: Vec<String>,
 }
 
-pub(super) async fn get(
+/// The rights that the caller lacks for each action
+#[utoipa::path(params(NamespacePath), responses((status = OK, description = "Done", body = Lacking)))]
+#[get("/namespaces/{namespace}/access")]
+pub(super) async fn get_access(
     caller: Caller,
-    namespace: web::Path<Name>,
+    path: web::Path<NamespacePath>,
 ) -> Result<web::Json<Lacking>, HttpError> {
+    let all_rights = needs::ALL_ACTIONS.concat();
     let lacking = caller
-        .client()
-        .lacking(&namespace, &needs::ALL_ACTIONS.concat())
+        .browsing()
+        .lacking(&path.namespace, &all_rights)
         .await?;
-    let of = |action: &[Right]| {
-        action
+    let lacking_among = |needed: &[Right]| {
+        needed
             .iter()
             .filter(|right| lacking.contains(right))
             .map(Right::to_string)
             .collect()
     };
     Ok(web::Json(Lacking {
-        rerun: of(needs::RERUN),
-        shell: of(needs::SHELL),
-        debug_container: of(needs::DEBUG_CONTAINER),
-        release: of(needs::RELEASE),
-        stop: of(needs::STOP),
-        end_session: of(needs::END_SESSION),
+        rerun: lacking_among(needs::RERUN),
+        shell: lacking_among(needs::SHELL),
+        debug_container: lacking_among(needs::DEBUG_CONTAINER),
+        release: lacking_among(needs::RELEASE),
+        stop: lacking_among(needs::STOP),
+        end_session: lacking_among(needs::END_SESSION),
     }))
 }

@@ -1,79 +1,82 @@
 //! The POST routes on a pod. Each creates one of our resources as the caller, and answers with its result.
 
-use actix_web::web;
-use kube::ResourceExt;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use stepshell_access::fresh_name;
-use stepshell_crds::{
-    DebugContainer, RECORD_TTL_SECONDS, ReleaseRoute, ReleaseTarget, ShellSession,
-    ShellSessionSpec, Stage, StepRelease, StepReleaseSpec,
-};
+use std::time::Instant;
 
-use super::common::ObjectPath;
+use actix_web::{post, web};
+use kube::ResourceExt;
+use serde::{Deserialize, Serialize};
+use stepshell_crds::{
+    DebugContainer, ReleaseRoute, ReleaseTarget, ShellSessionSpec, Stage, StepReleaseSpec,
+};
+use utoipa::ToSchema;
+
+use super::paths::ObjectPath;
 use crate::caller::Caller;
 use crate::error::HttpError;
+use crate::foreign_schemas;
 use crate::names::{self, Name};
-use crate::requests::Board;
 use crate::session::Quotas;
 use crate::settings::ArgoSettings;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct DebugBody {
+struct DebugBody {
     #[serde(default, deserialize_with = "names::optional")]
     target: Option<Name>,
     image: Option<String>,
 }
 
-#[derive(JsonSchema, Serialize)]
-pub(super) struct Attached {
+#[derive(Serialize, ToSchema)]
+struct Attached {
+    #[schema(required)]
     container: Option<String>,
+    #[schema(required)]
     message: Option<String>,
 }
 
+/// Attach a debug container, or find one
+#[utoipa::path(
+    params(ObjectPath),
+    request_body = DebugBody,
+    responses((status = OK, description = "Done", body = Attached))
+)]
+#[post("/namespaces/{namespace}/pods/{name}/debug")]
 pub(super) async fn attach_debug_container(
     quotas: web::Data<Quotas>,
-    sessions: web::Data<Board<ShellSession>>,
     caller: Caller,
     path: web::Path<ObjectPath>,
-    web::Json(body): web::Json<DebugBody>,
+    body: web::Json<DebugBody>,
 ) -> Result<web::Json<Attached>, HttpError> {
-    let _permit = quotas.admit(caller.identity.user(), std::time::Instant::now())?;
-    let spec = ShellSessionSpec {
-        requester: Some(caller.identity.to_requester()),
+    // The container comes from a ShellSession, which counts like any other although nobody connects to it.
+    let _permit = quotas.admit(caller.identity.user(), Instant::now())?;
+    let body = body.into_inner();
+    let client = caller.client(&path.namespace);
+    let draft = client.draft_session(ShellSessionSpec {
         pod_ref: path.reference(),
-        container: body.target.map(|target| target.to_string()),
+        container: body.target.map(String::from),
         debug: Some(DebugContainer {
             image: body.image.filter(|image| !image.is_empty()),
         }),
-        ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
         ..Default::default()
-    };
-    let session = sessions
-        .submit(
-            &caller,
-            &path.namespace,
-            ShellSession::new(&fresh_name(&path.name), spec),
-        )
-        .await?;
-    let status = session.latest().status.unwrap_or_default();
+    });
+    let session = client.open_session(draft).await?;
+    let status = session.object().status.clone().unwrap_or_default();
     Ok(web::Json(Attached {
         container: status.container,
         message: status.progress.message,
     }))
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct ReleaseBody {
+struct ReleaseBody {
     #[serde(default, deserialize_with = "names::optional")]
     container: Option<Name>,
     stage: Option<ReleaseStage>,
 }
 
 /// The aliases let a client send back the stage that it read in a pause.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 enum ReleaseStage {
     #[serde(alias = "Before")]
@@ -82,41 +85,47 @@ enum ReleaseStage {
     After,
 }
 
-#[derive(JsonSchema, Serialize)]
+impl From<ReleaseStage> for Stage {
+    fn from(stage: ReleaseStage) -> Self {
+        match stage {
+            ReleaseStage::Before => Self::Before,
+            ReleaseStage::After => Self::After,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Released {
+struct Released {
     step_release: String,
+    #[schema(required, value_type = Option<foreign_schemas::ReleaseRoute>)]
     via: Option<ReleaseRoute>,
+    #[schema(value_type = Vec<foreign_schemas::ReleaseTarget>)]
     targets: Vec<ReleaseTarget>,
 }
 
-pub(super) async fn release(
+/// Release a pause
+#[utoipa::path(
+    params(ObjectPath),
+    request_body = ReleaseBody,
+    responses((status = OK, description = "Done", body = Released))
+)]
+#[post("/namespaces/{namespace}/pods/{name}/release")]
+pub(super) async fn release_pause(
     argo: web::Data<ArgoSettings>,
-    releases: web::Data<Board<StepRelease>>,
     caller: Caller,
     path: web::Path<ObjectPath>,
-    web::Json(body): web::Json<ReleaseBody>,
+    body: web::Json<ReleaseBody>,
 ) -> Result<web::Json<Released>, HttpError> {
     argo.require_enabled()?;
+    let body = body.into_inner();
     let spec = StepReleaseSpec {
-        requester: Some(caller.identity.to_requester()),
-        run_as: None,
         pod_ref: path.reference(),
-        container: body.container.map(|container| container.to_string()),
-        stage: body.stage.map(|stage| match stage {
-            ReleaseStage::Before => Stage::Before,
-            ReleaseStage::After => Stage::After,
-        }),
-        ttl_seconds_after_finished: Some(RECORD_TTL_SECONDS),
+        container: body.container.map(String::from),
+        stage: body.stage.map(Stage::from),
+        ..Default::default()
     };
-    let release = releases
-        .submit(
-            &caller,
-            &path.namespace,
-            StepRelease::new(&fresh_name(&path.name), spec),
-        )
-        .await?
-        .latest();
+    let release = caller.client(&path.namespace).release(spec).await?;
     let step_release = release.name_any();
     let targets = release.status.unwrap_or_default().targets;
     Ok(web::Json(Released {

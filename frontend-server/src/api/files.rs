@@ -1,43 +1,65 @@
 //! Copying files out of a pod and into it, through a ShellSession with no terminal.
 
-use std::io::{self, Read};
-use std::path::{Component, Path};
+mod archive;
+
+use std::io;
+use std::path::Path;
 use std::time::Duration;
 
 use actix_web::http::header::{
-    self, ContentDisposition, DispositionParam, DispositionType, ExtendedValue,
+    Charset, ContentDisposition, ContentLength, DispositionParam, DispositionType, ExtendedValue,
 };
 use actix_web::web::Bytes;
-use actix_web::{HttpMessage, HttpRequest, HttpResponse, web};
-use futures::{SinkExt, StreamExt, channel::mpsc};
-use schemars::JsonSchema;
+use actix_web::{HttpMessage, HttpRequest, HttpResponse, get, put, web};
+use futures::channel::mpsc;
+use futures::{SinkExt, StreamExt};
 use serde::Deserialize;
 use stepshell_access::Outcome;
-use stepshell_access::transfer::{self, ITEM, Stream, Transfer};
+use stepshell_access::transfer::{Stream, Transfer};
+use stepshell_client::copy_by_any_route;
 use tokio_util::io::{StreamReader, SyncIoBridge};
+use utoipa::IntoParams;
 
-use super::common::ObjectPath;
+use self::archive::UploadKind;
+use super::paths::ObjectPath;
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::names::{self, Name};
-use crate::session::{Ending, Session, Sessions};
+use crate::session::{Ending, Session, Sessions, Traffic};
 use crate::shutdown::Shutdown;
 
 const TAR: &str = "application/x-tar";
+const OCTET_STREAM: &str = "application/octet-stream";
 /// Pieces on their way between the pod and the client.
-const QUEUE: usize = 4;
+const MAX_QUEUED_PIECES: usize = 4;
 const BODY_STALL_DEADLINE: Duration = Duration::from_secs(120);
 
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct FileQuery {
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct FileQuery {
     path: String,
     #[serde(default, deserialize_with = "names::optional")]
+    #[param(nullable)]
     container: Option<Name>,
-    /// For an upload into a folder.
+    /// The name to give an upload, if `path` is a folder.
+    #[param(nullable)]
     name: Option<String>,
 }
 
-/// A folder comes as a tar archive. A copy that fails midway breaks the response, so that no client takes it for whole.
+/// A copy whose command is running in the container.
+struct OpenCopy {
+    session: Session,
+    stream: Stream,
+}
+
+/// Download a file, or a folder as a tar archive
+///
+/// A copy that fails midway breaks the response, so that no client takes it for whole.
+#[utoipa::path(
+    params(ObjectPath, FileQuery),
+    responses((status = OK, description = "Done", content(("application/octet-stream"), ("application/x-tar"))))
+)]
+#[get("/namespaces/{namespace}/pods/{name}/files")]
 pub(super) async fn download(
     sessions: web::Data<Sessions>,
     shutdown: web::Data<Shutdown>,
@@ -46,212 +68,202 @@ pub(super) async fn download(
     pod: web::Path<ObjectPath>,
     query: web::Query<FileQuery>,
 ) -> Result<HttpResponse, HttpError> {
-    // It runs a command, so a link from another site must not start it.
-    if request
-        .headers()
-        .get("sec-fetch-site")
-        .is_some_and(|site| site != "same-origin" && site != "none")
-    {
-        return Err(HttpError::new(
-            403,
-            "a download has to be started from stepshell's own page",
-        ));
-    }
-    let (session, mut stream) = begin(
-        &sessions,
-        &caller,
-        &pod,
-        &query,
-        &Transfer::download(&query.path),
-    )
-    .await?;
-    let name = Path::new(&query.path)
-        .file_name()
-        .map_or("files".into(), |name| name.to_string_lossy());
-    let (name, content_type) = if stream.is_folder() {
-        (format!("{name}.tar"), TAR)
-    } else {
-        (name.into_owned(), "application/octet-stream")
-    };
-    let name = ExtendedValue {
-        charset: header::Charset::Ext("UTF-8".to_owned()),
-        language_tag: None,
-        value: name.into_bytes(),
-    };
-    let disposition = ContentDisposition {
-        disposition: DispositionType::Attachment,
-        parameters: vec![DispositionParam::FilenameExt(name)],
-    };
+    refuse_other_sites(&request)?;
+    let transfer = Transfer::download(&query.path);
+    let copy = open_copy(&sessions, &caller, &pod, &query, &transfer).await?;
 
-    let (mut pieces, body) = mpsc::channel::<Result<Bytes, HttpError>>(QUEUE);
-    shutdown.spawn_local(async move {
-        let traffic = session.traffic();
-        let copying = async {
-            while let Some(bytes) = stream.next().await? {
-                traffic.count_out(bytes.len());
-                pieces
-                    .send(Ok(bytes))
-                    .await
-                    .map_err(|_| HttpError::new(400, "the client disconnected"))?;
-            }
-            Ok(())
-        };
-        if let Err(error) = conclude(session, copying).await {
-            // A sender of its own always has room.
-            pieces.clone().try_send(Err(error)).ok();
-        }
-    });
-    Ok(HttpResponse::Ok()
-        .content_type(content_type)
-        .insert_header(disposition)
-        .streaming(body))
+    let name = match Path::new(&query.path).file_name() {
+        Some(name) => name.to_string_lossy().into_owned(),
+        None => "files".to_owned(),
+    };
+    let mut response = HttpResponse::Ok();
+    if copy.stream.is_folder() {
+        response
+            .content_type(TAR)
+            .insert_header(attachment(format!("{name}.tar")));
+    } else {
+        response
+            .content_type(OCTET_STREAM)
+            .insert_header(attachment(name));
+    }
+    let (pieces, body) = mpsc::channel(MAX_QUEUED_PIECES);
+    shutdown.spawn_local(send_download(copy, pieces));
+    Ok(response.streaming(body))
 }
 
-/// The body is the file or, as `application/x-tar`, the content of a folder.
+/// Refuses a request that another site began. A download runs a command, so a link must not start it.
+fn refuse_other_sites(request: &HttpRequest) -> Result<(), HttpError> {
+    match request.headers().get("sec-fetch-site") {
+        Some(site) if site != "same-origin" && site != "none" => {
+            let message = "a download has to be started from stepshell's own page";
+            Err(HttpError::new(403, message))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn attachment(file_name: String) -> ContentDisposition {
+    let file_name = ExtendedValue {
+        charset: Charset::Ext("UTF-8".to_owned()),
+        language_tag: None,
+        value: file_name.into_bytes(),
+    };
+    ContentDisposition {
+        disposition: DispositionType::Attachment,
+        parameters: vec![DispositionParam::FilenameExt(file_name)],
+    }
+}
+
+/// Passes what the container sends on to the response's body, and then any error.
+async fn send_download(copy: OpenCopy, mut pieces: mpsc::Sender<Result<Bytes, HttpError>>) {
+    let OpenCopy {
+        session,
+        mut stream,
+    } = copy;
+    let traffic = session.traffic();
+    let copying = async {
+        while let Some(bytes) = stream.next().await? {
+            traffic.count_out(bytes.len());
+            if pieces.send(Ok(bytes)).await.is_err() {
+                return Err(HttpError::new(400, "the client disconnected"));
+            }
+        }
+        Ok(())
+    };
+    if let Err(error) = run_to_end(session, copying).await {
+        // The queue may be full, but a new sender always has room for one.
+        let _ = pieces.clone().try_send(Err(error));
+    }
+}
+
+/// Upload a file, or a folder's content as a tar archive
+#[utoipa::path(
+    params(ObjectPath, FileQuery),
+    request_body(content(("application/octet-stream"), ("application/x-tar"))),
+    responses((status = OK, description = "Done", body = Object))
+)]
+#[put("/namespaces/{namespace}/pods/{name}/files")]
 pub(super) async fn upload(
     sessions: web::Data<Sessions>,
     caller: Caller,
     request: HttpRequest,
     pod: web::Path<ObjectPath>,
     query: web::Query<FileQuery>,
-    mut body: web::Payload,
+    body: web::Payload,
 ) -> Result<HttpResponse, HttpError> {
-    let is_archive = request.content_type() == TAR;
-    let size = request
-        .get_header::<header::ContentLength>()
-        .map(|length| length.0 as u64);
-    let size = if is_archive {
-        None
-    } else {
-        Some(size.ok_or_else(|| HttpError::new(411, "a file's upload needs Content-Length"))?)
+    let kind = upload_kind(&request)?;
+    let transfer = Transfer::upload(&query.path, upload_name(&query, kind)?);
+    let OpenCopy {
+        session,
+        mut stream,
+    } = open_copy(&sessions, &caller, &pod, &query, &transfer).await?;
+
+    // Packing blocks, so it runs on a thread of its own, and the body reaches it through a queue.
+    let (pieces, queued) = mpsc::channel(MAX_QUEUED_PIECES);
+    let content = SyncIoBridge::new(StreamReader::new(queued));
+    let receiving = receive_body(body, pieces, session.traffic());
+    let copying = async {
+        let pack = move |builder: &mut tar::Builder<&mut dyn io::Write>| {
+            archive::pack(builder, content, kind)
+        };
+        let mut sending = std::pin::pin!(stream.send(pack, |_| {}));
+        // Only the sending decides the result, and it can end before the body does.
+        tokio::select! {
+            sent = &mut sending => sent?,
+            () = receiving => sending.await?,
+        }
+        Ok(())
     };
-    let name = query
-        .name
-        .as_deref()
-        .unwrap_or(if is_archive { "." } else { "upload" });
+    run_to_end(session, copying).await?;
+    Ok(HttpResponse::Ok().json(serde_json::json!({"path": query.path})))
+}
+
+fn upload_kind(request: &HttpRequest) -> Result<UploadKind, HttpError> {
+    if request.content_type() == TAR {
+        return Ok(UploadKind::Folder);
+    }
+    match request.get_header::<ContentLength>() {
+        Some(ContentLength(size)) => Ok(UploadKind::File { size: size as u64 }),
+        None => Err(HttpError::new(411, "a file's upload needs Content-Length")),
+    }
+}
+
+fn upload_name(query: &FileQuery, kind: UploadKind) -> Result<&str, HttpError> {
+    let default = match kind {
+        UploadKind::File { .. } => "upload",
+        UploadKind::Folder => ".",
+    };
+    let name = query.name.as_deref().unwrap_or(default);
     if name.contains('/') || name == ".." {
         return Err(HttpError::new(
             400,
             "name must be a file's name, with no folder",
         ));
     }
-    let (session, mut stream) = begin(
-        &sessions,
-        &caller,
-        &pod,
-        &query,
-        &Transfer::upload(&query.path, name),
-    )
-    .await?;
-
-    let (mut pieces, received) = mpsc::channel::<io::Result<Bytes>>(QUEUE);
-    let content = SyncIoBridge::new(StreamReader::new(received));
-    let traffic = session.traffic();
-    let receiving = async move {
-        while let Some(piece) = tokio::time::timeout(BODY_STALL_DEADLINE, body.next())
-            .await
-            .map_or(Some(Err(io::ErrorKind::TimedOut.into())), |piece| {
-                piece.map(|piece| piece.map_err(io::Error::other))
-            })
-        {
-            traffic.count_in(piece.as_ref().map_or(0, Bytes::len));
-            if pieces.send(piece).await.is_err() {
-                break;
-            }
-        }
-        drop(pieces);
-        std::future::pending().await
-    };
-    let sending = stream.send(move |archive| pack(archive, content, size), |_| {});
-    conclude(session, async {
-        tokio::select! {
-            sent = sending => Ok(sent?),
-            never = receiving => never,
-        }
-    })
-    .await?;
-    Ok(HttpResponse::Ok().json(serde_json::json!({"path": query.path})))
+    Ok(name)
 }
 
-async fn begin(
+/// Passes a request's body into the queue, with an error in place of a piece that breaks or stalls.
+async fn receive_body(
+    mut body: web::Payload,
+    mut pieces: mpsc::Sender<io::Result<Bytes>>,
+    traffic: Traffic,
+) {
+    loop {
+        let piece = match tokio::time::timeout(BODY_STALL_DEADLINE, body.next()).await {
+            Ok(None) => return,
+            Ok(Some(Ok(bytes))) => {
+                traffic.count_in(bytes.len());
+                Ok(bytes)
+            }
+            Ok(Some(Err(error))) => Err(io::Error::other(error)),
+            Err(_) => Err(io::ErrorKind::TimedOut.into()),
+        };
+        if pieces.send(piece).await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Starts a transfer's command in the container or, if that lacks the tools, in a debug container.
+async fn open_copy(
     sessions: &Sessions,
     caller: &Caller,
     pod: &ObjectPath,
     query: &FileQuery,
     transfer: &Transfer,
-) -> Result<(Session, Stream), HttpError> {
+) -> Result<OpenCopy, HttpError> {
     if query.path.is_empty() || query.path.contains('\0') {
-        return Err(HttpError::new(
-            400,
-            "path must name a file or a folder in the container",
-        ));
+        let message = "path must name a file or a folder in the container";
+        return Err(HttpError::new(400, message));
     }
-    for (spec, command) in transfer.attempts(&pod.name, query.container.as_deref()) {
+    let attempt = async |spec, command: Vec<String>| {
         let mut session = sessions.create(caller, &pod.namespace, spec).await?;
-        let begun = transfer.begin(session.exec(&command).await?).await;
-        match session.or_end(begun)? {
-            Some(stream) => return Ok((session, stream)),
-            None => session
-                .end(Outcome::NoSuchProgram("the container lacks sh or tar".to_owned()).into()),
+        let exec = session.exec(&command).await?;
+        match session.or_end(transfer.begin(exec).await)? {
+            Some(stream) => Ok(Some(OpenCopy { session, stream })),
+            None => {
+                let outcome = Outcome::NoSuchProgram("the container lacks sh or tar".to_owned());
+                session.end(outcome.into());
+                Ok(None)
+            }
         }
-    }
-    Err(HttpError::new(
-        422,
-        "neither the container nor the debug image has sh and tar; set --debug.image to one that has",
-    ))
+    };
+    copy_by_any_route(transfer, &pod.name, query.container.as_deref(), attempt).await
 }
 
-async fn conclude(
-    mut session: Session,
+/// Runs a copy until it is done or its session is interrupted, and ends the session with the result.
+async fn run_to_end(
+    session: Session,
     copying: impl Future<Output = Result<(), HttpError>>,
 ) -> Result<(), HttpError> {
     let result = tokio::select! {
         result = copying => result,
         ending = session.interrupted() => Err(HttpError::new(409, ending.error)),
     };
-    session
-        .or_end(result)
-        .map(|()| session.end(Ending::exited(0)))
-}
-
-/// `size` is a file's; without it the content is an archive, of which files and folders are taken.
-fn pack(
-    archive: &mut tar::Builder<&mut dyn io::Write>,
-    content: impl Read,
-    size: Option<u64>,
-) -> io::Result<()> {
-    let mut append = |mut header: tar::Header, path: &Path, content: &mut dyn Read| {
-        let mut content = content.take(header.size()?);
-        archive.append_data(
-            &mut header,
-            Path::new(ITEM).join(path).components().as_path(),
-            &mut content,
-        )?;
-        if content.limit() == 0 {
-            Ok(())
-        } else {
-            Err(io::Error::from(io::ErrorKind::UnexpectedEof))
-        }
-    };
-    if let Some(size) = size {
-        return append(transfer::file_header(size), Path::new(""), &mut { content });
-    }
-    for entry in tar::Archive::new(content).entries()? {
-        let mut entry = entry?;
-        let (path, kind) = (entry.path()?.into_owned(), entry.header().entry_type());
-        if !(kind.is_file() || kind.is_dir())
-            || !path
-                .components()
-                .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        {
-            return Err(io::Error::other(format!(
-                "{path:?} is not a plain file or folder within the archive"
-            )));
-        }
-        let mut header = transfer::file_header(entry.size());
-        header.set_entry_type(kind);
-        header.set_mode(entry.header().mode()? & 0o777);
-        append(header, &path, &mut entry)?;
-    }
-    Ok(())
+    session.end(match &result {
+        Ok(()) => Ending::exited(0),
+        Err(error) => error.clone().into(),
+    });
+    result
 }

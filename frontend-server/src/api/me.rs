@@ -1,9 +1,11 @@
 //! Who the caller is, and what this installation offers.
 
-use actix_web::web;
+use actix_web::{get, web};
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::Serialize;
+use serde::de::IgnoredAny;
+use stepshell_access::UserClient;
+use utoipa::ToSchema;
 
 use crate::caller::Caller;
 use crate::settings::ArgoSettings;
@@ -12,47 +14,57 @@ const GROUPS_WITHHELD: &str = "Your identity provider sent a pointer in place of
     stepshell does not follow it, so only rights bound to your own name apply. An administrator can have the provider \
     send only the groups that are assigned to this application.";
 
-#[derive(JsonSchema, Serialize)]
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Me {
+struct Me {
     user: String,
     groups: Vec<String>,
+    #[schema(required)]
     email: Option<String>,
     /// When the login ends; null where there is no login.
+    #[schema(required)]
     expires_at: Option<Timestamp>,
     capabilities: Capabilities,
+    #[schema(required)]
     argo_ui_url: Option<String>,
     warnings: Vec<&'static str>,
 }
 
-#[derive(JsonSchema, Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Capabilities {
     /// False if it is switched off, or the cluster has no Argo.
     argo: bool,
 }
 
-pub(super) async fn get(argo: web::Data<ArgoSettings>, caller: Caller) -> web::Json<Me> {
+/// The caller, and what this installation offers
+#[utoipa::path(responses((status = OK, description = "Done", body = Me)))]
+#[get("/me")]
+pub(super) async fn get_me(argo: web::Data<ArgoSettings>, caller: Caller) -> web::Json<Me> {
     let login = caller.login.as_ref();
-    let has_argo = async || {
-        !caller
-            .client()
-            .get::<serde::de::IgnoredAny>("/apis/argoproj.io", "v1alpha1")
-            .await
-            .is_err_and(|error| error.is_not_found())
-    };
+    let mut warnings = Vec::new();
+    if login.is_some_and(|login| login.groups_withheld) {
+        warnings.push(GROUPS_WITHHELD);
+    }
     web::Json(Me {
         user: caller.identity.user().to_owned(),
         groups: caller.identity.groups().to_vec(),
         email: login.and_then(|login| login.email.clone()),
-        expires_at: login.map(|login| login.exp),
+        expires_at: login.map(|login| login.expires_at),
         capabilities: Capabilities {
-            argo: argo.is_enabled && has_argo().await,
+            argo: argo.is_enabled && cluster_has_argo(&caller.browsing()).await,
         },
         argo_ui_url: argo.ui_url.clone(),
-        warnings: Vec::from_iter(
-            login
-                .filter(|login| login.groups_withheld)
-                .map(|_| GROUPS_WITHHELD),
-        ),
+        warnings,
     })
+}
+
+/// Asks whether the cluster serves Argo's API. Only a 404 counts as no.
+async fn cluster_has_argo(user: &UserClient) -> bool {
+    match user
+        .get::<IgnoredAny>("/apis/argoproj.io", "v1alpha1")
+        .await
+    {
+        Ok(_) => true,
+        Err(error) => !error.is_not_found(),
+    }
 }

@@ -2,83 +2,93 @@
 
 use std::cmp::Reverse;
 
-use actix_web::{HttpResponse, web};
+use actix_web::{HttpResponse, delete, get, web};
 use jiff::Timestamp;
-use kube::api::{DeleteParams, ListParams, ObjectMeta};
+use kube::api::{ListParams, ObjectMeta};
 use kube::core::DeserializeGuard;
 use kube::{Resource, ResourceExt};
-use schemars::JsonSchema;
 use serde::Serialize;
-use stepshell_access::within_deadline;
 use stepshell_argo::{rewrite, trouble};
 use stepshell_crds::{
-    ConditionType, DebugRun, DebugRunPhase, Request, RequestStatus, ShellSession,
+    ConditionType, DebugRun, DebugRunPhase, Request, RequestStatus, Requester, ShellSession,
     ShellSessionPhase, Warning,
 };
+use utoipa::ToSchema;
 
-use super::common::{List, ObjectPath, list_all};
+use super::lists::{List, list_all};
+use super::paths::{NamespacePath, ObjectPath};
 use crate::caller::Caller;
 use crate::error::HttpError;
+use crate::foreign_schemas;
 use crate::names::Name;
 
-#[derive(JsonSchema, Serialize)]
+type RunViewList = List<RunView>;
+type SessionViewList = List<SessionView>;
+
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct RunView {
     name: String,
+    #[schema(required)]
     created_at: Option<Timestamp>,
     requester: String,
     /// Such as `Workflow nightly-report`.
     source: String,
     /// The source's name, if it is a Workflow.
+    #[schema(required)]
     original: Option<String>,
-    /// The copy.
+    /// The name of the debug copy.
+    #[schema(required)]
     workflow: Option<String>,
+    #[schema(value_type = foreign_schemas::DebugRunPhase)]
     phase: DebugRunPhase,
     /// It has not ended, and will not go on unless someone acts. The message says why.
     is_stalled: bool,
     message: String,
+    #[schema(required)]
     expires_at: Option<Timestamp>,
+    #[schema(value_type = Vec<foreign_schemas::Warning>)]
     warnings: Vec<Warning>,
+    #[schema(value_type = Vec<foreign_schemas::Warning>)]
     differences: Vec<Warning>,
 }
 
-#[derive(JsonSchema, Serialize)]
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct SessionView {
+struct SessionView {
     name: String,
+    #[schema(required)]
     created_at: Option<Timestamp>,
     requester: String,
     pod: String,
+    #[schema(required)]
     container: Option<String>,
     is_direct: bool,
+    #[schema(value_type = foreign_schemas::ShellSessionPhase)]
     phase: ShellSessionPhase,
     message: String,
 }
 
 impl From<DebugRun> for RunView {
-    fn from(run: DebugRun) -> Self {
-        let (name, created_at) = (run.name_any(), run.creation_timestamp().map(|time| time.0));
-        let (source, mut status) = (
-            rewrite::source_of(&run.spec)
-                .map(|source| source.to_string())
-                .unwrap_or_default(),
-            run.status.unwrap_or_default(),
-        );
+    fn from(mut run: DebugRun) -> Self {
+        let source = match rewrite::source_of(&run.spec) {
+            Ok(source) => source.to_string(),
+            Err(_) => String::new(),
+        };
+        let mut status = run.status.take().unwrap_or_default();
         let is_stalled = !status.is_final() && status.progress.holds(ConditionType::Stalled);
-        // The message is that trouble's latest wording.
-        status
-            .warnings
-            .retain(|warning| !(is_stalled && trouble::is_lasting(warning)));
+        if is_stalled {
+            // The message already tells of that trouble, in its latest wording.
+            status
+                .warnings
+                .retain(|warning| !trouble::is_lasting(warning));
+        }
         Self {
-            name,
-            created_at,
+            name: run.name_any(),
+            created_at: run.creation_timestamp().map(|time| time.0),
+            requester: user_name(run.spec.requester),
             source,
             original: run.spec.workflow_ref.map(|original| original.name),
-            requester: run
-                .spec
-                .requester
-                .map(|requester| requester.user)
-                .unwrap_or_default(),
             workflow: status.workflow.map(|workflow| workflow.name),
             phase: status.phase,
             is_stalled,
@@ -91,22 +101,13 @@ impl From<DebugRun> for RunView {
 }
 
 impl From<ShellSession> for SessionView {
-    fn from(session: ShellSession) -> Self {
-        let (name, created_at, is_direct) = (
-            session.name_any(),
-            session.creation_timestamp().map(|time| time.0),
-            session.spec.is_direct(),
-        );
-        let status = session.status.unwrap_or_default();
+    fn from(mut session: ShellSession) -> Self {
+        let status = session.status.take().unwrap_or_default();
         Self {
-            name,
-            created_at,
-            is_direct,
-            requester: session
-                .spec
-                .requester
-                .map(|requester| requester.user)
-                .unwrap_or_default(),
+            name: session.name_any(),
+            created_at: session.creation_timestamp().map(|time| time.0),
+            is_direct: session.spec.is_direct(),
+            requester: user_name(session.spec.requester),
             pod: session.spec.pod_ref.name,
             container: status.container,
             phase: status.phase,
@@ -115,67 +116,85 @@ impl From<ShellSession> for SessionView {
     }
 }
 
-/// The name of the DebugRun that made a workflow.
-pub(super) fn run_of(workflow: &ObjectMeta) -> Option<&str> {
-    let owner = workflow
-        .owner_references
-        .iter()
-        .flatten()
-        .find(|owner| owner.kind == DebugRun::kind(&()))?;
-    Name::try_from(owner.name.clone())
-        .is_ok()
-        .then_some(&owner.name)
+fn user_name(requester: Option<Requester>) -> String {
+    requester
+        .map(|requester| requester.user)
+        .unwrap_or_default()
 }
 
+/// Gives the name of the DebugRun that made a workflow.
+pub(super) fn owning_run(workflow: &ObjectMeta) -> Option<&str> {
+    let owners = workflow.owner_references.as_ref()?;
+    let run = owners
+        .iter()
+        .find(|owner| owner.kind == DebugRun::kind(&()))?;
+    // Whoever wrote the workflow chose this text, and it goes into a path and a selector.
+    if !Name::is_valid(&run.name) {
+        return None;
+    }
+    Some(&run.name)
+}
+
+/// Debug runs, newest first
+#[utoipa::path(params(NamespacePath), responses((status = OK, description = "Done", body = RunViewList)))]
+#[get("/namespaces/{namespace}/debugruns")]
 pub(super) async fn list_runs(
     caller: Caller,
-    namespace: web::Path<Name>,
-) -> Result<web::Json<List<RunView>>, HttpError> {
-    let mut runs = list::<DebugRun, RunView>(&caller, &namespace).await?;
+    path: web::Path<NamespacePath>,
+) -> Result<web::Json<RunViewList>, HttpError> {
+    let mut runs = list_views::<DebugRun, RunView>(&caller, &path.namespace).await?;
     runs.items.sort_by_key(|run| Reverse(run.created_at));
     Ok(web::Json(runs))
 }
 
+/// Sessions, newest first
+#[utoipa::path(params(NamespacePath), responses((status = OK, description = "Done", body = SessionViewList)))]
+#[get("/namespaces/{namespace}/shellsessions")]
 pub(super) async fn list_sessions(
     caller: Caller,
-    namespace: web::Path<Name>,
-) -> Result<web::Json<List<SessionView>>, HttpError> {
-    let mut sessions = list::<ShellSession, SessionView>(&caller, &namespace).await?;
+    path: web::Path<NamespacePath>,
+) -> Result<web::Json<SessionViewList>, HttpError> {
+    let mut sessions = list_views::<ShellSession, SessionView>(&caller, &path.namespace).await?;
     sessions
         .items
         .sort_by_key(|session| Reverse(session.created_at));
     Ok(web::Json(sessions))
 }
 
-/// One object that does not parse must not hide the others.
-async fn list<K: Request, View: From<K>>(
+/// Lists a namespace's objects of one kind. One that does not parse is left out, so that it cannot hide the others.
+async fn list_views<K: Request, View: From<K>>(
     caller: &Caller,
     namespace: &str,
 ) -> Result<List<View>, HttpError> {
+    let collection = K::url_path(&(), Some(namespace));
     let view = |object: DeserializeGuard<K>| object.0.ok().map(View::from);
-    let List { items, truncated } = list_all(
-        &caller.client(),
-        &K::url_path(&(), Some(namespace)),
-        ListParams::default(),
-        view,
-    )
-    .await?;
+    let listed = list_all(&caller.browsing(), &collection, ListParams::default(), view).await?;
     Ok(List {
-        items: items.into_iter().flatten().collect(),
-        truncated,
+        items: listed.items.into_iter().flatten().collect(),
+        truncated: listed.truncated,
     })
 }
 
-pub(super) async fn delete<K: Request>(
+/// Stop a run and remove its workflow
+#[utoipa::path(params(ObjectPath), responses((status = OK, description = "Done", body = Object)))]
+#[delete("/namespaces/{namespace}/debugruns/{name}")]
+pub(super) async fn delete_run(
     caller: Caller,
     path: web::Path<ObjectPath>,
 ) -> Result<HttpResponse, HttpError> {
-    within_deadline(
-        caller
-            .client()
-            .api::<K>(&path.namespace)
-            .delete(&path.name, &DeleteParams::background()),
-    )
-    .await?;
+    let client = caller.client(&path.namespace);
+    client.delete::<DebugRun>(&path.name).await?;
+    Ok(HttpResponse::Ok().json(serde_json::json!({})))
+}
+
+/// End a session
+#[utoipa::path(params(ObjectPath), responses((status = OK, description = "Done", body = Object)))]
+#[delete("/namespaces/{namespace}/shellsessions/{name}")]
+pub(super) async fn delete_session(
+    caller: Caller,
+    path: web::Path<ObjectPath>,
+) -> Result<HttpResponse, HttpError> {
+    let client = caller.client(&path.namespace);
+    client.delete::<ShellSession>(&path.name).await?;
     Ok(HttpResponse::Ok().json(serde_json::json!({})))
 }

@@ -1,217 +1,151 @@
 //! Starting a DebugRun as the caller, and showing beforehand what it would submit.
 
-use actix_web::{Either, web};
-use jiff::Timestamp;
-use kube::ResourceExt;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use stepshell_access::fresh_name;
-use stepshell_argo::rewrite::{self, PrepareError, Settings};
-use stepshell_argo::{ArgoObject, debug_workflow_name};
-use stepshell_crds::{
-    Breakpoint, DebugRun, DebugRunSpec, ExitHandlers, Outputs, Overrides, Parameter,
-    TemplateSelector, TemplateSource, Warning, When,
-};
+mod rerun_body;
 
-use super::common::ObjectPath;
+use actix_web::{HttpResponse, post, web};
+use kube::ResourceExt;
+use serde::Serialize;
+use serde_json::Value;
+use stepshell_access::random_token;
+use stepshell_argo::rewrite;
+use stepshell_client::{Client, preview};
+use stepshell_crds::{DebugRunSpec, Warning};
+use utoipa::ToSchema;
+
+use self::rerun_body::RerunBody;
+use super::paths::{NamespacePath, ObjectPath};
 use crate::caller::Caller;
 use crate::error::HttpError;
+use crate::foreign_schemas;
 use crate::names::Name;
-use crate::requests::Board;
 use crate::settings::ArgoSettings;
 
-/// The short form of a DebugRun's spec, for one workflow and one set of templates.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(super) struct RerunBody {
-    stage: RerunStage,
-    #[serde(default)]
-    templates: Vec<TemplateChoice>,
-    only_node: Option<String>,
-    #[serde(default)]
-    parameters: Vec<Parameter>,
-    overrides: Option<Overrides>,
-    template_source: Option<TemplateSource>,
-    agent: Option<bool>,
-    outputs: Option<Outputs>,
-    exit_handlers: Option<ExitHandlers>,
-    lifetime_seconds: Option<i32>,
-    ttl_seconds_after_finished: Option<i32>,
-    /// Answers with the preview, and starts nothing.
-    #[serde(default)]
-    dry_run: bool,
-}
+const NAME_SEED_LENGTH: usize = 8;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-enum RerunStage {
-    Before,
-    After,
-    Both,
-    OnFailure,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(
-    untagged,
-    expecting = "a template is a name, or an object with name and templateRef"
-)]
-enum TemplateChoice {
-    Name(String),
-    Selector(TemplateSelector),
-}
-
-#[derive(JsonSchema, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Submitted {
-    /// The debug workflow's.
+struct Submitted {
+    /// The debug workflow's name.
+    #[schema(required)]
     name: Option<String>,
     namespace: String,
     debug_run: String,
+    #[schema(value_type = Vec<foreign_schemas::Warning>)]
     warnings: Vec<Warning>,
 }
 
-#[derive(JsonSchema, Serialize)]
-pub(super) struct Preview {
+#[derive(Serialize, ToSchema)]
+struct Preview {
     /// The Workflow that would be submitted.
     workflow: Value,
+    #[schema(value_type = Vec<foreign_schemas::Warning>)]
     differences: Vec<Warning>,
+    #[schema(value_type = Vec<foreign_schemas::Warning>)]
     warnings: Vec<Warning>,
 }
 
-pub(super) async fn rerun(
+/// Re-run a workflow with a breakpoint; with dryRun, answers as preview does
+#[utoipa::path(
+    params(ObjectPath),
+    request_body = RerunBody,
+    responses((status = OK, description = "Done", body = Submitted))
+)]
+#[post("/namespaces/{namespace}/workflows/{name}/debug")]
+pub(super) async fn rerun_workflow(
     argo: web::Data<ArgoSettings>,
-    runs: web::Data<Board<DebugRun>>,
     caller: Caller,
     path: web::Path<ObjectPath>,
-    web::Json(body): web::Json<RerunBody>,
-) -> Result<Either<web::Json<Preview>, web::Json<Submitted>>, HttpError> {
-    let RerunBody {
-        stage,
-        templates,
-        only_node,
-        parameters,
-        overrides,
-        template_source,
-        agent,
-        outputs,
-        exit_handlers,
-        lifetime_seconds,
-        ttl_seconds_after_finished,
-        dry_run,
-    } = body;
-    let selector = |choice| match choice {
-        TemplateChoice::Name(name) => TemplateSelector {
-            name,
-            template_ref: None,
-        },
-        TemplateChoice::Selector(selector) => selector,
-    };
-    let templates: Vec<TemplateSelector> = templates.into_iter().map(selector).collect();
-    let whens: &[When] = match stage {
-        RerunStage::Before => &[When::Before],
-        RerunStage::After => &[When::After],
-        RerunStage::Both => &[When::Before, When::After],
-        RerunStage::OnFailure => &[When::OnFailure],
-    };
-    let spec = web::Json(DebugRunSpec {
-        workflow_ref: Some(path.reference()),
-        breakpoints: whens
-            .iter()
-            .map(|when| Breakpoint {
-                when: *when,
-                templates: templates.clone(),
-                containers: Vec::new(),
-            })
-            .collect(),
-        only_node,
-        parameters,
-        overrides,
-        template_source,
-        agent,
-        outputs,
-        exit_handlers,
-        lifetime_seconds,
-        ttl_seconds_after_finished,
-        ..Default::default()
-    });
-    let namespace = web::Path::from(path.namespace.clone());
-    Ok(if dry_run {
-        Either::Left(preview(argo, caller, namespace, spec).await?)
+    body: web::Json<RerunBody>,
+) -> Result<HttpResponse, HttpError> {
+    let client = caller.client(&path.namespace);
+    let is_dry_run = body.dry_run;
+    let spec = body.into_inner().into_spec(path.reference());
+    if is_dry_run {
+        Ok(HttpResponse::Ok().json(preview_of(&argo, &client, &spec).await?))
     } else {
-        Either::Right(create(argo, runs, caller, namespace, spec).await?)
-    })
-}
-
-pub(super) async fn create(
-    argo: web::Data<ArgoSettings>,
-    runs: web::Data<Board<DebugRun>>,
-    caller: Caller,
-    namespace: web::Path<Name>,
-    web::Json(mut spec): web::Json<DebugRunSpec>,
-) -> Result<web::Json<Submitted>, HttpError> {
-    let source = source_of(&argo, &spec)?;
-    spec.requester = Some(caller.identity.to_requester());
-    spec.ttl_seconds_after_finished
-        .get_or_insert(argo.debug_ttl_seconds);
-    let run = runs
-        .submit(
-            &caller,
-            &namespace,
-            DebugRun::new(&fresh_name(&source.name), spec),
-        )
-        .await?
-        .latest();
-    let debug_run = run.name_any();
-    let status = run.status.unwrap_or_default();
-    let name = status.workflow.map(|workflow| workflow.name);
-    Ok(web::Json(Submitted {
-        name,
-        namespace: namespace.to_string(),
-        debug_run,
-        warnings: status.warnings,
-    }))
-}
-
-pub(super) async fn preview(
-    argo: web::Data<ArgoSettings>,
-    caller: Caller,
-    namespace: web::Path<Name>,
-    spec: web::Json<DebugRunSpec>,
-) -> Result<web::Json<Preview>, HttpError> {
-    let (source, server) = (source_of(&argo, &spec)?, &argo);
-    let settings = Settings {
-        name: debug_workflow_name(&source.name, &stepshell_access::random_token(8)),
-        requested_by: Some(caller.identity.user().to_owned()),
-        agent_image: server.agent_image.clone(),
-        now: Timestamp::now(),
-        deadline_seconds: spec
-            .lifetime(server.max_lifetime_seconds)
-            .map_err(|why| HttpError::new(422, why))?
-            .as_secs(),
-        ttl_seconds: server.debug_ttl_seconds,
-    };
-    let (user, namespace) = (&caller.client(), &namespace);
-    let fetch = |object: ArgoObject| async move {
-        user.get(&object.kind.collection(namespace), &object.name)
-            .await
-    };
-    match rewrite::prepare(&spec, &settings, fetch).await {
-        Ok(prepared) => Ok(web::Json(Preview {
-            workflow: prepared.workflow,
-            differences: prepared.differences,
-            warnings: prepared.warnings,
-        })),
-        Err(PrepareError::Fetch(error)) => Err(error.into()),
-        Err(PrepareError::Refused(why)) => Err(HttpError::new(422, why)),
+        Ok(HttpResponse::Ok().json(submit(&argo, &client, spec).await?))
     }
 }
 
-fn source_of(argo: &ArgoSettings, spec: &DebugRunSpec) -> Result<ArgoObject, HttpError> {
+/// Start a DebugRun
+#[utoipa::path(
+    params(NamespacePath),
+    request_body = foreign_schemas::DebugRunSpec,
+    responses((status = OK, description = "Done", body = Submitted))
+)]
+#[post("/namespaces/{namespace}/debugruns")]
+pub(super) async fn start_run(
+    argo: web::Data<ArgoSettings>,
+    caller: Caller,
+    path: web::Path<NamespacePath>,
+    spec: web::Json<DebugRunSpec>,
+) -> Result<web::Json<Submitted>, HttpError> {
+    let client = caller.client(&path.namespace);
+    Ok(web::Json(submit(&argo, &client, spec.into_inner()).await?))
+}
+
+/// What a DebugRun would submit, and its warnings
+#[utoipa::path(
+    params(NamespacePath),
+    request_body = foreign_schemas::DebugRunSpec,
+    responses((status = OK, description = "Done", body = Preview))
+)]
+#[post("/namespaces/{namespace}/preview")]
+pub(super) async fn preview_run(
+    argo: web::Data<ArgoSettings>,
+    caller: Caller,
+    path: web::Path<NamespacePath>,
+    spec: web::Json<DebugRunSpec>,
+) -> Result<web::Json<Preview>, HttpError> {
+    let client = caller.client(&path.namespace);
+    Ok(web::Json(preview_of(&argo, &client, &spec).await?))
+}
+
+async fn submit(
+    argo: &ArgoSettings,
+    client: &Client,
+    mut spec: DebugRunSpec,
+) -> Result<Submitted, HttpError> {
     argo.require_enabled()?;
-    let source =
-        rewrite::source_of(spec).map_err(|refusal| HttpError::new(422, refusal.to_string()))?;
-    Name::try_from(source.name.clone()).map_err(|why| HttpError::new(400, why))?;
-    Ok(source)
+    check_source(&spec)?;
+    spec.ttl_seconds_after_finished
+        .get_or_insert(argo.debug_ttl_seconds);
+    let following = client.start_run(None, spec).await?;
+    let run = following.object();
+    let status = run.status.clone().unwrap_or_default();
+    Ok(Submitted {
+        name: status.workflow.map(|workflow| workflow.name),
+        namespace: client.namespace.clone(),
+        debug_run: run.name_any(),
+        warnings: status.warnings,
+    })
+}
+
+async fn preview_of(
+    argo: &ArgoSettings,
+    client: &Client,
+    spec: &DebugRunSpec,
+) -> Result<Preview, HttpError> {
+    argo.require_enabled()?;
+    check_source(spec)?;
+    let settings = preview::Settings {
+        name_seed: random_token(NAME_SEED_LENGTH),
+        requested_by: Some(client.requester().user),
+        agent_image: argo.agent_image.clone(),
+        max_lifetime_seconds: argo.max_lifetime_seconds,
+        workflow_ttl_seconds: argo.debug_ttl_seconds,
+    };
+    let rewritten = preview::from_cluster(client, spec, settings).await?;
+    Ok(Preview {
+        workflow: rewritten.workflow,
+        differences: rewritten.differences,
+        warnings: rewritten.warnings,
+    })
+}
+
+/// Refuses a spec unless it names one source, by a name that is safe in a call to the API server.
+fn check_source(spec: &DebugRunSpec) -> Result<(), HttpError> {
+    let source = rewrite::source_of(spec).map_err(|why| HttpError::new(422, why.to_string()))?;
+    Name::try_from(source.name).map_err(|why| HttpError::new(400, why))?;
+    Ok(())
 }

@@ -1,238 +1,236 @@
 //! Workflows, as the page shows them.
+//!
+//! Only the workflow itself has to be readable. Its pods, their logs and its DebugRun add to the view, and one that
+//! cannot be read becomes a warning.
+
+mod node_view;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use actix_web::web;
+use actix_web::middleware::Compress;
+use actix_web::{get, web};
 use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+use kube::Resource;
 use kube::api::ListParams;
-use schemars::JsonSchema;
 use serde::Serialize;
-use stepshell_access::within_deadline;
-use stepshell_argo::step::{self, PodStage};
-use stepshell_argo::{
-    ArgoKind, Node, Workflow, WorkflowState, WorkflowSummary, failed_steps, labels, pod, rewrite,
-};
+use stepshell_access::{ApiError, UserClient};
+use stepshell_argo::nodes::{NodeId, NodeTree};
+use stepshell_argo::{ArgoKind, Workflow, WorkflowState, WorkflowSummary, labels, pod, rewrite};
+use stepshell_client::Client;
 use stepshell_crds::{DebugRun, Parameter, TemplateSelector};
+use utoipa::ToSchema;
 
-use super::common::{List, ObjectPath, list_all};
-use super::pods::{self, PauseView};
-use super::records::{RunView, run_of};
+use self::node_view::{LivePod, NodeView};
+use super::lists::{List, list_all};
+use super::paths::{NamespacePath, ObjectPath};
+use super::pauses;
+use super::records::{RunView, owning_run};
 use crate::caller::Caller;
 use crate::error::HttpError;
-use crate::names::Name;
+use crate::foreign_schemas;
 use crate::settings::ArgoSettings;
 
 const CONCURRENT_LOG_READS: usize = 16;
 
-#[derive(JsonSchema, Serialize)]
+type WorkflowRowList = List<WorkflowRow>;
+
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct WorkflowRow {
+struct WorkflowRow {
     name: String,
+    #[schema(required, value_type = Option<foreign_schemas::KubernetesTime>)]
     created_at: Option<Time>,
     /// For a debug run, what it copies.
+    #[schema(required)]
     debug_of: Option<String>,
     #[serde(flatten)]
+    #[schema(value_type = foreign_schemas::WorkflowState)]
     state: WorkflowState,
 }
 
-#[derive(JsonSchema, Serialize)]
-pub(super) struct WorkflowDetail {
+impl WorkflowRow {
+    fn new(metadata: &ObjectMeta, state: WorkflowState) -> Self {
+        let all_labels = metadata.labels.as_ref();
+        Self {
+            name: metadata.name.clone().unwrap_or_default(),
+            created_at: metadata.creation_timestamp.clone(),
+            debug_of: all_labels.and_then(|all| all.get(labels::DEBUG_OF).cloned()),
+            state,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct WorkflowDetail {
     #[serde(flatten)]
     row: WorkflowRow,
     namespace: String,
     nodes: Vec<NodeView>,
-    /// Those that can take a breakpoint.
+    /// The templates that can take a breakpoint.
+    #[schema(value_type = Vec<foreign_schemas::TemplateSelector>)]
     templates: Vec<TemplateSelector>,
+    #[schema(value_type = Vec<foreign_schemas::Parameter>)]
     parameters: Vec<Parameter>,
     /// For a debug copy, its DebugRun.
+    #[schema(required)]
     run: Option<RunView>,
     /// The ids of the nodes that are worth running again alone.
-    failed: Vec<String>,
+    #[schema(value_type = Vec<String>)]
+    failed: Vec<NodeId>,
     warnings: Vec<String>,
 }
 
-#[derive(JsonSchema, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct NodeView {
-    id: String,
-    name: String,
-    display_name: String,
-    #[serde(rename = "type")]
-    type_: String,
-    template_name: String,
-    phase: String,
-    message: String,
-    started_at: Option<String>,
-    finished_at: Option<String>,
-    children: Vec<String>,
-    pod_name: Option<String>,
-    pod_exists: bool,
-    containers: Vec<String>,
-    stage: Option<PodStage>,
-    /// Of a step that failed.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    inputs: Vec<Parameter>,
-    paused: bool,
-    pauses: Vec<PauseView>,
-}
-
-pub(super) async fn list(
+/// Workflows, newest first
+#[utoipa::path(params(NamespacePath), responses((status = OK, description = "Done", body = WorkflowRowList)))]
+#[get("/namespaces/{namespace}/workflows")]
+pub(super) async fn list_workflows(
     argo: web::Data<ArgoSettings>,
     caller: Caller,
-    namespace: web::Path<Name>,
-) -> Result<web::Json<List<WorkflowRow>>, HttpError> {
+    path: web::Path<NamespacePath>,
+) -> Result<web::Json<WorkflowRowList>, HttpError> {
     argo.require_enabled()?;
-    let view = |workflow: WorkflowSummary| row(&workflow.metadata, workflow.status);
-    let mut workflows = list_all(
-        &caller.client(),
-        &ArgoKind::Workflow.collection(&namespace),
-        ListParams::default(),
-        view,
-    )
-    .await?;
-    workflows
-        .items
-        .sort_by_key(|workflow| Reverse(workflow.created_at.clone()));
-    Ok(web::Json(workflows))
+    let collection = ArgoKind::Workflow.collection(&path.namespace);
+    let row = |workflow: WorkflowSummary| WorkflowRow::new(&workflow.metadata, workflow.status);
+    let mut rows = list_all(&caller.browsing(), &collection, ListParams::default(), row).await?;
+    rows.items
+        .sort_by_key(|row| Reverse(row.created_at.clone()));
+    Ok(web::Json(rows))
 }
 
-pub(super) async fn get(
+/// A workflow, with its nodes
+#[utoipa::path(params(ObjectPath), responses((status = OK, description = "Done", body = WorkflowDetail)))]
+// Thousands of nodes come to megabytes, at each change.
+#[get(
+    "/namespaces/{namespace}/workflows/{name}",
+    wrap = "Compress::default()"
+)]
+pub(super) async fn get_workflow(
     argo: web::Data<ArgoSettings>,
     caller: Caller,
     path: web::Path<ObjectPath>,
 ) -> Result<web::Json<WorkflowDetail>, HttpError> {
     argo.require_enabled()?;
-    let user = caller.client();
-    let (workflows, pods) = (
-        ArgoKind::Workflow.collection(&path.namespace),
-        pods::collection(&path.namespace),
-    );
-    let its_pods = ListParams::default().labels(&format!("{}={}", labels::WORKFLOW, &*path.name));
-    let (workflow, pods) = tokio::join!(
-        user.get::<Workflow>(&workflows, &path.name),
-        list_all(&user, &pods, its_pods, |pod: Pod| pod)
+    let user = caller.browsing();
+    let collection = ArgoKind::Workflow.collection(&path.namespace);
+    let (workflow, labelled_pods) = tokio::join!(
+        user.get::<Workflow>(&collection, &path.name),
+        list_labelled_pods(&user, &path)
     );
     let workflow = workflow?;
 
     let mut warnings = Vec::new();
-    let mut pods = match pods {
-        Ok(pods) => {
-            warnings.extend(pods.truncated.then(|| {
-                format!(
-                    "only the first {} pods were read; others show as gone",
-                    pods.items.len()
-                )
-            }));
-            pods.items
-        }
-        Err(error) => {
-            warnings.push(format!("the workflow's pods could not be listed: {error}"));
-            Vec::new()
-        }
-    };
-    pods.retain(|pod| pod::belongs_to(pod, workflow.metadata.uid.as_deref().unwrap_or_default()));
-    let pauses: Vec<_> = stream::iter(&pods)
-        .map(|pod| pods::pauses_of(&user, pod))
-        .buffered(CONCURRENT_LOG_READS)
-        .collect()
-        .await;
-    warnings.extend(
-        pauses
-            .iter()
-            .find_map(|pauses| pauses.as_ref().err())
-            .map(pods::cannot_tell_pauses),
-    );
-    let by_node = pods.iter().zip(pauses).filter_map(|(pod, pauses)| {
-        Some((
-            pod::annotation(pod, labels::NODE_ID)?,
-            (pod, pauses.unwrap_or_default()),
-        ))
-    });
-    let mut live: HashMap<&str, (&Pod, Vec<PauseView>)> = by_node.collect();
+    let pods = own_pods(&workflow, labelled_pods, &mut warnings);
+    let mut live_pods = live_pods_by_node(&user, &pods, &mut warnings).await;
+    let tree = node_tree(&workflow, &pods, &mut warnings);
+    let run = read_run(&caller.client(&path.namespace), &workflow, &mut warnings).await;
 
-    let nodes = workflow.nodes().unwrap_or_else(|unreadable| {
-        warnings.push(format!(
-            "{unreadable}; only the steps whose pods still exist are shown"
-        ));
-        pods.iter().filter_map(Node::from_pod).collect()
-    });
-    let failed = failed_steps(&nodes)
-        .into_iter()
-        .map(|node| node.id.clone())
-        .collect();
-    let run = match run_of(&workflow.metadata) {
-        Some(name) => within_deadline(user.api::<DebugRun>(&path.namespace).get(name))
-            .await
-            .inspect_err(|error| {
-                warnings.push(format!(
-                    "this workflow's debug run could not be read: {error}"
-                ))
-            })
-            .ok()
-            .map(RunView::from),
-        None => None,
-    };
-    let nodes = nodes.into_iter().map(|node| {
-        let live = live.remove(node.id.as_str());
-        node_view(&workflow, node, live)
-    });
+    let failed_steps = tree.failed_steps();
+    let failed = failed_steps.iter().map(|node| node.id.clone()).collect();
+    let mut nodes = Vec::with_capacity(tree.len());
+    for node in tree {
+        let live_pod = live_pods.remove(node.id.as_str());
+        nodes.push(NodeView::new(&workflow, node, live_pod));
+    }
     Ok(web::Json(WorkflowDetail {
-        nodes: nodes.collect(),
-        row: row(&workflow.metadata, workflow.state().clone()),
+        row: WorkflowRow::new(&workflow.metadata, workflow.state().clone()),
         namespace: path.namespace.to_string(),
+        nodes,
+        templates: rewrite::pausable_templates(&workflow),
         parameters: workflow.parameters(),
         run,
         failed,
-        templates: rewrite::pausable_templates(&workflow),
         warnings,
     }))
 }
 
-fn row(metadata: &ObjectMeta, state: WorkflowState) -> WorkflowRow {
-    WorkflowRow {
-        name: metadata.name.clone().unwrap_or_default(),
-        created_at: metadata.creation_timestamp.clone(),
-        debug_of: metadata
-            .labels
-            .as_ref()
-            .and_then(|all| all.get(labels::DEBUG_OF).cloned()),
-        state,
+/// Lists the pods that are labelled with a workflow's name.
+async fn list_labelled_pods(
+    user: &UserClient,
+    workflow: &ObjectPath,
+) -> Result<List<Pod>, ApiError> {
+    let collection = Pod::url_path(&(), Some(&workflow.namespace));
+    let params = ListParams::default().labels(&format!("{}={}", labels::WORKFLOW, workflow.name));
+    list_all(user, &collection, params, |pod: Pod| pod).await
+}
+
+/// Keeps those of the labelled pods that belong to this workflow, and not to another that had its name.
+fn own_pods(
+    workflow: &Workflow,
+    labelled: Result<List<Pod>, ApiError>,
+    warnings: &mut Vec<String>,
+) -> Vec<Pod> {
+    let mut pods = match labelled {
+        Ok(pods) => pods,
+        Err(error) => {
+            warnings.push(format!("the workflow's pods could not be listed: {error}"));
+            return Vec::new();
+        }
+    };
+    if pods.truncated {
+        let count = pods.items.len();
+        warnings.push(format!(
+            "only the first {count} pods were read; others show as gone"
+        ));
+    }
+    let uid = workflow.metadata.uid.as_deref().unwrap_or_default();
+    pods.items.retain(|pod| pod::belongs_to(pod, uid));
+    pods.items
+}
+
+/// Reads each pod's pauses, and files the pod under its node's id.
+async fn live_pods_by_node<'a>(
+    user: &UserClient,
+    pods: &'a [Pod],
+    warnings: &mut Vec<String>,
+) -> HashMap<&'a str, LivePod<'a>> {
+    let readings: Vec<_> = stream::iter(pods)
+        .map(|pod| pauses::of_pod(user, pod))
+        .buffered(CONCURRENT_LOG_READS)
+        .collect()
+        .await;
+    if let Some(Err(first_error)) = readings.iter().find(|reading| reading.is_err()) {
+        warnings.push(pauses::unreadable(first_error));
+    }
+    let mut by_node = HashMap::new();
+    for (pod, reading) in pods.iter().zip(readings) {
+        if let Some(node_id) = pod::annotation(pod, labels::NODE_ID) {
+            let pauses = reading.unwrap_or_default();
+            by_node.insert(node_id, LivePod { pod, pauses });
+        }
+    }
+    by_node
+}
+
+/// Reads the workflow's nodes or, where that cannot be done, makes do with what its pods tell.
+fn node_tree(workflow: &Workflow, pods: &[Pod], warnings: &mut Vec<String>) -> NodeTree {
+    match workflow.node_tree() {
+        Ok(tree) => tree,
+        Err(error) => {
+            warnings.push(format!(
+                "{error}; only the steps whose pods still exist are shown"
+            ));
+            NodeTree::from_pods(pods)
+        }
     }
 }
 
-fn node_view(workflow: &Workflow, node: Node, live: Option<(&Pod, Vec<PauseView>)>) -> NodeView {
-    let (pod, pauses) = live.unzip();
-    let pauses = pauses.unwrap_or_default();
-    NodeView {
-        template_name: node.template().to_owned(),
-        pod_name: pod
-            .map(|pod| pod::name(pod).to_owned())
-            .or_else(|| workflow.pod_name(&node)),
-        pod_exists: pod.is_some(),
-        containers: pod
-            .into_iter()
-            .flat_map(pod::containers)
-            .map(|container| container.name.clone())
-            .collect(),
-        stage: pod.map(step::stage),
-        inputs: if node.has_failed_pod() {
-            node.input_parameters()
-        } else {
-            Vec::new()
-        },
-        paused: !pauses.is_empty(),
-        pauses,
-        id: node.id,
-        name: node.name,
-        display_name: node.display_name,
-        type_: node.type_,
-        phase: node.phase,
-        message: node.message,
-        started_at: node.started_at,
-        finished_at: node.finished_at,
-        children: node.children,
+/// Reads the DebugRun that made the workflow, if one did.
+async fn read_run(
+    client: &Client,
+    workflow: &Workflow,
+    warnings: &mut Vec<String>,
+) -> Option<RunView> {
+    let name = owning_run(&workflow.metadata)?;
+    match client.get::<DebugRun>(name).await {
+        Ok(run) => Some(run.into()),
+        Err(error) => {
+            warnings.push(format!(
+                "this workflow's debug run could not be read: {error}"
+            ));
+            None
+        }
     }
 }

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use stepshell_access::Identity;
 
 use super::claims::ClaimMapping;
-use super::cookies::{Cookies, Login};
+use super::cookies::{Cookies, Login, SealedKind};
 use super::provider::{Provider, ProviderSettings};
 use super::seal::SessionKey;
 use crate::error::HttpError;
@@ -40,7 +40,7 @@ pub(crate) struct Oidc {
 }
 
 /// Whom a request is from.
-pub(crate) struct Visitor {
+pub(crate) struct Authenticated {
     pub identity: Identity,
     /// None with `--auth.mode none`.
     pub login: Option<Login>,
@@ -66,11 +66,11 @@ impl Auth {
     }
 
     /// Says who sent a request, or refuses it with 401.
-    pub fn identify(&self, request: &HttpRequest) -> Result<Visitor, HttpError> {
+    pub fn identify(&self, request: &HttpRequest) -> Result<Authenticated, HttpError> {
         let oidc = match self {
             Self::Oidc(oidc) => oidc,
             Self::None(identity) => {
-                return Ok(Visitor {
+                return Ok(Authenticated {
                     identity: identity.clone(),
                     login: None,
                 });
@@ -79,7 +79,7 @@ impl Auth {
         if let Some(login) = oidc.cookies.login(request.headers(), Timestamp::now())
             && let Ok(identity) = Identity::new(&login.user, &login.groups)
         {
-            return Ok(Visitor {
+            return Ok(Authenticated {
                 identity,
                 login: Some(login),
             });
@@ -94,7 +94,7 @@ impl Auth {
     pub fn seal_address(&self, address: SocketAddr) -> Option<String> {
         match self {
             Self::None(_) => Some(address.to_string()),
-            Self::Oidc(oidc) => oidc.cookies.seal("replica", &address),
+            Self::Oidc(oidc) => oidc.cookies.seal(SealedKind::ReplicaAddress, &address),
         }
     }
 
@@ -102,7 +102,7 @@ impl Auth {
     pub fn open_address(&self, sealed: &str) -> Option<SocketAddr> {
         match self {
             Self::None(_) => sealed.parse().ok(),
-            Self::Oidc(oidc) => oidc.cookies.open("replica", sealed),
+            Self::Oidc(oidc) => oidc.cookies.open(SealedKind::ReplicaAddress, sealed),
         }
     }
 }

@@ -1,4 +1,9 @@
 //! From a provider's verified claims to a Kubernetes identity.
+//!
+//! Claims come from up to two *sources*: the ID token and then, if it was asked, the userinfo endpoint. Of each claim,
+//! the first source that has it counts.
+
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 use stepshell_access::Identity;
@@ -6,6 +11,7 @@ use stepshell_access::Identity;
 /// The API server gives these names powers of their own, and no provider may hand them out.
 const RESERVED_PREFIX: &str = "system:";
 
+/// Which claims name a user and their groups, and what is put before those names.
 #[derive(Clone, Debug)]
 pub struct ClaimMapping {
     pub username_claim: String,
@@ -14,39 +20,56 @@ pub struct ClaimMapping {
     pub group_prefix: String,
 }
 
+/// Whom a provider's claims describe.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Person {
     pub identity: Identity,
+    /// None if the provider has not verified it.
     pub email: Option<String>,
+    /// The provider sent a pointer in place of the groups.
     pub groups_withheld: bool,
 }
 
 impl ClaimMapping {
-    /// Whether the userinfo endpoint could add anything to these claims.
-    pub(super) fn wants_more_than(&self, claims: &Value) -> bool {
+    /// Whether the userinfo endpoint could add anything to an ID token's claims.
+    pub(super) fn needs_user_info(&self, claims: &Value) -> bool {
+        let lacks_name = find(claims, &self.username_claim).is_none();
         let lacks_groups = !self.groups_claim.is_empty()
             && find(claims, &self.groups_claim).is_none()
             && !self.withholds_groups(claims);
-        lacks_groups || find(claims, &self.username_claim).is_none()
+        lacks_name || lacks_groups
     }
 
-    /// `sources` are the ID token's claims and then, if it was asked, userinfo's.
+    /// Maps claims to a person, or says why they may not log in.
     pub(crate) fn person(&self, sources: &[Value]) -> Result<Person, String> {
-        let claim = |name: &str| sources.iter().find_map(|claims| find(claims, name));
-        let name = claim(&self.username_claim).and_then(scalar).ok_or_else(|| {
-            let sent: std::collections::BTreeSet<&str> = sources.iter().filter_map(Value::as_object).flatten().map(|(name, _)| name.as_str()).collect();
-            format!(
+        let user = self.user(sources)?;
+        let groups_claim = find_first(sources, &self.groups_claim);
+        let groups = match groups_claim {
+            Some(claim) => self.groups(claim),
+            None => Vec::new(),
+        };
+        let email = if is_email_verified(sources) {
+            find_first(sources, "email").and_then(as_name)
+        } else {
+            None
+        };
+        let has_pointer = sources.iter().any(|claims| self.withholds_groups(claims));
+        Ok(Person {
+            identity: Identity::new(&user, groups).map_err(|error| error.to_string())?,
+            email,
+            groups_withheld: groups_claim.is_none() && has_pointer,
+        })
+    }
+
+    fn user(&self, sources: &[Value]) -> Result<String, String> {
+        let Some(name) = find_first(sources, &self.username_claim).and_then(as_name) else {
+            return Err(format!(
                 "the provider sent no claim {:?} to use as your name. An administrator can check --oidc.scopes, or set --oidc.username-claim to one of: {}",
                 self.username_claim,
-                Vec::from_iter(sent).join(", ")
-            )
-        })?;
-        // As in kube-apiserver, a provider that says nothing about it is trusted.
-        let is_verified = sources
-            .iter()
-            .filter_map(|claims| find(claims, "email_verified"))
-            .all(|flag| flag == true || flag == "true");
-        if self.username_claim == "email" && !is_verified {
+                claim_names(sources).join(", ")
+            ));
+        };
+        if self.username_claim == "email" && !is_email_verified(sources) {
             return Err(format!(
                 "the provider has not verified the address {name}; verify it there, then log in again"
             ));
@@ -57,45 +80,72 @@ impl ClaimMapping {
                 "{user} cannot log in: Kubernetes keeps names that start with {RESERVED_PREFIX} for itself"
             ));
         }
-        let listed = claim(&self.groups_claim);
-        let names = listed.into_iter().flat_map(|value| {
-            value
-                .as_array()
-                .map_or(std::slice::from_ref(value), Vec::as_slice)
-        });
-        let groups = names
-            .filter_map(scalar)
-            .map(|name| format!("{}{name}", self.group_prefix));
-        let groups = groups.filter(|group| {
-            !group.starts_with(RESERVED_PREFIX) && Identity::new("any", [group]).is_ok()
-        });
-        Ok(Person {
-            identity: Identity::new(&user, groups).map_err(|error| error.to_string())?,
-            email: claim("email").and_then(scalar).filter(|_| is_verified),
-            groups_withheld: listed.is_none()
-                && sources.iter().any(|claims| self.withholds_groups(claims)),
-        })
+        Ok(user)
     }
 
-    /// Above 200 groups Entra ID sends the address of an API in their place. We follow no address from a token.
+    /// Reads a list of groups, or a single one. A name that is reserved, or cannot be impersonated, is left out.
+    fn groups(&self, claim: &Value) -> Vec<String> {
+        let listed = match claim {
+            Value::Array(list) => list.as_slice(),
+            single => std::slice::from_ref(single),
+        };
+        let mut groups = Vec::new();
+        for name in listed.iter().filter_map(as_name) {
+            let group = format!("{}{name}", self.group_prefix);
+            let can_be_impersonated = Identity::new("any", [&group]).is_ok();
+            if can_be_impersonated && !group.starts_with(RESERVED_PREFIX) {
+                groups.push(group);
+            }
+        }
+        groups
+    }
+
+    /// Whether the claims only point to the groups, as Entra ID's do above 200. We follow no address from a token.
     fn withholds_groups(&self, claims: &Value) -> bool {
         claims["_claim_names"].get(&self.groups_claim).is_some() || claims["hasgroups"] == true
     }
 }
 
-/// A dot steps into an object, but may also be part of a name, as it is in a URL.
-fn find<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
-    let nested = || {
-        name.match_indices('.')
-            .find_map(|(dot, _)| find(claims.get(&name[..dot])?, &name[dot + 1..]))
-    };
-    claims
-        .get(name)
-        .filter(|value| !value.is_null())
-        .or_else(nested)
+/// Whether no source denies the address. As in kube-apiserver, a provider that says nothing about it is trusted.
+fn is_email_verified(sources: &[Value]) -> bool {
+    sources
+        .iter()
+        .filter_map(|claims| find(claims, "email_verified"))
+        .all(|flag| flag == true || flag == "true")
 }
 
-fn scalar(value: &Value) -> Option<String> {
+/// Lists the names of the top-level claims, sorted and each once.
+fn claim_names(sources: &[Value]) -> Vec<&str> {
+    let mut names = BTreeSet::new();
+    for claims in sources.iter().filter_map(Value::as_object) {
+        names.extend(claims.keys().map(String::as_str));
+    }
+    names.into_iter().collect()
+}
+
+fn find_first<'a>(sources: &'a [Value], name: &str) -> Option<&'a Value> {
+    sources.iter().find_map(|claims| find(claims, name))
+}
+
+/// Looks up a claim. A dot in its name steps into an object, but may also be part of a key, as it is in a URL.
+fn find<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
+    if let Some(value) = claims.get(name)
+        && !value.is_null()
+    {
+        return Some(value);
+    }
+    for (dot, _) in name.match_indices('.') {
+        if let Some(object) = claims.get(&name[..dot])
+            && let Some(value) = find(object, &name[dot + 1..])
+        {
+            return Some(value);
+        }
+    }
+    None
+}
+
+/// Reads a claim that can serve as a name: a number, or text that is not empty.
+fn as_name(value: &Value) -> Option<String> {
     match value {
         Value::String(text) if !text.is_empty() => Some(text.clone()),
         Value::Number(number) => Some(number.to_string()),

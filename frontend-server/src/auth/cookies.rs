@@ -1,4 +1,6 @@
-//! Our cookies: the login, in as many parts as it needs, and one for each login that is under way.
+//! Our cookies: the [`Login`], in as many parts as it needs, and an [`Attempt`] for each login that is under way.
+
+use std::cmp::Reverse;
 
 use actix_web::cookie_0_18::time::Duration;
 use actix_web::cookie_0_18::{Cookie, SameSite};
@@ -16,7 +18,7 @@ const PART_BYTES: usize = 3800;
 const MAX_PARTS: usize = 3;
 /// A restored browser window starts a login in each tab. Beyond this many, the oldest have to start again.
 const MAX_ATTEMPTS: usize = 10;
-/// Of the addresses that they return to. With the rest, that keeps the header under the 8 KiB of a default nginx.
+/// The limit on all the attempts' return addresses together. It keeps the header under the 8 KiB of a default nginx.
 const MAX_ATTEMPT_ADDRESS_BYTES: usize = 2560;
 
 /// The login cookie's content. Cookies outlive upgrades, so a new field needs a default.
@@ -27,25 +29,35 @@ pub(crate) struct Login {
     pub user: String,
     pub groups: Vec<String>,
     pub email: Option<String>,
-    /// When it was issued.
-    pub iat: Timestamp,
-    /// When it expires.
-    pub exp: Timestamp,
+    #[serde(rename = "iat")]
+    pub issued_at: Timestamp,
+    #[serde(rename = "exp")]
+    pub expires_at: Timestamp,
     /// The provider sent a pointer in place of the groups.
     #[serde(default)]
     pub groups_withheld: bool,
 }
 
-/// A login that is under way.
+/// A login that is under way: what the browser keeps while it visits the provider.
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Attempt {
     pub state: String,
     pub nonce: String,
     pub pkce_verifier: String,
     pub return_to: String,
-    pub exp: Timestamp,
+    #[serde(rename = "exp")]
+    pub expires_at: Timestamp,
 }
 
+/// What a sealed value is. One that was sealed as one kind does not open as another.
+#[derive(Clone, Copy)]
+pub(super) enum SealedKind {
+    Login,
+    Attempt,
+    ReplicaAddress,
+}
+
+/// Reads our cookies from a request, and makes those that a response sets.
 pub(crate) struct Cookies {
     site: Site,
     key: SessionKey,
@@ -61,151 +73,174 @@ impl Cookies {
         }
     }
 
+    /// Reads a request's login, unless it has expired.
     pub fn login(&self, headers: &HeaderMap, now: Timestamp) -> Option<Login> {
-        let part = |index| {
-            received(headers)
-                .find(|(name, _)| *name == self.part_name(index))
-                .map(|(_, value)| value)
-        };
-        let sealed: String = (0..MAX_PARTS).map_while(part).collect();
-        self.open("login", &sealed)
-            .filter(|login: &Login| now < login.exp)
+        let mut sealed = String::new();
+        for index in 0..MAX_PARTS {
+            match received_value(headers, &self.part_name(index)) {
+                Some(part) => sealed.push_str(part),
+                None => break,
+            }
+        }
+        let login: Login = self.open(SealedKind::Login, &sealed)?;
+        if now >= login.expires_at {
+            return None;
+        }
+        Some(login)
     }
 
-    /// None if it does not fit. Parts that an earlier, longer login left are removed.
+    /// Makes the cookies that store a login, and remove the spare parts of a longer one. None if it does not fit.
     pub fn storing_login(
         &self,
         headers: &HeaderMap,
         login: &Login,
     ) -> Option<Vec<Cookie<'static>>> {
-        let sealed = self
-            .seal("login", login)
-            .filter(|sealed| sealed.len() <= PART_BYTES * MAX_PARTS)?;
-        let seconds = login.exp.duration_since(login.iat).as_secs();
-        let parts = sealed.as_bytes().chunks(PART_BYTES).enumerate();
-        let mut cookies: Vec<_> = parts
-            .map(|(index, part)| {
-                self.cookie(
-                    self.part_name(index),
-                    &String::from_utf8_lossy(part),
-                    seconds,
-                )
-            })
-            .collect();
-        let stale = (cookies.len()..MAX_PARTS).map(|index| self.part_name(index));
-        cookies.extend(
-            stale
-                .filter(|part| received(headers).any(|(name, _)| name == part))
-                .map(|part| self.cookie(part, "", 0)),
-        );
+        let sealed = self.seal(SealedKind::Login, login)?;
+        if sealed.len() > PART_BYTES * MAX_PARTS {
+            return None;
+        }
+        let seconds = login.expires_at.duration_since(login.issued_at).as_secs();
+        let mut parts = sealed.as_bytes().chunks(PART_BYTES);
+        let mut cookies = Vec::new();
+        for index in 0..MAX_PARTS {
+            let name = self.part_name(index);
+            if let Some(part) = parts.next() {
+                cookies.push(self.cookie(name, &String::from_utf8_lossy(part), seconds));
+            } else if received_value(headers, &name).is_some() {
+                cookies.push(self.removal(name));
+            }
+        }
         Some(cookies)
     }
 
+    /// Makes the cookies that remove a login.
     pub fn removing_login(&self) -> Vec<Cookie<'static>> {
         (0..MAX_PARTS)
-            .map(|index| self.cookie(self.part_name(index), "", 0))
+            .map(|index| self.removal(self.part_name(index)))
             .collect()
     }
 
-    /// Those that have not expired, newest first.
+    /// Reads a request's attempts that have not expired, newest first.
     pub fn attempts(&self, headers: &HeaderMap, now: Timestamp) -> Vec<Attempt> {
-        let ours = received(headers).filter(|(name, _)| name.starts_with(&self.attempt_name("")));
-        let mut attempts: Vec<Attempt> = ours
-            .filter_map(|(_, value)| self.open("attempt", value))
-            .collect();
-        attempts.retain(|attempt| now < attempt.exp);
-        attempts.sort_by_key(|attempt| std::cmp::Reverse(attempt.exp));
+        let prefix = self.attempt_name("");
+        let mut attempts = Vec::new();
+        for (name, value) in received(headers) {
+            if name.starts_with(&prefix)
+                && let Some(attempt) = self.open::<Attempt>(SealedKind::Attempt, value)
+                && now < attempt.expires_at
+            {
+                attempts.push(attempt);
+            }
+        }
+        attempts.sort_by_key(|attempt| Reverse(attempt.expires_at));
         attempts
     }
 
+    /// Makes the cookies that store an attempt, and remove the oldest others where there is no room for all.
     pub fn storing_attempt(
         &self,
         headers: &HeaderMap,
         attempt: &Attempt,
         now: Timestamp,
     ) -> Vec<Cookie<'static>> {
-        let mut bytes = attempt.return_to.len();
-        let is_surplus = |(index, old): &(usize, Attempt)| {
-            bytes += old.return_to.len();
-            index + 1 >= MAX_ATTEMPTS || bytes > MAX_ATTEMPT_ADDRESS_BYTES
-        };
-        let surplus = self
-            .attempts(headers, now)
-            .into_iter()
-            .enumerate()
-            .filter(is_surplus)
-            .map(|(_, old)| self.removing_attempt(&old));
-        let sealed = self.seal("attempt", attempt).unwrap_or_default();
-        surplus
-            .chain([self.cookie(
-                self.attempt_name(&attempt.state),
-                &sealed,
-                attempt.exp.duration_since(now).as_secs(),
-            )])
-            .collect()
+        let mut cookies = Vec::new();
+        let mut count = 1;
+        let mut address_bytes = attempt.return_to.len();
+        for earlier in self.attempts(headers, now) {
+            count += 1;
+            address_bytes += earlier.return_to.len();
+            if count > MAX_ATTEMPTS || address_bytes > MAX_ATTEMPT_ADDRESS_BYTES {
+                cookies.push(self.removing_attempt(&earlier));
+            }
+        }
+        let sealed = self.seal(SealedKind::Attempt, attempt).unwrap_or_default();
+        let seconds = attempt.expires_at.duration_since(now).as_secs();
+        cookies.push(self.cookie(self.attempt_name(&attempt.state), &sealed, seconds));
+        cookies
     }
 
+    /// Makes the cookie that removes an attempt.
     pub fn removing_attempt(&self, attempt: &Attempt) -> Cookie<'static> {
-        self.cookie(self.attempt_name(&attempt.state), "", 0)
+        self.removal(self.attempt_name(&attempt.state))
     }
 
-    pub fn seal(&self, kind: &str, value: &impl Serialize) -> Option<String> {
+    /// Seals a value with the current key.
+    pub(super) fn seal(&self, kind: SealedKind, value: &impl Serialize) -> Option<String> {
         self.key.seal(&self.purpose(kind), value)
     }
 
-    pub fn open<T: DeserializeOwned>(&self, kind: &str, sealed: &str) -> Option<T> {
+    /// Opens a value with the current key or an old one.
+    pub(super) fn open<T: DeserializeOwned>(&self, kind: SealedKind, sealed: &str) -> Option<T> {
         let purpose = self.purpose(kind);
-        [&self.key]
-            .into_iter()
-            .chain(&self.old_keys)
-            .find_map(|key| key.open(&purpose, sealed))
+        let mut keys = std::iter::once(&self.key).chain(&self.old_keys);
+        keys.find_map(|key| key.open(&purpose, sealed))
     }
 
-    /// With the address in it, two installations that share a key do not share their logins.
-    fn purpose(&self, kind: &str) -> String {
+    /// Names what a seal is for. It holds the site's address, so installations that share a key do not share logins.
+    fn purpose(&self, kind: SealedKind) -> String {
+        let kind = match kind {
+            SealedKind::Login => "login",
+            SealedKind::Attempt => "attempt",
+            SealedKind::ReplicaAddress => "replica",
+        };
         format!("{kind} {}", self.site.base_url())
     }
 
     fn part_name(&self, index: usize) -> String {
-        format!("{}-{index}", self.stem())
+        format!("{}-{index}", self.name_prefix())
     }
 
     fn attempt_name(&self, state: &str) -> String {
-        format!("{}-attempt-{state}", self.stem())
+        format!("{}-attempt-{state}", self.name_prefix())
     }
 
+    /// Picks the strictest prefix that the site allows.
+    ///
     /// A browser lets no sibling domain set a `__Host-` cookie, but such a cookie must cover the whole host.
-    fn stem(&self) -> &'static str {
-        match (self.site.is_https(), self.site.path_prefix()) {
-            (true, "") => "__Host-stepshell",
-            (true, _) => "__Secure-stepshell",
-            (false, _) => "stepshell",
+    fn name_prefix(&self) -> &'static str {
+        if !self.site.is_https() {
+            "stepshell"
+        } else if self.site.path_prefix().is_empty() {
+            "__Host-stepshell"
+        } else {
+            "__Secure-stepshell"
         }
     }
 
-    /// Lax lets a link from Argo's UI carry the login, and keeps it from other sites' POSTs.
-    fn cookie(&self, name: String, value: &str, seconds: i64) -> Cookie<'static> {
+    fn removal(&self, name: String) -> Cookie<'static> {
+        self.cookie(name, "", 0)
+    }
+
+    fn cookie(&self, name: String, value: &str, max_age_seconds: i64) -> Cookie<'static> {
+        let path = match self.site.path_prefix() {
+            "" => "/",
+            prefix => prefix,
+        };
         Cookie::build((name, value.to_owned()))
-            .path(
-                Some(self.site.path_prefix())
-                    .filter(|prefix| !prefix.is_empty())
-                    .unwrap_or("/")
-                    .to_owned(),
-            )
+            .path(path.to_owned())
             .http_only(true)
             .secure(self.site.is_secure_context())
+            // Lax lets a link from Argo's UI carry the login, and keeps it from other sites' POSTs.
             .same_site(SameSite::Lax)
-            .max_age(Duration::seconds(seconds))
+            .max_age(Duration::seconds(max_age_seconds))
             .build()
     }
 }
 
-/// Another application's malformed cookie on the same host must not hide ours.
+/// Lists a request's cookies by name and value.
+///
+/// Each is read by itself, since another application's malformed cookie on the same host must not hide ours.
 fn received(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
-    let pairs = headers
+    headers
         .get_all(header::COOKIE)
-        .flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-    pairs.filter_map(|pair| str::from_utf8(pair).ok()?.trim().split_once('='))
+        .flat_map(|line| line.as_bytes().split(|byte| *byte == b';'))
+        .filter_map(|cookie| str::from_utf8(cookie).ok())
+        .filter_map(|cookie| cookie.trim().split_once('='))
+}
+
+fn received_value<'a>(headers: &'a HeaderMap, wanted: &str) -> Option<&'a str> {
+    let (_, value) = received(headers).find(|(name, _)| *name == wanted)?;
+    Some(value)
 }
 
 #[cfg(test)]
@@ -217,7 +252,7 @@ mod tests {
 
     const START: Timestamp = Timestamp::UNIX_EPOCH;
 
-    fn jar(site: &str) -> Cookies {
+    fn cookies_of(site: &str) -> Cookies {
         Cookies::new(
             &site.parse().unwrap(),
             SessionKey::from_base64(&"A".repeat(43)).unwrap(),
@@ -234,8 +269,8 @@ mod tests {
             user: "zoë".into(),
             groups,
             email: None,
-            iat: START,
-            exp: START + SignedDuration::from_hours(8),
+            issued_at: START,
+            expires_at: START + SignedDuration::from_hours(8),
             groups_withheld: false,
         }
     }
@@ -252,43 +287,67 @@ mod tests {
 
     #[test]
     fn a_login_comes_back_from_its_parts_until_it_expires_and_only_at_its_own_site() {
-        let (jar, other, login) = (jar("https://a.test"), jar("https://b.test"), login(300));
-        let cookies = jar.storing_login(&HeaderMap::new(), &login).unwrap();
+        let site = cookies_of("https://a.test");
+        let other = cookies_of("https://b.test");
+        let login = login(300);
+        let cookies = site.storing_login(&HeaderMap::new(), &login).unwrap();
         assert!(cookies.len() > 1 && cookies.iter().all(|cookie| cookie.to_string().len() < 4096));
-        assert_eq!(jar.login(&sent_back(&cookies), START), Some(login.clone()));
-        assert_eq!(jar.login(&sent_back(&cookies), login.exp), None);
-        assert_eq!(jar.login(&sent_back(&cookies[..1]), START), None);
+        assert_eq!(site.login(&sent_back(&cookies), START), Some(login.clone()));
+        assert_eq!(site.login(&sent_back(&cookies), login.expires_at), None);
+        assert_eq!(site.login(&sent_back(&cookies[..1]), START), None);
         assert_eq!(other.login(&sent_back(&cookies), START), None);
     }
 
     #[test]
     fn a_short_login_removes_a_long_ones_parts_and_a_huge_one_does_not_fit() {
-        let jar = jar("https://a.test");
-        let long = jar.storing_login(&HeaderMap::new(), &login(300)).unwrap();
-        let short = jar.storing_login(&sent_back(&long), &login(1)).unwrap();
+        let site = cookies_of("https://a.test");
+        let long = site.storing_login(&HeaderMap::new(), &login(300)).unwrap();
+        let short = site.storing_login(&sent_back(&long), &login(1)).unwrap();
         assert!(
             short.len() == long.len()
                 && short[1..]
                     .iter()
                     .all(|cookie| cookie.max_age() == Some(Duration::ZERO))
         );
-        assert!(jar.storing_login(&HeaderMap::new(), &login(1000)).is_none());
+        assert!(
+            site.storing_login(&HeaderMap::new(), &login(1000))
+                .is_none()
+        );
+    }
+
+    #[test]
+    fn the_fields_keep_the_names_that_browsers_already_hold() {
+        let stored = serde_json::json!({
+            "id": "id", "user": "zoë", "groups": [], "email": null,
+            "iat": "1970-01-01T00:00:00Z", "exp": "1970-01-01T08:00:00Z",
+        });
+        assert_eq!(serde_json::from_value::<Login>(stored).unwrap(), login(0));
+        let stored = serde_json::json!({
+            "state": "s", "nonce": "n", "pkce_verifier": "v", "return_to": "/",
+            "exp": "1970-01-01T00:00:00Z",
+        });
+        assert_eq!(
+            serde_json::from_value::<Attempt>(stored)
+                .unwrap()
+                .expires_at,
+            START
+        );
     }
 
     #[test]
     fn the_oldest_attempt_makes_room() {
-        let jar = jar("https://a.test");
+        let site = cookies_of("https://a.test");
         let mut kept = Vec::new();
         for index in 0..=MAX_ATTEMPTS {
-            let exp = START + SignedDuration::from_secs(60 + index as i64);
+            let expires_at = START + SignedDuration::from_secs(60 + index as i64);
             let attempt = Attempt {
                 state: index.to_string(),
                 nonce: "".into(),
                 pkce_verifier: "".into(),
                 return_to: "".into(),
-                exp,
+                expires_at,
             };
-            kept.extend(jar.storing_attempt(&sent_back(&kept), &attempt, START));
+            kept.extend(site.storing_attempt(&sent_back(&kept), &attempt, START));
         }
         let removed: Vec<_> = kept
             .iter()
@@ -303,10 +362,11 @@ mod tests {
 
         #[test]
         fn a_login_of_any_size_is_found_among_any_other_cookies(groups in 0usize..300, others in "[ -~]{0,60}") {
-            let (jar, login) = (jar("https://a.test"), login(groups));
-            let ours = sent_back(&jar.storing_login(&HeaderMap::new(), &login).unwrap());
+            let site = cookies_of("https://a.test");
+            let login = login(groups);
+            let ours = sent_back(&site.storing_login(&HeaderMap::new(), &login).unwrap());
             let line = [others.as_bytes(), b";", ours.get(header::COOKIE).unwrap().as_bytes()].concat();
-            prop_assert_eq!(jar.login(&HeaderMap::from_iter([(header::COOKIE, line.try_into().unwrap())]), START), Some(login));
+            prop_assert_eq!(site.login(&HeaderMap::from_iter([(header::COOKIE, line.try_into().unwrap())]), START), Some(login));
         }
     }
 }

@@ -1,39 +1,40 @@
-//! Talking to the identity provider. It is first asked at the first login, so one that is down stops nothing else.
+//! The authorization code flow with the identity provider.
+//!
+//! The provider is first asked at the first login, so one that is down stops nothing else.
+
+mod discovery;
+mod transport;
 
 use std::error::Error;
-use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use jiff::Timestamp;
 use openidconnect::core::{
     CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreGenderClaim, CoreIdToken,
     CoreIdTokenVerifier, CoreJwsSigningAlgorithm as Algorithm, CoreProviderMetadata,
+    CoreTokenResponse,
 };
 use openidconnect::{
     AccessToken, AdditionalClaims, AuthType, AuthorizationCode, ClaimsVerificationError, ClientId,
-    ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
-    HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier,
-    RedirectUrl, Scope, SubjectIdentifier, UserInfoClaims,
+    ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, IssuerUrl, Nonce,
+    OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
+    SubjectIdentifier, UserInfoClaims,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tokio::sync::Mutex;
 
+use self::discovery::{Discovery, Freshness};
+use self::transport::{Transport, with_causes};
 use super::claims::ClaimMapping;
 use super::cookies::Attempt;
 use crate::error::HttpError;
 use crate::site::Site;
 
-const CALL_DEADLINE: Duration = Duration::from_secs(10);
-const MAX_RESPONSE_BYTES: usize = 1 << 20;
-/// How long a key that the provider has withdrawn may still be trusted.
-const METADATA_LIFETIME: Duration = Duration::from_secs(600);
-/// Anyone can start a login, and must not be able to flood a failing provider through us.
-const FAILURE_LIFETIME: Duration = Duration::from_secs(1);
 const CLOCK_LEEWAY: Duration = Duration::from_secs(60);
-/// None with a shared secret, whatever the provider offers.
+/// The signatures that an ID token may have. None uses a shared secret, whatever the provider offers.
 const ALGORITHMS: [Algorithm; 9] = [
     Algorithm::RsaSsaPkcs1V15Sha256,
     Algorithm::RsaSsaPkcs1V15Sha384,
@@ -46,15 +47,15 @@ const ALGORITHMS: [Algorithm; 9] = [
     Algorithm::EdDsa,
 ];
 
+/// The library's client, with the endpoints that a provider's metadata gives.
 type Client = CoreClient<
-    EndpointSet,
-    EndpointNotSet,
-    EndpointNotSet,
-    EndpointNotSet,
-    EndpointMaybeSet,
-    EndpointMaybeSet,
+    EndpointSet,      // authorization
+    EndpointNotSet,   // device authorization
+    EndpointNotSet,   // introspection
+    EndpointNotSet,   // revocation
+    EndpointMaybeSet, // token
+    EndpointMaybeSet, // userinfo
 >;
-type Discovery = Result<Arc<CoreProviderMetadata>, HttpError>;
 
 pub struct ProviderSettings {
     pub issuer: String,
@@ -62,7 +63,7 @@ pub struct ProviderSettings {
     /// None for a public client.
     pub client_secret: Option<String>,
     pub scopes: Vec<String>,
-    /// PEM. It replaces the system's authorities.
+    /// Certificate authorities in PEM, which replace the system's.
     pub authorities: Option<Vec<u8>>,
 }
 
@@ -70,10 +71,17 @@ pub(crate) struct Provider {
     settings: ProviderSettings,
     issuer: IssuerUrl,
     callback: RedirectUrl,
-    http: reqwest::Client,
-    discovered: Mutex<Option<(Instant, Discovery)>>,
+    transport: Transport,
+    discovery: Discovery,
 }
 
+/// The start of a login: where to send the browser, and what it keeps until it is back.
+pub(crate) struct Departure {
+    pub provider_url: String,
+    pub attempt: Attempt,
+}
+
+/// The userinfo claims that the library has no field for.
 #[derive(Debug, Deserialize, Serialize)]
 struct OtherClaims(Map<String, Value>);
 
@@ -81,113 +89,73 @@ impl AdditionalClaims for OtherClaims {}
 
 impl Provider {
     pub fn new(settings: ProviderSettings, site: &Site) -> Result<Self, String> {
-        let mut http = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .timeout(CALL_DEADLINE);
-        if let Some(pem) = &settings.authorities {
-            let authorities = reqwest::Certificate::from_pem_bundle(pem)
-                .ok()
-                .filter(|found| !found.is_empty());
-            http =
-                http.tls_certs_only(authorities.ok_or("--oidc.ca-file holds no PEM certificate")?);
-        }
+        let transport = Transport::new(settings.authorities.as_deref())?;
+        let issuer = IssuerUrl::new(settings.issuer.clone())
+            .map_err(|error| format!("--oidc.issuer is not a URL: {error}"))?;
+        let callback = RedirectUrl::new(format!("{}/auth/callback", site.base_url()))
+            .map_err(|error| error.to_string())?;
         Ok(Self {
-            issuer: IssuerUrl::new(settings.issuer.clone())
-                .map_err(|error| format!("--oidc.issuer is not a URL: {error}"))?,
-            callback: RedirectUrl::new(format!("{}/auth/callback", site.base_url()))
-                .map_err(|error| error.to_string())?,
-            http: http.build().map_err(|error| {
-                format!("cannot set up TLS; try --oidc.ca-file: {}", causes(&error))
-            })?,
-            discovered: Mutex::default(),
             settings,
+            discovery: Discovery::new(issuer.clone()),
+            issuer,
+            callback,
+            transport,
         })
     }
 
-    /// Where to send the browser, and what to keep until it is back.
+    /// Starts a login, with a fresh state, nonce and PKCE verifier.
     pub async fn begin(
         &self,
         return_to: String,
-        exp: jiff::Timestamp,
-    ) -> Result<(String, Attempt), HttpError> {
-        let client = self.client(&*self.metadata(None).await?);
+        expires_at: Timestamp,
+    ) -> Result<Departure, HttpError> {
+        let metadata = self.metadata(Freshness::WithinLifetime).await?;
+        let client = self.client(&metadata);
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let scopes = self
-            .settings
-            .scopes
-            .iter()
-            .filter(|scope| *scope != "openid")
-            .cloned()
-            .map(Scope::new);
-        let request = client.authorize_url(
+        let mut request = client.authorize_url(
             CoreAuthenticationFlow::AuthorizationCode,
             CsrfToken::new_random,
             Nonce::new_random,
         );
-        let (address, state, nonce) = request
-            .add_scopes(scopes)
-            .set_pkce_challenge(challenge)
-            .url();
-        let attempt = Attempt {
-            state: state.into_secret(),
-            nonce: nonce.secret().clone(),
-            pkce_verifier: verifier.into_secret(),
-            return_to,
-            exp,
-        };
-        Ok((address.into(), attempt))
+        for scope in &self.settings.scopes {
+            // The library adds that one itself.
+            if scope != "openid" {
+                request = request.add_scope(Scope::new(scope.clone()));
+            }
+        }
+        let (url, state, nonce) = request.set_pkce_challenge(challenge).url();
+        Ok(Departure {
+            provider_url: url.into(),
+            attempt: Attempt {
+                state: state.into_secret(),
+                nonce: nonce.secret().clone(),
+                pkce_verifier: verifier.into_secret(),
+                return_to,
+                expires_at,
+            },
+        })
     }
 
-    /// The verified claims of the ID token and then, where `mapping` needs them, of userinfo.
+    /// Exchanges a code for verified claims: the ID token's and then, where `mapping` needs them, userinfo's.
     pub async fn finish(
         &self,
         code: String,
         attempt: &Attempt,
         mapping: &ClaimMapping,
     ) -> Result<Vec<Value>, HttpError> {
-        let metadata = self.metadata(None).await?;
+        let metadata = self.metadata(Freshness::WithinLifetime).await?;
         let client = self.client(&metadata);
-        let failed = |error: &dyn Error| {
-            HttpError::new(
-                502,
-                format!(
-                    "the identity provider gave no token for this login: {}",
-                    causes(error)
-                ),
-            )
+        let tokens = self.exchange_code(&client, code, attempt).await?;
+        let Some(id_token) = tokens.extra_fields().id_token() else {
+            let message = "the provider sent no ID token; it must speak OpenID Connect";
+            return Err(HttpError::new(502, message));
         };
-        let exchange = client
-            .exchange_code(AuthorizationCode::new(code))
-            .map_err(|error| failed(&error))?;
-        let exchange =
-            exchange.set_pkce_verifier(PkceCodeVerifier::new(attempt.pkce_verifier.clone()));
-        let tokens = exchange
-            .request_async(&|request| self.send(request))
-            .await
-            .map_err(|error| failed(&error))?;
-        let token = tokens.extra_fields().id_token().ok_or_else(|| {
-            HttpError::new(
-                502,
-                "the provider sent no ID token; it must speak OpenID Connect",
-            )
-        })?;
+        let subject = self.verify(&metadata, id_token, attempt).await?;
 
-        let mut verdict = self.verify(&metadata, token, attempt);
-        if matches!(
-            verdict,
-            Err(ClaimsVerificationError::SignatureVerification(_))
-        ) {
-            // The provider may have new keys. The code is spent, so the same token is checked again.
-            verdict = self.verify(&*self.metadata(Some(Instant::now())).await?, token, attempt);
-        }
-        let subject = verdict.map_err(|error| {
-            HttpError::new(
-                403,
-                format!("the provider's ID token is not valid: {}", causes(&error)),
-            )
-        })?;
-        let mut sources = vec![payload(token).unwrap_or_default()];
-        if mapping.wants_more_than(&sources[0]) {
+        let token_claims = all_claims(id_token).unwrap_or_default();
+        let needs_user_info = mapping.needs_user_info(&token_claims);
+        let mut sources = vec![token_claims];
+        if needs_user_info {
             sources.extend(
                 self.user_info(&client, tokens.access_token(), subject)
                     .await?,
@@ -196,29 +164,75 @@ impl Provider {
         Ok(sources)
     }
 
-    fn verify(
+    async fn exchange_code(
+        &self,
+        client: &Client,
+        code: String,
+        attempt: &Attempt,
+    ) -> Result<CoreTokenResponse, HttpError> {
+        let no_token = |error: &dyn Error| {
+            let causes = with_causes(error);
+            let message = format!("the identity provider gave no token for this login: {causes}");
+            HttpError::new(502, message)
+        };
+        client
+            .exchange_code(AuthorizationCode::new(code))
+            .map_err(|error| no_token(&error))?
+            .set_pkce_verifier(PkceCodeVerifier::new(attempt.pkce_verifier.clone()))
+            .request_async(&|request| self.transport.send(request))
+            .await
+            .map_err(|error| no_token(&error))
+    }
+
+    /// Verifies an ID token, and gives its subject.
+    async fn verify(
+        &self,
+        metadata: &CoreProviderMetadata,
+        token: &CoreIdToken,
+        attempt: &Attempt,
+    ) -> Result<SubjectIdentifier, HttpError> {
+        let mut verdict = self.verify_with_keys_of(metadata, token, attempt);
+        if let Err(ClaimsVerificationError::SignatureVerification(_)) = verdict {
+            // The provider may have new keys. The code is spent, so the same token is checked again.
+            let fresh = self
+                .metadata(Freshness::FetchedAfter(Instant::now()))
+                .await?;
+            verdict = self.verify_with_keys_of(&fresh, token, attempt);
+        }
+        verdict.map_err(|error| {
+            let message = format!(
+                "the provider's ID token is not valid: {}",
+                with_causes(&error)
+            );
+            HttpError::new(403, message)
+        })
+    }
+
+    fn verify_with_keys_of(
         &self,
         metadata: &CoreProviderMetadata,
         token: &CoreIdToken,
         attempt: &Attempt,
     ) -> Result<SubjectIdentifier, ClaimsVerificationError> {
-        let verifier = CoreIdTokenVerifier::new_public_client(
-            ClientId::new(self.settings.client_id.clone()),
-            self.issuer.clone(),
-            metadata.jwks().clone(),
-        )
-        .set_allowed_algs(ALGORITHMS)
-        .set_other_audience_verifier_fn(|_| true)
-        .set_time_fn(|| (SystemTime::now() - CLOCK_LEEWAY).into());
+        let client_id = ClientId::new(self.settings.client_id.clone());
+        let keys = metadata.jwks().clone();
+        let verifier = CoreIdTokenVerifier::new_public_client(client_id, self.issuer.clone(), keys)
+            .set_allowed_algs(ALGORITHMS)
+            .set_other_audience_verifier_fn(|_| true)
+            .set_time_fn(|| (SystemTime::now() - CLOCK_LEEWAY).into());
         let claims = token.claims(&verifier, &Nonce::new(attempt.nonce.clone()))?;
-        match claims.authorized_party() {
-            Some(party) if **party != self.settings.client_id => Err(
-                ClaimsVerificationError::InvalidAudience(format!("it was issued to {}", **party)),
-            ),
-            _ => Ok(claims.subject().clone()),
+        // The token may have other audiences beside us, but must not have been issued to one of them.
+        if let Some(party) = claims.authorized_party()
+            && party.as_str() != self.settings.client_id
+        {
+            let why = format!("it was issued to {}", party.as_str());
+            return Err(ClaimsVerificationError::InvalidAudience(why));
         }
+        Ok(claims.subject().clone())
     }
 
+    /// Reads the userinfo claims; none if the provider has no such endpoint.
+    ///
     /// A failure fails the login: going on would leave the user without their groups, and without a word on why.
     async fn user_info(
         &self,
@@ -229,107 +243,45 @@ impl Provider {
         let Ok(request) = client.user_info(token.clone(), Some(subject)) else {
             return Ok(None);
         };
+        let send = |request| self.transport.send(request);
         let answer: Result<UserInfoClaims<OtherClaims, CoreGenderClaim>, _> =
-            request.request_async(&|request| self.send(request)).await;
-        answer.map(|claims| serde_json::to_value(claims).ok()).map_err(|error| {
-            let advice =
-                "if the provider has no groups, an administrator can set --oidc.groups-claim to an empty value";
-            HttpError::new(
-                502,
-                format!("the ID token lacks your name or groups, and userinfo failed: {}; {advice}", causes(&error)),
-            )
-        })
+            request.request_async(&send).await;
+        match answer {
+            Ok(claims) => Ok(serde_json::to_value(claims).ok()),
+            Err(error) => {
+                let message = format!(
+                    "the ID token lacks your name or groups, and userinfo failed: {}; if the provider has no groups, \
+                     an administrator can set --oidc.groups-claim to an empty value",
+                    with_causes(&error)
+                );
+                Err(HttpError::new(502, message))
+            }
+        }
     }
 
     fn client(&self, metadata: &CoreProviderMetadata) -> Client {
-        let ProviderSettings {
-            client_id,
-            client_secret,
-            ..
-        } = &self.settings;
-        let methods = metadata.token_endpoint_auth_methods_supported();
-        let takes_basic = methods
-            .is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
-        CoreClient::from_provider_metadata(
-            metadata.clone(),
-            ClientId::new(client_id.clone()),
-            client_secret.clone().map(ClientSecret::new),
-        )
-        .set_redirect_uri(self.callback.clone())
-        .set_auth_type(if takes_basic {
-            AuthType::BasicAuth
-        } else {
-            AuthType::RequestBody
-        })
-    }
-
-    /// One request asks the provider while the others wait for its answer.
-    async fn metadata(&self, newer_than: Option<Instant>) -> Discovery {
-        let mut discovered = self.discovered.lock().await;
-        if let Some((at, known)) = &*discovered
-            && at.elapsed()
-                < if known.is_ok() {
-                    METADATA_LIFETIME
-                } else {
-                    FAILURE_LIFETIME
-                }
-            && newer_than.is_none_or(|moment| *at > moment)
-        {
-            return known.clone();
-        }
-        let answer = CoreProviderMetadata::discover_async(self.issuer.clone(), &|request| {
-            self.send(request)
-        })
-        .await;
-        let answer = answer.map(Arc::new).map_err(|error| {
-            HttpError::new(
-                502,
-                format!(
-                    "the identity provider at {} cannot be used just now: {}",
-                    *self.issuer,
-                    causes(&error)
-                ),
-            )
-        });
-        *discovered = Some((Instant::now(), answer.clone()));
-        answer
-    }
-
-    fn send(&self, request: HttpRequest) -> impl Future<Output = io::Result<HttpResponse>> + use<> {
-        let http = self.http.clone();
-        async move {
-            let failed = |error: reqwest::Error| io::Error::other(causes(&error));
-            let mut incoming = http
-                .execute(request.try_into().map_err(failed)?)
-                .await
-                .map_err(failed)?;
-            let mut response = HttpResponse::new(Vec::new());
-            (*response.status_mut(), *response.headers_mut()) =
-                (incoming.status(), incoming.headers().clone());
-            while let Some(chunk) = incoming.chunk().await.map_err(failed)? {
-                response.body_mut().extend(chunk);
-                if response.body().len() > MAX_RESPONSE_BYTES {
-                    return Err(io::Error::other(format!(
-                        "its answer is longer than {MAX_RESPONSE_BYTES} bytes"
-                    )));
-                }
+        let auth_type = match metadata.token_endpoint_auth_methods_supported() {
+            Some(methods) if !methods.contains(&CoreClientAuthMethod::ClientSecretBasic) => {
+                AuthType::RequestBody
             }
-            Ok(response)
-        }
+            _ => AuthType::BasicAuth,
+        };
+        let client_id = ClientId::new(self.settings.client_id.clone());
+        let client_secret = self.settings.client_secret.clone().map(ClientSecret::new);
+        CoreClient::from_provider_metadata(metadata.clone(), client_id, client_secret)
+            .set_redirect_uri(self.callback.clone())
+            .set_auth_type(auth_type)
+    }
+
+    async fn metadata(&self, freshness: Freshness) -> Result<Arc<CoreProviderMetadata>, HttpError> {
+        self.discovery.metadata(&self.transport, freshness).await
     }
 }
 
-/// The claims as the provider wrote them; the library's own type keeps only the standard ones.
-fn payload(token: &CoreIdToken) -> Option<Value> {
-    serde_json::from_slice(
-        &URL_SAFE_NO_PAD
-            .decode(token.to_string().split('.').nth(1)?)
-            .ok()?,
-    )
-    .ok()
-}
-
-fn causes(error: &dyn Error) -> String {
-    let deeper = std::iter::successors(error.source(), |cause| (*cause).source());
-    deeper.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
+/// Reads a token's claims as the provider wrote them. The library's own type keeps only the standard ones.
+fn all_claims(token: &CoreIdToken) -> Option<Value> {
+    let header_payload_signature = token.to_string();
+    let payload = header_payload_signature.split('.').nth(1)?;
+    let json = URL_SAFE_NO_PAD.decode(payload).ok()?;
+    serde_json::from_slice(&json).ok()
 }

@@ -1,4 +1,6 @@
 //! Sealing values so that a browser can keep them, but neither read nor change them.
+//!
+//! A sealed value is its JSON, deflated and encrypted, behind its nonce, all in URL-safe base64.
 
 use std::io::Read;
 
@@ -11,67 +13,57 @@ use flate2::read::{DeflateDecoder, DeflateEncoder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+const KEY_BYTES: usize = 32;
 const NONCE_BYTES: usize = 24;
 
-/// It has no `Debug`, so that it cannot reach a log.
+/// A key that seals and opens values. It has no `Debug`, so that it cannot reach a log.
 pub struct SessionKey(XChaCha20Poly1305);
 
 impl SessionKey {
-    /// None unless the text is 32 bytes in base64.
+    /// Reads a key from 32 bytes in base64, standard or URL-safe.
     pub fn from_base64(text: &str) -> Option<Self> {
-        let bytes = STANDARD_PAD_INDIFFERENT
-            .decode(text.trim().replace('-', "+").replace('_', "/"))
-            .ok()?;
+        let standard = text.trim().replace('-', "+").replace('_', "/");
+        let bytes = STANDARD_PAD_INDIFFERENT.decode(standard).ok()?;
         XChaCha20Poly1305::new_from_slice(&bytes).ok().map(Self)
     }
 
     pub fn random() -> Self {
-        Self(XChaCha20Poly1305::new(&rand::random::<[u8; 32]>().into()))
+        let bytes: [u8; KEY_BYTES] = rand::random();
+        Self(XChaCha20Poly1305::new(&bytes.into()))
     }
 
-    /// Only the same `purpose` opens the result. It is compressed, as long lists of groups need that to fit.
+    /// Seals a value, so that only this key and the same `purpose` open it.
     pub(super) fn seal(&self, purpose: &str, value: &impl Serialize) -> Option<String> {
-        let mut packed = Vec::new();
-        DeflateEncoder::new(
-            serde_json::to_vec(value).ok()?.as_slice(),
-            Compression::best(),
-        )
-        .read_to_end(&mut packed)
-        .ok()?;
+        let json = serde_json::to_vec(value).ok()?;
+        // Long lists of groups need compression to fit.
+        let deflated = read_all(DeflateEncoder::new(json.as_slice(), Compression::best()))?;
         let nonce: [u8; NONCE_BYTES] = rand::random();
-        let sealed = self
-            .0
-            .encrypt(
-                &nonce.into(),
-                Payload {
-                    msg: &packed,
-                    aad: purpose.as_bytes(),
-                },
-            )
-            .ok()?;
-        Some(URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat()))
+        let payload = Payload {
+            msg: &deflated,
+            aad: purpose.as_bytes(),
+        };
+        let encrypted = self.0.encrypt(&nonce.into(), payload).ok()?;
+        Some(URL_SAFE_NO_PAD.encode([&nonce[..], &encrypted].concat()))
     }
 
-    /// Nothing is unpacked before it has proved to be ours.
-    pub(super) fn open<T: DeserializeOwned>(&self, purpose: &str, text: &str) -> Option<T> {
-        let bytes = URL_SAFE_NO_PAD.decode(text).ok()?;
-        let (nonce, sealed) = bytes.split_first_chunk::<NONCE_BYTES>()?;
-        let packed = self
-            .0
-            .decrypt(
-                &XNonce::from(*nonce),
-                Payload {
-                    msg: sealed,
-                    aad: purpose.as_bytes(),
-                },
-            )
-            .ok()?;
-        let mut json = Vec::new();
-        DeflateDecoder::new(packed.as_slice())
-            .read_to_end(&mut json)
-            .ok()?;
+    /// Opens a sealed value. Nothing is inflated before it has proved to be ours.
+    pub(super) fn open<T: DeserializeOwned>(&self, purpose: &str, sealed: &str) -> Option<T> {
+        let bytes = URL_SAFE_NO_PAD.decode(sealed).ok()?;
+        let (nonce, encrypted) = bytes.split_first_chunk::<NONCE_BYTES>()?;
+        let payload = Payload {
+            msg: encrypted,
+            aad: purpose.as_bytes(),
+        };
+        let deflated = self.0.decrypt(&XNonce::from(*nonce), payload).ok()?;
+        let json = read_all(DeflateDecoder::new(deflated.as_slice()))?;
         serde_json::from_slice(&json).ok()
     }
+}
+
+fn read_all(mut reader: impl Read) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 #[cfg(test)]

@@ -1,16 +1,15 @@
 //! A ShellSession that this replica has claimed: its command, and everything that can end it from outside.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Resource, ResourceExt};
-use stepshell_access::{
-    ApiError, AuditEntry, ContainerAddress, Exec, Launch, Size, Terminal, UserClient,
-};
-use stepshell_argo::entry;
+use stepshell_access::{AuditEntry, Exec, Size, Terminal};
+use stepshell_client::{StartOptions, Started};
 use stepshell_crds::ShellSession;
 
-use super::claim::{self, Claim};
+use super::claim::{Claim, Claims};
 use super::ending::Ending;
 use super::explainer::Explainer;
 use super::quotas::Permit;
@@ -18,34 +17,69 @@ use super::recorder::{Attachment, Recorder};
 use super::traffic::Traffic;
 use crate::caller::Caller;
 use crate::error::HttpError;
-use crate::requests::Tracked;
 use crate::shutdown::Shutdown;
 
-/// A removed binding closes a terminal within this time, silent or not.
-const ACCESS_CHECK_INTERVAL: Duration = Duration::from_secs(15);
+/// What all the sessions of this replica share.
+pub(crate) struct SessionContext {
+    pub claims: Arc<Claims>,
+    pub recorder: Recorder,
+    pub shutdown: Shutdown,
+    pub default_command: Vec<String>,
+    pub ping_interval: Duration,
+}
 
 /// A claimed ShellSession. Dropping it records its end, so that no way out can skip that.
 pub(crate) struct Session {
-    pub(super) object: ShellSession,
-    pub(super) traffic: Traffic,
-    pub(super) ending: Ending,
-    pub(super) caller: Caller,
-    pub(super) user: UserClient,
-    pub(super) tracked: Tracked<ShellSession>,
-    pub(super) claim: Claim,
-    pub(super) entry: AuditEntry,
-    pub(super) pod: Pod,
-    pub(super) started: Option<Instant>,
-    pub(super) recorder: Recorder,
-    pub(super) shutdown: Shutdown,
-    pub(super) ping_interval: Duration,
-    pub(super) _permit: Permit,
+    context: Arc<SessionContext>,
+    caller: Caller,
+    ready: stepshell_client::Session,
+    claim: Claim,
+    /// What the session's audit lines have in common.
+    audit_entry: AuditEntry,
+    /// The session's pod. Once the command has started, only its UID is kept.
+    pod: Pod,
+    started_at: Option<Instant>,
+    traffic: Traffic,
+    /// What is recorded when the session is dropped.
+    ending: Ending,
+    _permit: Permit,
 }
 
 impl Session {
+    /// Claims a session that is Ready, and reads its pod.
+    pub(super) async fn claim(
+        context: Arc<SessionContext>,
+        caller: &Caller,
+        ready: stepshell_client::Session,
+        permit: Permit,
+    ) -> Result<Self, HttpError> {
+        let mut audit_entry = caller.audit_entry_for(ready.object());
+        audit_entry.pod = ready.address().pod.to_owned();
+        audit_entry.container = ready.address().container.to_owned();
+        audit_entry.command = ready.command(&context.default_command).to_vec();
+
+        let claiming = context.claims.claim(ready.object(), caller.login_id());
+        let (claim, pod) = tokio::join!(claiming, ready.read_pod());
+        let mut session = Self {
+            claim: claim?,
+            context,
+            caller: caller.clone(),
+            ready,
+            audit_entry,
+            pod: Pod::default(),
+            started_at: None,
+            traffic: Traffic::default(),
+            ending: Ending::client_left(),
+            _permit: permit,
+        };
+        // Checked only once the session exists, so that a failure closes the claim.
+        session.pod = session.or_end(pod)?;
+        Ok(session)
+    }
+
     /// Gives the ShellSession as it was when it was claimed.
     pub fn object(&self) -> &ShellSession {
-        &self.object
+        self.ready.object()
     }
 
     /// Gives the counters to which whoever moves the session's bytes adds them.
@@ -53,143 +87,103 @@ impl Session {
         self.traffic.clone()
     }
 
-    /// Ends the session, and records `ending` in its status and audit line.
-    pub fn end(mut self, ending: Ending) {
-        self.ending = ending;
-    }
-
     /// Starts `words` with no terminal, in place of the session's command, which only describes them.
     pub async fn exec(&mut self, words: &[String]) -> Result<Exec, HttpError> {
-        let opened = self
-            .user
-            .open(
-                address(&self.entry),
-                &entry::command(&self.pod, &self.entry.container, words, false),
-                false,
-            )
-            .await;
-        self.record_start(opened, Attachment::Streams)
+        let opened = self.ready.exec(&self.pod, words).await;
+        let exec = self.or_end(opened)?;
+        self.record_start(Attachment::Streams);
+        Ok(exec)
     }
 
     /// Starts the session's own command.
     pub async fn open_terminal(&mut self, size: Option<Size>) -> Result<Terminal, Ending> {
-        let has_tty = self.object.spec.has_tty();
-        let greets = has_tty && self.object.spec.command.is_empty();
-        let launch = Launch {
-            target: address(&self.entry),
-            sh: entry::sh(&self.pod, &self.entry.container),
-            command: &entry::command(
-                &self.pod,
-                &self.entry.container,
-                &self.entry.command,
-                greets,
-            ),
+        let options = StartOptions {
+            default_command: &self.context.default_command,
             size,
-            ping_interval: self.ping_interval,
+            ping_interval: self.context.ping_interval,
         };
-        if !has_tty {
-            let opened = self.user.open_streams(launch).await;
-            let (exec, watchdog) = self.record_start(opened, Attachment::Streams)?;
-            return Ok(Terminal::unwrapped(exec, watchdog));
+        let opened = self.ready.start(&self.pod, options).await;
+        match self.or_end(opened)? {
+            Started::Terminal(terminal) => {
+                self.record_start(Attachment::Terminal);
+                Ok(terminal)
+            }
+            Started::Streams { exec, watchdog } => {
+                self.record_start(Attachment::Streams);
+                Ok(Terminal::unwrapped(exec, watchdog))
+            }
+            // The exec was opened all the same, so it has its audit lines.
+            Started::Never(outcome) => {
+                self.record_start(Attachment::Terminal);
+                self.ending = outcome.into();
+                Err(self.ending.clone())
+            }
         }
-        let opened = self.user.open_terminal(launch).await;
-        self.record_start(opened, Attachment::Terminal)?
-            .map_err(Ending::from)
-            .inspect_err(|ending| self.ending = ending.clone())
     }
 
-    fn record_start<T>(
-        &mut self,
-        opened: Result<T, ApiError>,
-        attachment: Attachment,
-    ) -> Result<T, HttpError> {
-        let opened = self.or_end(opened)?;
-        self.started = Some(Instant::now());
-        self.recorder
-            .started(&self.entry, self.pod.object_ref(&()), attachment);
-        // A held terminal would otherwise keep the whole pod in memory.
-        let uid = self.pod.uid();
-        self.pod = Pod::default();
-        self.pod.metadata.uid = uid;
-        Ok(opened)
+    fn record_start(&mut self, attachment: Attachment) {
+        self.started_at = Some(Instant::now());
+        // A terminal can last for hours, and must not keep the whole pod in memory.
+        let pod = std::mem::take(&mut self.pod);
+        self.pod.metadata.uid = pod.uid();
+        let recorder = &self.context.recorder;
+        recorder.started(&self.audit_entry, pod.object_ref(&()), attachment);
     }
 
-    /// Gives what explains the command's outcome, for use while [`Self::interrupted`] borrows the session.
+    /// Gives what explains the command's outcome.
     pub fn explainer(&self) -> Explainer {
+        let address = self.ready.address();
         Explainer {
-            user: self.user.clone(),
-            namespace: self.entry.namespace.clone(),
-            pod: self.entry.pod.clone(),
+            user: self.ready.user().clone(),
+            namespace: address.namespace.to_owned(),
+            pod: address.pod.to_owned(),
             pod_uid: self.pod.uid(),
-            container: self.entry.container.clone(),
+            container: address.container.to_owned(),
         }
     }
 
-    /// Makes an error the session's ending, and passes it on.
-    pub fn or_end<T>(&mut self, result: Result<T, impl Into<HttpError>>) -> Result<T, HttpError> {
-        result
-            .map_err(Into::into)
-            .inspect_err(|error| self.ending = error.clone().into())
-    }
-
-    /// Keeps the claim alive, and returns when something other than the command or the client ends the session.
-    pub async fn interrupted(&mut self) -> Ending {
+    /// Keeps the claim alive, and completes when something other than the command or the client ends the session.
+    ///
+    /// Its timers start with the call, so keep one such future for as long as the command runs.
+    pub async fn interrupted(&self) -> Ending {
         tokio::select! {
-            ending = self.tracked.until(ended_elsewhere) => ending.unwrap_or_else(Ending::session_deleted),
+            interruption = self.ready.interruption() => interruption.into(),
             () = self.claim.keep_until_deleted(&self.traffic) => Ending::session_deleted(),
-            refusal = until_refused(&self.user, &self.entry) => refusal.into(),
-            () = self.caller.login_expired() => HttpError::new(401, "your login has expired; log in again").into(),
-            () = self.shutdown.begun() => Ending::broken("the stepshell server is restarting; connect again"),
+            () = self.caller.login_expired() => Ending::login_expired(),
+            () = self.context.shutdown.begun() => Ending::server_stopping(),
         }
+    }
+
+    /// Passes a result on. An error also becomes the ending that is recorded when the session is dropped.
+    pub fn or_end<T>(&mut self, result: Result<T, impl Into<HttpError>>) -> Result<T, HttpError> {
+        let result = result.map_err(Into::into);
+        if let Err(error) = &result {
+            self.ending = error.clone().into();
+        }
+        result
+    }
+
+    /// Ends the session, and records `ending` in its status and audit line.
+    pub fn end(mut self, ending: Ending) {
+        self.ending = ending;
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if let Some(started) = self.started {
-            self.recorder
-                .ended(&self.entry, started.elapsed(), &self.traffic, &self.ending);
+        if let Some(started_at) = self.started_at {
+            let recorder = &self.context.recorder;
+            recorder.ended(
+                &self.audit_entry,
+                started_at.elapsed(),
+                &self.traffic,
+                &self.ending,
+            );
         }
         let closing = self
             .claim
             .clone()
             .close(self.traffic(), self.ending.clone());
-        self.shutdown.spawn(closing);
+        self.context.shutdown.spawn(closing);
     }
-}
-
-fn address(entry: &AuditEntry) -> ContainerAddress<'_> {
-    ContainerAddress {
-        namespace: &entry.namespace,
-        pod: &entry.pod,
-        container: &entry.container,
-    }
-}
-
-/// A check that cannot be made is tried again: the API server is then down, and the exec with it.
-async fn until_refused(user: &UserClient, entry: &AuditEntry) -> HttpError {
-    loop {
-        tokio::time::sleep(ACCESS_CHECK_INTERVAL).await;
-        if let Err(refusal) = user.require_exec_right(&entry.namespace, &entry.pod).await
-            && refusal.code == 403
-        {
-            return HttpError::new(403, format!("your access has been taken away: {refusal}"));
-        }
-    }
-}
-
-fn ended_elsewhere(session: &ShellSession) -> Option<Ending> {
-    let status = session.status.as_ref()?;
-    if status
-        .connection
-        .as_ref()
-        .is_some_and(|connection| connection.logged_out)
-    {
-        return Some(HttpError::new(401, claim::LOGGED_OUT).into());
-    }
-    status
-        .progress
-        .finished_at
-        .as_ref()
-        .map(|_| Ending::broken(status.progress.message.clone().unwrap_or_default()))
 }

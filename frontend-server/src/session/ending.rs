@@ -1,6 +1,7 @@
 //! How a session ended, as its client, its status and its audit line are told.
 
 use stepshell_access::Outcome;
+use stepshell_client::Interruption;
 
 use crate::error::HttpError;
 
@@ -74,7 +75,15 @@ impl Ending {
     }
 
     pub fn session_deleted() -> Self {
-        HttpError::new(404, "the ShellSession was deleted").into()
+        Interruption::Deleted.into()
+    }
+
+    pub fn login_expired() -> Self {
+        HttpError::new(401, "your login has expired; log in again").into()
+    }
+
+    pub fn server_stopping() -> Self {
+        Self::broken("the stepshell server is restarting; connect again")
     }
 
     /// Appends a remark to the error.
@@ -104,6 +113,18 @@ impl From<HttpError> for Ending {
         Self {
             close_code,
             ..Self::broken(refusal.error)
+        }
+    }
+}
+
+impl From<Interruption> for Ending {
+    fn from(interruption: Interruption) -> Self {
+        let message = interruption.to_string();
+        match interruption {
+            Interruption::LoggedOut => HttpError::new(401, message).into(),
+            Interruption::AccessRevoked(_) => HttpError::new(403, message).into(),
+            Interruption::Deleted => HttpError::new(404, message).into(),
+            Interruption::Finished(_) | Interruption::Unwatchable(_) => Self::broken(message),
         }
     }
 }

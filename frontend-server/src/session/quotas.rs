@@ -13,22 +13,36 @@ const MINUTE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Quotas {
     limits: TerminalSettings,
-    users: Mutex<HashMap<String, Usage>>,
+    usage_by_user: Mutex<HashMap<String, Usage>>,
+}
+
+/// Counts as one of a user's open sessions until it is dropped.
+pub(crate) struct Permit {
+    _counted: Arc<()>,
 }
 
 struct Usage {
-    /// Each open session holds a copy.
-    seats: Permit,
+    /// Each permit holds a clone, so the reference count tells how many are out.
+    permits: Arc<()>,
     minute_began: Instant,
-    asked: u32,
+    opened_this_minute: u32,
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Permit(Arc<()>);
-
 impl Usage {
-    fn open(&self) -> usize {
-        Arc::strong_count(&self.seats.0) - 1
+    fn new(now: Instant) -> Self {
+        Self {
+            permits: Arc::default(),
+            minute_began: now,
+            opened_this_minute: 0,
+        }
+    }
+
+    fn open_sessions(&self) -> usize {
+        Arc::strong_count(&self.permits) - 1
+    }
+
+    fn is_minute_over(&self, now: Instant) -> bool {
+        now.duration_since(self.minute_began) >= MINUTE
     }
 }
 
@@ -36,46 +50,46 @@ impl Quotas {
     pub fn new(limits: TerminalSettings) -> Self {
         Self {
             limits,
-            users: Mutex::default(),
+            usage_by_user: Mutex::default(),
         }
     }
 
+    /// Gives `user` a permit for one more session, or refuses with 429.
     pub fn admit(&self, user: &str, now: Instant) -> Result<Permit, HttpError> {
-        let TerminalSettings {
-            max_per_user,
-            max_per_minute,
-            grace,
-            ..
-        } = self.limits;
-        let is_this_minute = |usage: &Usage| now.duration_since(usage.minute_began) < MINUTE;
-        let mut users = self.users.lock();
-        users.retain(|_, usage| usage.open() > 0 || is_this_minute(usage));
-        let usage = users.entry(user.to_owned()).or_insert_with(|| Usage {
-            seats: Permit::default(),
-            minute_began: now,
-            asked: 0,
-        });
-        if !is_this_minute(usage) {
-            (usage.minute_began, usage.asked) = (now, 0);
+        let mut usage_by_user = self.usage_by_user.lock();
+        // Forgetting those who count for nothing keeps the map from growing.
+        usage_by_user.retain(|_, usage| usage.open_sessions() > 0 || !usage.is_minute_over(now));
+        let usage = usage_by_user
+            .entry(user.to_owned())
+            .or_insert_with(|| Usage::new(now));
+        if usage.is_minute_over(now) {
+            usage.minute_began = now;
+            usage.opened_this_minute = 0;
         }
-        if usage.open() >= max_per_user {
-            return Err(HttpError::new(
-                429,
-                format!(
-                    "you have {max_per_user} sessions open, which is the limit; close one. One whose tab has gone ends after {grace:?}"
-                ),
-            ));
+        self.check_limits(usage)?;
+        usage.opened_this_minute += 1;
+        Ok(Permit {
+            _counted: usage.permits.clone(),
+        })
+    }
+
+    fn check_limits(&self, usage: &Usage) -> Result<(), HttpError> {
+        let limits = &self.limits;
+        if usage.open_sessions() >= limits.max_per_user {
+            let message = format!(
+                "you have {} sessions open, which is the limit; close one. One whose tab has gone ends after {:?}",
+                limits.max_per_user, limits.grace
+            );
+            return Err(HttpError::new(429, message));
         }
-        if usage.asked >= max_per_minute {
-            return Err(HttpError::new(
-                429,
-                format!(
-                    "you have opened {max_per_minute} sessions within a minute, which is the limit; wait a moment"
-                ),
-            ));
+        if usage.opened_this_minute >= limits.max_per_minute {
+            let message = format!(
+                "you have opened {} sessions within a minute, which is the limit; wait a moment",
+                limits.max_per_minute
+            );
+            return Err(HttpError::new(429, message));
         }
-        usage.asked += 1;
-        Ok(usage.seats.clone())
+        Ok(())
     }
 }
 
@@ -83,8 +97,12 @@ impl Quotas {
 mod tests {
     use super::*;
 
+    fn refusal(result: Result<Permit, HttpError>) -> String {
+        result.err().unwrap().error
+    }
+
     #[test]
-    fn seats_come_back_when_dropped_and_the_rate_after_a_minute() {
+    fn permits_come_back_when_dropped_and_the_rate_after_a_minute() {
         let quotas = Quotas::new(TerminalSettings {
             grace: MINUTE,
             idle_timeout: MINUTE,
@@ -92,19 +110,13 @@ mod tests {
             max_per_user: 1,
             max_per_minute: 2,
         });
-        let (now, refusal) = (Instant::now(), |result: Result<Permit, HttpError>| {
-            result.err().map(|error| error.error).unwrap_or_default()
-        });
-        let seat = quotas.admit("alice", now).unwrap();
-        assert!(
-            refusal(quotas.admit("alice", now)).contains("sessions open")
-                && quotas.admit("bob", now).is_ok()
-        );
-        drop(seat);
+        let now = Instant::now();
+        let permit = quotas.admit("alice", now).unwrap();
+        assert!(refusal(quotas.admit("alice", now)).contains("sessions open"));
+        assert!(quotas.admit("bob", now).is_ok());
+        drop(permit);
         assert!(quotas.admit("alice", now).is_ok());
-        assert!(
-            refusal(quotas.admit("alice", now)).contains("within a minute")
-                && quotas.admit("alice", now + MINUTE).is_ok()
-        );
+        assert!(refusal(quotas.admit("alice", now)).contains("within a minute"));
+        assert!(quotas.admit("alice", now + MINUTE).is_ok());
     }
 }

@@ -1,0 +1,72 @@
+//! The HTTP calls that the OpenID Connect library makes: bounded in time and size, and following no redirect.
+
+use std::error::Error;
+use std::io;
+use std::time::Duration;
+
+use openidconnect::{HttpRequest, HttpResponse};
+
+const CALL_DEADLINE: Duration = Duration::from_secs(10);
+const MAX_RESPONSE_BYTES: usize = 1 << 20;
+
+pub(super) struct Transport(reqwest::Client);
+
+impl Transport {
+    /// Sets up a client that trusts the authorities in `authorities_pem` or, without that, the system's.
+    pub fn new(authorities_pem: Option<&[u8]>) -> Result<Self, String> {
+        let mut builder = reqwest::Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(CALL_DEADLINE);
+        if let Some(pem) = authorities_pem {
+            let authorities = reqwest::Certificate::from_pem_bundle(pem).unwrap_or_default();
+            if authorities.is_empty() {
+                return Err("--oidc.ca-file holds no PEM certificate".to_owned());
+            }
+            builder = builder.tls_certs_only(authorities);
+        }
+        match builder.build() {
+            Ok(client) => Ok(Self(client)),
+            Err(error) => Err(format!(
+                "cannot set up TLS; try --oidc.ca-file: {}",
+                with_causes(&error)
+            )),
+        }
+    }
+
+    /// Makes one call. The library wants a future that borrows nothing.
+    pub fn send(
+        &self,
+        request: HttpRequest,
+    ) -> impl Future<Output = io::Result<HttpResponse>> + use<> {
+        call(self.0.clone(), request)
+    }
+}
+
+async fn call(client: reqwest::Client, request: HttpRequest) -> io::Result<HttpResponse> {
+    let failed = |error: reqwest::Error| io::Error::other(with_causes(&error));
+    let request = request.try_into().map_err(failed)?;
+    let mut incoming = client.execute(request).await.map_err(failed)?;
+
+    let mut response = HttpResponse::new(Vec::new());
+    *response.status_mut() = incoming.status();
+    *response.headers_mut() = incoming.headers().clone();
+    while let Some(chunk) = incoming.chunk().await.map_err(failed)? {
+        response.body_mut().extend(chunk);
+        if response.body().len() > MAX_RESPONSE_BYTES {
+            let message = format!("its answer is longer than {MAX_RESPONSE_BYTES} bytes");
+            return Err(io::Error::other(message));
+        }
+    }
+    Ok(response)
+}
+
+/// Words an error together with its causes, where the useful part usually is.
+pub(super) fn with_causes(error: &dyn Error) -> String {
+    let mut text = error.to_string();
+    let mut next = error.source();
+    while let Some(cause) = next {
+        text = format!("{text}: {cause}");
+        next = cause.source();
+    }
+    text
+}
