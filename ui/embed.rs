@@ -1,4 +1,7 @@
 //! The built page, embedded in the binary. `build.rs` bundles it from `src/`.
+//!
+//! The bundle has two HTML templates, the application and a plain message, and the assets that they
+//! link to. Each asset has a gzipped copy beside it.
 
 use std::borrow::Cow;
 
@@ -6,14 +9,33 @@ use std::borrow::Cow;
 #[folder = "$OUT_DIR/dist"]
 struct Bundle;
 
+/// A script, a style sheet or an image.
 pub struct Asset {
     pub content_type: String,
     pub bytes: Cow<'static, [u8]>,
 }
 
-/// The application. `path_prefix` is where the site is mounted.
+/// Finds a file under `assets/`, or its gzipped copy. The templates are never served as they are.
+pub fn asset(path: &str, gzipped: bool) -> Option<Asset> {
+    if !path.starts_with("assets/") {
+        return None;
+    }
+    let plain = Bundle::get(path)?;
+    let content_type = plain.metadata.mimetype().to_owned();
+    let bytes = if gzipped {
+        Bundle::get(&format!("{path}.gz"))?.data
+    } else {
+        plain.data
+    };
+    Some(Asset {
+        content_type,
+        bytes,
+    })
+}
+
+/// Writes the application's HTML. `path_prefix` is where the site is mounted.
 pub fn page(path_prefix: &str) -> String {
-    document("index.html", &[("prefix", path_prefix)])
+    template("index.html").replace("%prefix%", &escape(path_prefix))
 }
 
 /// A page with no script, for those who are not logged in.
@@ -25,49 +47,34 @@ pub struct Message<'a> {
 }
 
 impl Message<'_> {
+    /// Writes the message's HTML. `path_prefix` is where the site is mounted.
     pub fn page(&self, path_prefix: &str) -> String {
-        document(
-            "message.html",
-            &[
-                ("prefix", path_prefix),
-                ("title", self.title),
-                ("text", self.text),
-                ("link", self.link),
-            ],
-        )
+        template("message.html")
+            .replace("%prefix%", &escape(path_prefix))
+            .replace("%title%", &escape(self.title))
+            .replace("%text%", &escape(self.text))
+            .replace("%link%", &escape(self.link))
     }
 }
 
-/// Fills each `%name%`. A value stays text, and cannot hold a placeholder for a later one.
-fn document(file: &str, values: &[(&str, &str)]) -> String {
-    let escape = |c: char| {
-        if "<>&\"'%".contains(c) {
-            format!("&#{};", u32::from(c))
-        } else {
-            c.to_string()
-        }
-    };
-    let template =
-        String::from_utf8_lossy(&Bundle::get(file).map(|file| file.data).unwrap_or_default())
-            .into_owned();
-    values.iter().fold(template, |page, (name, value)| {
-        page.replace(
-            &format!("%{name}%"),
-            &String::from_iter(value.chars().map(escape)),
-        )
-    })
+fn template(name: &str) -> String {
+    match Bundle::get(name) {
+        Some(file) => String::from_utf8_lossy(&file.data).into_owned(),
+        None => String::new(),
+    }
 }
 
-pub fn asset(path: &str, gzipped: bool) -> Option<Asset> {
-    let plain = Bundle::get(path).filter(|_| path.starts_with("assets/"))?;
-    let content_type = plain.metadata.mimetype().to_owned();
-    let file = if gzipped {
-        Bundle::get(&format!("{path}.gz"))?
-    } else {
-        plain
-    };
-    Some(Asset {
-        content_type,
-        bytes: file.data,
-    })
+/// Escapes a value so that it stays text in HTML, inside an attribute too.
+///
+/// `%` is escaped as well, so that a value cannot hold the placeholder of a later one.
+fn escape(value: &str) -> String {
+    let mut escaped = String::new();
+    for character in value.chars() {
+        if matches!(character, '<' | '>' | '&' | '"' | '\'' | '%') {
+            escaped.push_str(&format!("&#{};", u32::from(character)));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
 }

@@ -1,24 +1,47 @@
 // The addresses of our own pages, relative to the page's <base>.
 
-type Query = Record<string, string | null | undefined>;
-
-export function withQuery(address: string, query: Query): string {
-  const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : []));
-  return given.length > 0 ? `${address}?${new URLSearchParams(given)}` : address;
+/** Encodes the parameters that have a value. An empty string counts as none. */
+export function queryString(parameters: Record<string, unknown>): string {
+  const search = new URLSearchParams();
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value === undefined || value === null || value === "") continue;
+    search.append(name, String(value));
+  }
+  return search.toString();
 }
 
-export function homeLink(ns: string, tab?: string): string {
-  return withQuery("./", { ns, tab });
+function withQuery(address: string, parameters: Record<string, string | undefined>): string {
+  const search = queryString(parameters);
+  return search ? `${address}?${search}` : address;
 }
 
-export function workflowLink(namespace: string, name: string, query: Query = {}): string {
-  return withQuery(`wf/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`, query);
+export function homeLink(namespace: string, tab?: string): string {
+  return withQuery("./", { ns: namespace, tab });
 }
 
-export function shellLink(namespace: string, pod: string, query: Query = {}): string {
-  return withQuery(`shell/${encodeURIComponent(namespace)}/${encodeURIComponent(pod)}`, query);
+/** With `open`, the page goes on to the shell as soon as a step pauses. */
+export function workflowLink(
+  namespace: string,
+  name: string,
+  parameters: { open?: "shell" } = {},
+): string {
+  return withQuery(`wf/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`, parameters);
 }
 
-export function queryValue(name: string): string | undefined {
+export function shellLink(
+  namespace: string,
+  pod: string,
+  parameters: { container?: string; session?: string } = {},
+): string {
+  return withQuery(`shell/${encodeURIComponent(namespace)}/${encodeURIComponent(pod)}`, parameters);
+}
+
+/** Links to a login that comes back to the page that is open. */
+export function loginLink(): string {
+  return withQuery("auth/login", { rd: location.pathname + location.search });
+}
+
+/** Reads a parameter from the address of the page that is open. */
+export function addressParameter(name: string): string | undefined {
   return new URLSearchParams(location.search).get(name) || undefined;
 }

@@ -1,4 +1,5 @@
-import { NEW_PLAN, planToDebug, specOf, toggled } from "../src/pages/workflow/plan";
+import { NEW_PLAN, planToDebug, toggleBreakpoint } from "../src/pages/workflow/plan";
+import { specOf } from "../src/pages/workflow/spec";
 
 const workflow = {
   name: "w",
@@ -8,14 +9,15 @@ const workflow = {
   ],
 };
 const node = { name: "w.load", phase: "Failed", inputs: [{ name: "day", value: "mon" }] };
-const [load, save] = [{ name: "load" }, { name: "save", templateRef: { name: "library" } }];
+const load = { name: "load" };
+const save = { name: "save", templateRef: { name: "library" } };
 
 test.for([
   ["nothing chosen", NEW_PLAN, { breakpoints: [{ when: "OnFailure" }] }],
-  ["no breakpoint", toggled(NEW_PLAN, "OnFailure", []), {}],
+  ["no breakpoint", toggleBreakpoint(NEW_PLAN, "OnFailure", []), {}],
   [
     "every step outweighs one",
-    toggled(toggled(NEW_PLAN, "OnFailure", [load]), "Before", [load, save]),
+    toggleBreakpoint(toggleBreakpoint(NEW_PLAN, "OnFailure", [load]), "Before", [load, save]),
     { breakpoints: [{ when: "OnFailure" }, { when: "Before", templates: [load, save] }] },
   ],
   [

@@ -1,68 +1,103 @@
+// The home page: a namespace, and one tab for each kind of thing in it.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Me, Schema } from "../api";
-import { useRoute } from "../hooks";
-import { homeLink, queryValue } from "../links";
-import { Empty, Loading, Problem } from "../widgets/states";
+import { namespacesQuery } from "../api/queries";
+import type { Me } from "../api/types";
+import { useQuery } from "../hooks/use-query";
+import { addressParameter, homeLink } from "../links";
+import { Empty, Loading, Problem } from "../widgets/notices";
 import { Tabs } from "../widgets/tabs";
-import { Pods, Runs, Sessions, Workflows } from "./home/listings";
+import { Pods, Runs, Sessions, Workflows } from "./home/kinds";
 
-const REMEMBERED_NAMESPACE = "stepshell.namespace";
-const LISTINGS = [
+const NAMESPACE_STORAGE_KEY = "stepshell.namespace";
+
+const KINDS = [
   { id: "workflows", title: "Workflows", Listing: Workflows, needsArgo: true },
   { id: "pods", title: "Pods", Listing: Pods, needsArgo: false },
   { id: "runs", title: "Debug runs", Listing: Runs, needsArgo: true },
   { id: "sessions", title: "Sessions", Listing: Sessions, needsArgo: false },
 ];
 
-export function HomePage({ me }: { me: Me }): VNode {
-  const offered = useRoute<Schema["stringList"]>("api/v1/namespaces");
-  const [place, setPlace] = useState({
-    namespace: queryValue("ns") ?? localStorage.getItem(REMEMBERED_NAMESPACE),
-    tab: queryValue("tab"),
-  });
-  const known = offered.data?.items ?? [];
-  const namespace = place.namespace || known[0] || "";
-  const tabs = LISTINGS.filter(({ needsArgo }) => me.capabilities.argo || !needsArgo);
-  const current = tabs.find(({ id }) => id === place.tab) ?? tabs[0];
+/** What the user has picked. Where that is nothing, the page shows the first on offer. */
+interface Choice {
+  namespace: string;
+  tab: string | undefined;
+}
 
-  function go(namespace: string, tab: string | undefined): void {
-    localStorage.setItem(REMEMBERED_NAMESPACE, namespace);
-    history.replaceState(null, "", homeLink(namespace, tab));
-    setPlace({ namespace, tab });
+export function HomePage({ me }: { me: Me }): VNode {
+  const { data: namespaces, error } = useQuery(namespacesQuery());
+  const [choice, setChoice] = useState(initialChoice);
+  const offered = namespaces?.items ?? [];
+  const namespace = choice.namespace || offered[0] || "";
+  const kinds = KINDS.filter((kind) => me.capabilities.argo || !kind.needsArgo);
+  const shownKind = kinds.find((kind) => kind.id === choice.tab) ?? kinds[0];
+
+  function choose(newChoice: Choice): void {
+    localStorage.setItem(NAMESPACE_STORAGE_KEY, newChoice.namespace);
+    history.replaceState(null, "", homeLink(newChoice.namespace, newChoice.tab));
+    setChoice(newChoice);
   }
 
   return (
     <>
-      <h1 class="unseen">{namespace || "stepshell"}</h1>
+      <h1 class="visually-hidden">{namespace || "stepshell"}</h1>
       <div class="bar">
         <Tabs
           label="Kind"
-          tabs={tabs}
-          selected={current?.id ?? ""}
-          select={(tab) => go(namespace, tab)}
+          tabs={kinds}
+          selected={shownKind?.id}
+          onSelect={(tab) => choose({ namespace, tab })}
         />
-        <label class="pushed">
-          Namespace
-          <select value={namespace} onChange={(event) => go(event.currentTarget.value, place.tab)}>
-            {[...new Set(namespace ? [...known, namespace] : known)].map((name) => (
-              <option key={name}>{name}</option>
-            ))}
-          </select>
-        </label>
-        <input
-          aria-label="Another namespace"
-          placeholder="or type one"
-          size={12}
-          onChange={(event) => go(event.currentTarget.value.trim(), place.tab)}
+        <NamespacePicker
+          offered={offered}
+          current={namespace}
+          onPick={(picked) => choose({ namespace: picked, tab: choice.tab })}
         />
       </div>
-      <Problem error={offered.error} />
-      {namespace && current && <current.Listing key={namespace} me={me} namespace={namespace} />}
-      {!namespace && !offered.data && !offered.error && <Loading />}
-      {!namespace && offered.data && (
+      <Problem error={error} />
+      {namespace && shownKind && (
+        <shownKind.Listing key={namespace} me={me} namespace={namespace} />
+      )}
+      {!namespace && !namespaces && !error && <Loading />}
+      {!namespace && namespaces && (
         <Empty title="No namespace was found for you">Type the name of one that you can use.</Empty>
       )}
+    </>
+  );
+}
+
+function initialChoice(): Choice {
+  return {
+    namespace: addressParameter("ns") ?? localStorage.getItem(NAMESPACE_STORAGE_KEY) ?? "",
+    tab: addressParameter("tab"),
+  };
+}
+
+interface NamespacePickerProps {
+  offered: string[];
+  current: string;
+  onPick(namespace: string): void;
+}
+
+function NamespacePicker({ offered, current, onPick }: NamespacePickerProps): VNode {
+  const names = new Set(offered);
+  if (current) names.add(current);
+  return (
+    <>
+      <label class="push-right">
+        Namespace
+        <select value={current} onChange={(event) => onPick(event.currentTarget.value)}>
+          {[...names].map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+      </label>
+      <input
+        aria-label="Another namespace"
+        placeholder="or type one"
+        size={12}
+        onChange={(event) => onPick(event.currentTarget.value.trim())}
+      />
     </>
   );
 }

@@ -1,144 +1,76 @@
+// A pod's page: its terminals if it can be entered, and otherwise why it cannot.
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
-import { type Me, type Pod, route } from "../api";
-import { useLacking, useRoute } from "../hooks";
-import { queryValue, workflowLink } from "../links";
+import { useRef } from "preact/hooks";
+import { NOT_FOUND } from "../api/error";
+import { podQuery } from "../api/queries";
+import type { Me, Pod } from "../api/types";
+import { useQuery } from "../hooks/use-query";
+import { addressParameter, workflowLink } from "../links";
+import { isPendingOrRunning } from "../phases";
 import { Title } from "../widgets/facts";
-import { Loading, Problem } from "../widgets/states";
-import { Tabs } from "../widgets/tabs";
-import { NoShellHere } from "./shell/closed";
-import { CommandLink } from "./shell/command-link";
-import { Pane } from "./shell/pane";
-import { SidePanel } from "./shell/side-panel";
-import { MAX_TABS, useTerminalTabs } from "./shell/tabs";
+import { Loading, Problem } from "../widgets/notices";
+import { NoShellHere } from "./shell/no-shell";
+import { Terminals } from "./shell/terminals";
 
 const REFRESH_MS = 1500;
+// A StatefulSet's pod comes back under its name, so one that is gone is still asked for.
+const REFRESH_WHEN_GONE_MS = 6000;
 
-export function ShellPage({
-  me,
-  namespace,
-  name,
-}: {
+interface ShellPageProps {
   me: Me;
   namespace: string;
   name: string;
-}): VNode {
-  const { data, error } = useRoute<Pod>(route(namespace, "pods", name), {
-    after: ({ phase }) => (phase === "Pending" || phase === "Running" ? REFRESH_MS : undefined),
-    // A StatefulSet's pod comes back under its name.
-    afterNotFound: 4 * REFRESH_MS,
+}
+
+export function ShellPage({ me, namespace, name }: ShellPageProps): VNode {
+  const { data: livePod, error } = useQuery(podQuery(namespace, name), {
+    afterAnswer: ({ phase }) => (isPendingOrRunning(phase) ? REFRESH_MS : undefined),
+    afterNotFound: REFRESH_WHEN_GONE_MS,
   });
-  // Once there are terminals, they outlast the pod, so that their text stays readable.
-  const entered = useRef<Pod | undefined>(undefined);
-  if (data && (entered.current || canEnter(data))) entered.current = data;
-  const isGone = error?.code === 404;
-  const pod = entered.current ?? data;
-  const workflow = pod?.workflow ?? queryValue("workflow");
-  const phase = isGone ? "Gone" : pod?.pauses.length ? "Paused" : pod?.phase;
+  const enteredPod = useEnteredPod(livePod);
+  const pod = enteredPod ?? livePod;
+  const isGone = error?.code === NOT_FOUND;
+  const workflow = pod?.workflow ?? addressParameter("workflow");
   return (
     <>
-      <Title namespace={namespace} name={name} phase={phase}>
+      <Title namespace={namespace} name={name} phase={isGone ? "Gone" : phaseOfPod(pod)}>
         {me.capabilities.argo && workflow && (
           <a href={workflowLink(namespace, workflow)}>Workflow {workflow}</a>
         )}
       </Title>
       {!isGone && <Problem error={error} />}
       {!pod && !error && <Loading />}
-      {entered.current ? (
-        <Terminals
-          me={me}
-          pod={isGone ? { ...entered.current, phase: "Gone", pauses: [] } : entered.current}
-        />
-      ) : (
-        (pod || isGone) && <NoShellHere {...{ me, namespace, name, pod, workflow }} />
+      {enteredPod && <Terminals me={me} pod={isGone ? asGone(enteredPod) : enteredPod} />}
+      {!enteredPod && (pod || isGone) && (
+        <NoShellHere me={me} namespace={namespace} name={name} pod={pod} workflow={workflow} />
       )}
     </>
   );
 }
 
-function canEnter(pod: Pod): boolean {
-  const wanted = queryValue("container");
-  const running = [...pod.containers, ...pod.initContainers].filter(
-    ({ state }) => state === "running",
-  );
-  return pod.phase === "Running" || running.some(({ name }) => name === wanted);
+/**
+ * Gives the pod as last seen, from the moment that it can first be entered.
+ * The terminals outlast the pod, so that their text stays readable.
+ */
+function useEnteredPod(livePod: Pod | undefined): Pod | undefined {
+  const entered = useRef<Pod | undefined>(undefined);
+  if (livePod && (entered.current || canEnter(livePod))) entered.current = livePod;
+  return entered.current;
 }
 
-function Terminals({ me, pod }: { me: Me; pod: Pod }): VNode {
-  const lacking = useLacking(pod.namespace);
-  const container = queryValue("container") ?? pod.defaultContainer;
-  const [command, setCommand] = useState(queryValue("session") ? undefined : queryValue("cmd"));
-  const tabs = useTerminalTabs(
-    pod,
-    command ? undefined : { container, session: queryValue("session") },
-  );
-  const [showsPanel, setShowsPanel] = useState(true);
-  const [isSearching, setSearching] = useState(false);
-  const { active } = tabs;
+function canEnter(pod: Pod): boolean {
+  if (pod.phase === "Running") return true;
+  // One container, such as an init container, can run while the pod as a whole does not.
+  const wanted = addressParameter("container");
+  const containers = [...pod.containers, ...pod.initContainers];
+  return containers.some(({ name, state }) => name === wanted && state === "running");
+}
 
-  if (command) {
-    const choose = (cmd: string | undefined): void => {
-      setCommand(undefined);
-      tabs.open({ container, cmd });
-    };
-    return <CommandLink user={me.user} container={container} command={command} choose={choose} />;
-  }
-  return (
-    <div class="shell">
-      <section class="console" aria-label="Terminals">
-        <div class="bar">
-          <Tabs label="Terminals" tabs={tabs.all} selected={active?.id ?? 0} select={tabs.select} />
-          <button
-            type="button"
-            class="plain"
-            aria-label="New tab"
-            title={`New tab (at most ${MAX_TABS})`}
-            disabled={tabs.isFull || pod.phase === "Gone"}
-            onClick={() =>
-              tabs.open({ container: active?.container ?? container, debug: active?.debug })
-            }
-          >
-            +
-          </button>
-          <span class="fill" />
-          <button
-            type="button"
-            class="plain"
-            aria-pressed={isSearching}
-            onClick={() => setSearching(!isSearching)}
-          >
-            Find
-          </button>
-          <button
-            type="button"
-            class="plain"
-            disabled={!active}
-            onClick={() => active && tabs.close(active.id)}
-          >
-            Close tab
-          </button>
-          <button
-            type="button"
-            class="plain"
-            aria-pressed={showsPanel}
-            onClick={() => setShowsPanel(!showsPanel)}
-          >
-            Details
-          </button>
-        </div>
-        <div class="panes">
-          {tabs.all.map((tab) => (
-            <Pane
-              key={tab.id}
-              isActive={tab === active}
-              {...{ pod, tab, tabs, lacking, isSearching, setSearching }}
-            />
-          ))}
-        </div>
-      </section>
-      {showsPanel && (
-        <SidePanel container={active?.container ?? container} {...{ pod, tabs, lacking }} />
-      )}
-    </div>
-  );
+function phaseOfPod(pod: Pod | undefined): string | undefined {
+  if (!pod) return undefined;
+  return pod.pauses.length > 0 ? "Paused" : pod.phase;
+}
+
+function asGone(pod: Pod): Pod {
+  return { ...pod, phase: "Gone", pauses: [] };
 }

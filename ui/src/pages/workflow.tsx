@@ -1,115 +1,116 @@
+// A workflow's page: its failed steps, its graph and table of steps, and the form to re-run it.
+// A re-run makes a DebugRun (a "run"), which makes a "copy" of the "original" workflow.
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
-import { type Me, route, type Schema, type Workflow } from "../api";
-import { useLacking, useRoute } from "../hooks";
+import { useState } from "preact/hooks";
+import { NOT_FOUND } from "../api/error";
+import { runsQuery, watchedWorkflowQuery } from "../api/queries";
+import type { Me, Workflow, WorkflowNode } from "../api/types";
+import { useLacking, useQuery } from "../hooks/use-query";
 import { workflowLink } from "../links";
+import { isFinal } from "../phases";
 import { Phase, Title } from "../widgets/facts";
-import { Empty, Loading, Notice, Problem, Refused, Warnings } from "../widgets/states";
+import { Empty, Loading, MissingRights, Notice, Problem, Warnings } from "../widgets/notices";
 import { Graph } from "./workflow/graph";
-import { isFinal, phaseOfWorkflow } from "./workflow/nodes";
+import { phaseOfWorkflow } from "./workflow/nodes";
 import { NEW_PLAN, type Plan, planToDebug } from "./workflow/plan";
-import { RerunPanel } from "./workflow/rerun";
+import { focusRerunPanel, RerunPanel } from "./workflow/rerun";
 import { RunPanel } from "./workflow/run";
 import { StepCard } from "./workflow/step-card";
 import { StepTable } from "./workflow/steps";
 
 // The watch tells of changes. This covers a proxy that holds events back, and a user who may not watch.
-const FALLBACK_MS = 5000;
+const FALLBACK_REFRESH_MS = 5000;
 // Each card asks the server for a preview.
-const MAX_CARDS = 3;
+const MAX_FAILED_CARDS = 3;
 const MAX_LINKED_RUNS = 5;
 
-export function WorkflowPage({
-  me,
-  namespace,
-  name,
-}: {
+interface WorkflowPageProps {
   me: Me;
   namespace: string;
   name: string;
-}): VNode {
-  const { data: workflow, error } = useRoute<Workflow>(route(namespace, "workflows", name), {
-    events: route(namespace, "workflows", name, "watch"),
-    after: ({ phase }) => (isFinal(phase) ? undefined : FALLBACK_MS),
+}
+
+export function WorkflowPage({ me, namespace, name }: WorkflowPageProps): VNode {
+  const { data: workflow, error } = useQuery(watchedWorkflowQuery(namespace, name), {
+    afterAnswer: ({ phase }) => (isFinal(phase) ? undefined : FALLBACK_REFRESH_MS),
   });
+  const original = workflow && originalOf(workflow);
   const argoPath = `workflows/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
   return (
     <>
       <Title namespace={namespace} name={name} phase={workflow && phaseOfWorkflow(workflow)}>
-        {workflow?.debugOf && (!workflow.run || workflow.run.original) && (
-          <a href={workflowLink(namespace, workflow.debugOf)}>Copy of {workflow.debugOf}</a>
-        )}
+        {original && <a href={workflowLink(namespace, original)}>Copy of {original}</a>}
         {me.argoUiUrl && <a href={`${me.argoUiUrl}/${argoPath}`}>Open in Argo</a>}
       </Title>
-      {error?.code === 404 ? (
+      {error?.code === NOT_FOUND ? (
         <Empty title="This workflow is not there">{error.message}</Empty>
       ) : (
         <Problem error={error} />
       )}
-      {workflow ? <Details workflow={workflow} /> : !error && <Loading />}
+      {!workflow && !error && <Loading />}
+      {workflow && <Details workflow={workflow} />}
     </>
   );
 }
 
+/** Names the workflow that this one is a copy of. A run of a template or a CronWorkflow has none. */
+function originalOf({ debugOf, run }: Workflow): string | null {
+  if (run && !run.original) return null;
+  return debugOf;
+}
+
 function Details({ workflow }: { workflow: Workflow }): VNode {
-  const { namespace, nodes, run } = workflow;
-  const lacking = useLacking(namespace);
-  const [selected, select] = useState<string>();
+  const { nodes, run } = workflow;
+  const lacking = useLacking(workflow.namespace);
+  const [selectedId, select] = useState<string>();
   const [plan, setPlan] = useState<Plan>(NEW_PLAN);
-  const byId = useMemo(() => new Map(nodes.map((node) => [node.id, node])), [nodes]);
-  // While a copy runs, its pauses are what the user has come for.
-  const failed = run && !isFinal(workflow.phase) ? [] : workflow.failed;
-  const firstFailed = failed.slice(0, MAX_CARDS);
-  const cards = [...new Set([...firstFailed, selected ?? ""])].flatMap((id) => byId.get(id) ?? []);
-  const more = failed.length - firstFailed.length;
-  const hasPauses = nodes.some(({ paused }) => paused);
+
+  // While a copy runs, its pauses are what the user has come for, and not its failures.
+  const failedIds = run && !isFinal(workflow.phase) ? [] : workflow.failed;
+  const featured = featuredNodes(nodes, failedIds, selectedId);
+  const featuredPods = featured.filter((node) => node.type === "Pod");
+  const failedWithoutCard = failedIds.length - MAX_FAILED_CARDS;
+  const hasRunningPod = nodes.some((node) => node.stage === "running");
+  const hasPause = nodes.some((node) => node.paused);
+
+  function editBeforeDebugging(node: WorkflowNode): void {
+    setPlan({ ...planToDebug(node), parameters: plan.parameters, options: plan.options });
+    focusRerunPanel();
+  }
+
   return (
     <>
       <Warnings messages={workflow.warnings} />
-      {run ? (
-        <RunPanel workflow={workflow} run={run} lacking={lacking} />
-      ) : (
-        <Copies workflow={workflow} />
+      {run && <RunPanel workflow={workflow} run={run} lacking={lacking} />}
+      {!run && <LinksToCopies workflow={workflow} />}
+      {!run && featured.length === 0 && <Notice kind="info">{workflow.message}</Notice>}
+      {featuredPods.map((node) => (
+        <StepCard key={node.id} workflow={workflow} node={node} lacking={lacking.rerun} showsLog>
+          <button type="button" onClick={() => editBeforeDebugging(node)}>
+            Change it first
+          </button>
+        </StepCard>
+      ))}
+      {failedWithoutCard > 0 && (
+        <p class="quiet">
+          {`${failedWithoutCard} more failed. Choose a step in the table to debug it.`}
+        </p>
       )}
-      {!run && cards.length === 0 && <Notice kind="info">{workflow.message}</Notice>}
-      {cards
-        .filter(({ type }) => type === "Pod")
-        .map((node) => (
-          <StepCard
-            key={node.id}
-            workflow={workflow}
-            node={node}
-            lacking={lacking.rerun}
-            showsOutput
-          >
-            <button
-              type="button"
-              onClick={() => {
-                setPlan({
-                  ...planToDebug(node),
-                  parameters: plan.parameters,
-                  options: plan.options,
-                });
-                document.getElementById("rerun")?.focus();
-              }}
-            >
-              Change it first
-            </button>
-          </StepCard>
-        ))}
-      {more > 0 && (
-        <p class="quiet">{`${more} more failed. Choose a step in the table to debug it.`}</p>
-      )}
-      {nodes.some(({ stage }) => stage === "running") && (
-        <Refused what="open shells" lacking={lacking.shell} />
-      )}
-      {hasPauses && <Refused what="release steps" lacking={lacking.release} />}
+      {hasRunningPod && <MissingRights action="open shells" lacking={lacking.shell} />}
+      {hasPause && <MissingRights action="release steps" lacking={lacking.release} />}
       {nodes.length === 0 ? (
         <Empty title="No step has started">They will show here as Argo starts them.</Empty>
       ) : (
         <div class="steps">
-          <Graph nodes={nodes} selected={selected} select={select} />
-          <StepTable {...{ workflow, lacking, plan, setPlan, selected, select }} />
+          <Graph nodes={nodes} selectedId={selectedId} onSelect={select} />
+          <StepTable
+            workflow={workflow}
+            lacking={lacking}
+            plan={plan}
+            setPlan={setPlan}
+            selectedId={selectedId}
+            onSelect={select}
+          />
         </div>
       )}
       <RerunPanel workflow={workflow} plan={plan} setPlan={setPlan} lacking={lacking.rerun} />
@@ -117,16 +118,28 @@ function Details({ workflow }: { workflow: Workflow }): VNode {
   );
 }
 
-function Copies({ workflow: { namespace, name } }: { workflow: Workflow }): VNode | null {
-  const runs = useRoute<Schema["RunViewList"]>(route(namespace, "debugruns")).data?.items ?? [];
-  const copies = runs
-    .filter((run) => run.original === name && run.workflow)
-    .slice(0, MAX_LINKED_RUNS);
-  if (copies.length === 0) return null;
+/** Picks the nodes to show at the top: the first that failed, and the one that is selected. */
+function featuredNodes(
+  nodes: WorkflowNode[],
+  failedIds: string[],
+  selectedId: string | undefined,
+): WorkflowNode[] {
+  const ids = new Set(failedIds.slice(0, MAX_FAILED_CARDS));
+  if (selectedId) ids.add(selectedId);
+  return [...ids]
+    .map((id) => nodes.find((node) => node.id === id))
+    .filter((node) => node !== undefined);
+}
+
+function LinksToCopies({ workflow }: { workflow: Workflow }): VNode | null {
+  const { namespace, name } = workflow;
+  const allRuns = useQuery(runsQuery(namespace)).data?.items ?? [];
+  const runs = allRuns.filter((run) => run.original === name && run.workflow);
+  if (runs.length === 0) return null;
   return (
     <nav class="bar" aria-label="Debug runs of this workflow">
       <span class="quiet">Debug runs</span>
-      {copies.map((run) => (
+      {runs.slice(0, MAX_LINKED_RUNS).map((run) => (
         <a key={run.name} href={workflowLink(namespace, run.workflow ?? "")}>
           {run.workflow} <Phase phase={run.phase} />
         </a>

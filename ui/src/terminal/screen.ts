@@ -3,28 +3,36 @@ import { FitAddon } from "@xterm/addon-fit";
 import { SearchAddon } from "@xterm/addon-search";
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { WebLinksAddon } from "@xterm/addon-web-links";
-import { Terminal } from "@xterm/xterm";
-import { Connection, type Listener, type Target } from "./connection";
+import { type ITerminalOptions, Terminal } from "@xterm/xterm";
+import { Connection, type Output, type StatusListener } from "./connection";
+import type { Target } from "./protocol";
+import { shortcutOf } from "./shortcuts";
 
-interface ScreenListener extends Omit<Listener, "output"> {
-  wantsSearch(): void;
-  /** Tab belongs to the shell, so the keyboard needs another way out. */
-  wantsToLeave(): void;
+const ESCAPE = "\x1b";
+
+const TERMINAL_OPTIONS: ITerminalOptions = {
+  // The Unicode 11 addon needs it.
+  allowProposedApi: true,
+  cursorBlink: true,
+  fontFamily: 'ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace',
+  fontSize: 14,
+  minimumContrastRatio: 4.5,
+  scrollback: 10_000,
+  theme: { background: "#11151c", foreground: "#e4e8ee", selectionBackground: "#31507f" },
+};
+
+interface ScreenListener extends StatusListener {
+  onFindKey(): void;
+  onLeaveKey(): void;
 }
 
 export class Screen {
   readonly search = new SearchAddon();
-  private readonly terminal = new Terminal({
-    allowProposedApi: true,
-    cursorBlink: true,
-    fontFamily: 'ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace',
-    fontSize: 14,
-    minimumContrastRatio: 4.5,
-    scrollback: 10_000,
-    theme: { background: "#11151c", foreground: "#e4e8ee", selectionBackground: "#31507f" },
-  });
+  private readonly terminal = new Terminal(TERMINAL_OPTIONS);
+  private readonly hostObserver: ResizeObserver;
   private readonly connection: Connection;
-  private readonly observer: ResizeObserver;
+  /** How many pieces of replayed output xterm.js has yet to work through. */
+  private pendingReplays = 0;
 
   constructor(
     host: HTMLElement,
@@ -32,36 +40,29 @@ export class Screen {
     private readonly listener: ScreenListener,
   ) {
     const { terminal } = this;
-    const fit = new FitAddon();
-    for (const addon of [fit, this.search, new Unicode11Addon(), new WebLinksAddon()])
-      terminal.loadAddon(addon);
+    const fitAddon = new FitAddon();
+    terminal.loadAddon(fitAddon);
+    terminal.loadAddon(this.search);
+    terminal.loadAddon(new Unicode11Addon());
+    terminal.loadAddon(new WebLinksAddon());
     terminal.unicode.activeVersion = "11";
     terminal.open(host);
-    fit.fit();
-    this.observer = new ResizeObserver(() => fit.fit());
-    this.observer.observe(host);
+    fitAddon.fit();
+    this.hostObserver = new ResizeObserver(() => fitAddon.fit());
+    this.hostObserver.observe(host);
 
-    // Old output can hold questions to the terminal, whose answers would now be typed into the shell.
-    let replaying = 0;
-    const output: Listener["output"] = (bytes, isReplayed, shown) => {
-      if (isReplayed) replaying++;
-      terminal.write(bytes, () => {
-        if (isReplayed) replaying--;
-        shown();
-      });
-    };
-    const size = { cols: terminal.cols, rows: terminal.rows };
-    const connection = new Connection(document.baseURI, target, size, { ...listener, output });
-    this.connection = connection;
-    terminal.onResize(({ cols, rows }) => connection.resize(cols, rows));
-    terminal.onData(
-      (text) =>
-        (replaying && text.startsWith("\x1b")) || connection.send(new TextEncoder().encode(text)),
-    );
-    terminal.onBinary((text) =>
-      connection.send(Uint8Array.from(text, (character) => character.charCodeAt(0))),
-    );
-    terminal.attachCustomKeyEventHandler((event) => !this.takes(event));
+    this.connection = new Connection({
+      baseUrl: document.baseURI,
+      target,
+      size: { cols: terminal.cols, rows: terminal.rows },
+      listener,
+      show: (output) => this.show(output),
+    });
+    terminal.onResize(({ cols, rows }) => this.connection.resize({ cols, rows }));
+    terminal.onData((text) => this.sendText(text));
+    terminal.onBinary((text) => this.sendBinary(text));
+    // xterm.js handles a key only if this returns true.
+    terminal.attachCustomKeyEventHandler((event) => !this.handleShortcut(event));
   }
 
   focus(): void {
@@ -69,32 +70,54 @@ export class Screen {
   }
 
   dispose(): void {
-    this.observer.disconnect();
+    this.hostObserver.disconnect();
     this.connection.close();
     this.terminal.dispose();
   }
 
-  /** Whether a key is ours, and not the shell's. Pasting is left to the browser. */
-  private takes(event: KeyboardEvent): boolean {
-    const key = event.key.toLowerCase();
-    const isChord = event.metaKey || (event.ctrlKey && event.shiftKey);
-    const copies = key === "c" && (isChord || (event.ctrlKey && this.terminal.hasSelection()));
-    const shortcuts: Record<string, () => void> = {
-      f: this.listener.wantsSearch,
-      l: this.listener.wantsToLeave,
-    };
-    const act = copies
-      ? () => this.copy()
-      : isChord && (event.shiftKey || key === "f") && shortcuts[key];
-    if (!act || event.altKey || event.type !== "keydown") return false;
+  private show({ bytes, isReplayed, onShown }: Output): void {
+    if (isReplayed) this.pendingReplays += 1;
+    this.terminal.write(bytes, () => {
+      if (isReplayed) this.pendingReplays -= 1;
+      onShown?.();
+    });
+  }
+
+  private sendText(text: string): void {
+    // Replayed output can hold questions to the terminal, such as where its cursor is. The answers
+    // are escape sequences, which would be typed into a shell that is not waiting for them.
+    if (this.pendingReplays > 0 && text.startsWith(ESCAPE)) return;
+    this.connection.send(new TextEncoder().encode(text));
+  }
+
+  /** Sends input that is not UTF-8, such as some mouse reports. Each character stands for one byte. */
+  private sendBinary(text: string): void {
+    this.connection.send(Uint8Array.from(text, (character) => character.charCodeAt(0)));
+  }
+
+  /** Acts on a key if it is one of our shortcuts, and returns whether it was. */
+  private handleShortcut(event: KeyboardEvent): boolean {
+    const shortcut = shortcutOf(event, this.terminal.hasSelection());
+    if (!shortcut) return false;
     event.preventDefault();
-    act();
+    switch (shortcut) {
+      case "copy":
+        this.copySelection();
+        break;
+      case "find":
+        this.listener.onFindKey();
+        break;
+      case "leave":
+        this.listener.onLeaveKey();
+        break;
+    }
     return true;
   }
 
-  /** Unlike the clipboard API, this works without TLS. With the selection gone, the next Ctrl-C interrupts. */
-  private copy(): void {
+  private copySelection(): void {
+    // Unlike the clipboard API, this works without TLS.
     document.execCommand("copy");
+    // With the selection gone, the next Ctrl+C interrupts.
     this.terminal.clearSelection();
   }
 }

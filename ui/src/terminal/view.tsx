@@ -1,76 +1,88 @@
+// The terminal as a component, with its search box.
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Listener, Target } from "./connection";
+import { useLatest } from "../hooks/use-latest";
+import type { StatusListener } from "./connection";
+import type { Target } from "./protocol";
 import { Screen } from "./screen";
 
-interface ViewProps {
+interface TerminalViewProps extends StatusListener {
   target: Target;
-  events: Omit<Listener, "output">;
   isActive: boolean;
   isSearching: boolean;
   setSearching(isSearching: boolean): void;
-  leave(): void;
+  onLeaveKey(): void;
 }
 
-/** One terminal for the life of the component. Change its key to get another. */
-export function TerminalView(props: ViewProps): VNode {
-  const { isActive, isSearching, setSearching } = props;
+/** Shows one terminal for the life of the component. Change its key to get another. */
+export function TerminalView(props: TerminalViewProps): VNode {
+  const { target, isActive, isSearching, setSearching } = props;
   const host = useRef<HTMLDivElement>(null);
   const [screen, setScreen] = useState<Screen>();
-  const latest = useRef(props);
-  latest.current = props;
+  const latestProps = useLatest(props);
+
   useEffect(() => {
     if (!host.current) return;
-    const screen = new Screen(host.current, props.target, {
-      status: (status) => latest.current.events.status(status),
-      ready: (ready) => latest.current.events.ready(ready),
-      end: (ending) => latest.current.events.end(ending),
-      wantsSearch: () => latest.current.setSearching(true),
-      wantsToLeave: () => latest.current.leave(),
+    const newScreen = new Screen(host.current, target, {
+      onStatus: (status) => latestProps.current.onStatus(status),
+      onReady: (ready) => latestProps.current.onReady(ready),
+      onEnd: (ending) => latestProps.current.onEnd(ending),
+      onFindKey: () => latestProps.current.setSearching(true),
+      onLeaveKey: () => latestProps.current.onLeaveKey(),
     });
-    setScreen(screen);
-    return () => screen.dispose();
+    setScreen(newScreen);
+    return () => newScreen.dispose();
   }, []);
+
   useEffect(() => {
     if (isActive && !isSearching) screen?.focus();
   }, [screen, isActive, isSearching]);
+
   return (
     <div class="terminal-frame">
       <div ref={host} class="terminal-host" />
-      {isSearching && screen && <SearchBox screen={screen} close={() => setSearching(false)} />}
+      {isSearching && screen && <SearchBox screen={screen} onClose={() => setSearching(false)} />}
     </div>
   );
 }
 
-function SearchBox({ screen, close }: { screen: Screen; close(): void }): VNode {
+interface SearchBoxProps {
+  screen: Screen;
+  onClose(): void;
+}
+
+/** Searches the scrollback. It goes backwards first, since the newest output is the likeliest to be wanted. */
+function SearchBox({ screen, onClose }: SearchBoxProps): VNode {
   const input = useRef<HTMLInputElement>(null);
-  const [isFound, setFound] = useState(true);
+  const [hasNoMatch, setHasNoMatch] = useState(false);
   useEffect(() => input.current?.focus(), []);
-  // The newest output is the likeliest to be wanted, so a search goes upwards.
-  function find(isUpwards: boolean): void {
+
+  function find(direction: "earlier" | "later"): void {
     const text = input.current?.value ?? "";
-    setFound(
-      (isUpwards ? screen.search.findPrevious(text) : screen.search.findNext(text)) || !text,
-    );
+    const isFound =
+      direction === "earlier" ? screen.search.findPrevious(text) : screen.search.findNext(text);
+    setHasNoMatch(text !== "" && !isFound);
   }
-  function press(event: KeyboardEvent): void {
-    if (event.key === "Enter") find(!event.shiftKey);
-    if (event.key === "Escape") close();
+
+  function handleKey(event: KeyboardEvent): void {
+    if (event.key === "Enter") find(event.shiftKey ? "later" : "earlier");
+    if (event.key === "Escape") onClose();
   }
+
   return (
     <search class="card bar">
       <input
         ref={input}
         aria-label="Find in the terminal"
         placeholder="Find"
-        onInput={() => find(true)}
-        onKeyDown={press}
+        onInput={() => find("earlier")}
+        onKeyDown={handleKey}
       />
-      <span role="status">{!isFound && "No match"}</span>
-      <button type="button" aria-label="Earlier match" onClick={() => find(true)}>
+      <span role="status">{hasNoMatch && "No match"}</span>
+      <button type="button" aria-label="Earlier match" onClick={() => find("earlier")}>
         ↑
       </button>
-      <button type="button" aria-label="Later match" onClick={() => find(false)}>
+      <button type="button" aria-label="Later match" onClick={() => find("later")}>
         ↓
       </button>
     </search>

@@ -1,6 +1,6 @@
-// Small values.
+// Small facts about an object: its name, its phase, its age.
 import type { ComponentChildren, VNode } from "preact";
-import { useNow } from "../hooks";
+import { useNow } from "../hooks/use-now";
 import { homeLink } from "../links";
 import { duration } from "../text";
 
@@ -14,38 +14,42 @@ export function Phase({ phase }: { phase: string }): VNode {
 
 export function Age({ since }: { since: string | null }): VNode | null {
   const now = useNow();
-  return since ? <time title={since}>{duration(now - Date.parse(since))}</time> : null;
+  if (!since) return null;
+  return <time title={since}>{duration(now - Date.parse(since))}</time>;
 }
 
 export function TimeLeft({ until }: { until: string }): VNode {
-  return <time title={`Until ${until}`}>{duration(Date.parse(until) - useNow())} left</time>;
+  const now = useNow();
+  return <time title={`Until ${until}`}>{duration(Date.parse(until) - now)} left</time>;
 }
 
-export function Title(props: {
+interface TitleProps {
   namespace: string;
   name: string;
   phase?: string;
+  /** Links to show beside the heading. */
   children?: ComponentChildren;
-}): VNode {
+}
+
+export function Title({ namespace, name, phase, children }: TitleProps): VNode {
   return (
     <div class="bar">
       <h1>
-        <a href={homeLink(props.namespace)}>{props.namespace}</a> <span class="quiet">/</span>{" "}
-        {props.name} {props.phase && <Phase phase={props.phase} />}
+        <a href={homeLink(namespace)}>{namespace}</a> <span class="quiet">/</span> {name}{" "}
+        {phase && <Phase phase={phase} />}
       </h1>
-      {props.children}
+      {children}
     </div>
   );
 }
 
-/** One entry of a description list. */
-export function Fact({
-  name,
-  children,
-}: {
+interface FactProps {
   name: string;
   children: ComponentChildren;
-}): VNode | null {
+}
+
+/** Shows one entry of a description list, or nothing if it has no value. */
+export function Fact({ name, children }: FactProps): VNode | null {
   if (!children) return null;
   return (
     <>

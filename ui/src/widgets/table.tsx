@@ -1,18 +1,29 @@
 // A table with search, a phase filter and pages.
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { Empty } from "./states";
+import { Empty } from "./notices";
 
 const PAGE_SIZE = 50;
 
 export interface Row {
   key: string;
   phase: string;
-  /** What a search looks in. */
-  words: (string | null | undefined)[];
-  /** Called only for the rows on the page. */
-  cells(): ComponentChildren;
+  /** The texts that a search looks in. */
+  searchable: (string | null | undefined)[];
+  /** Called only for the rows on the page that is shown. */
+  renderCells(): ComponentChildren;
 }
+
+/** Which rows the user has asked to see. */
+interface View {
+  search: string;
+  /** Empty for every phase. */
+  phase: string;
+  /** Counted from 0. */
+  page: number;
+}
+
+const UNFILTERED: View = { search: "", phase: "", page: 0 };
 
 interface TableProps {
   /** What the rows are, in the plural. */
@@ -20,28 +31,23 @@ interface TableProps {
   headings: string[];
   rows: Row[];
   /** The key of a row to turn to and mark. */
-  marked?: string;
+  markedKey?: string;
 }
 
-export function Table({ noun, headings, rows, marked }: TableProps): VNode {
-  const [view, setView] = useState({ search: "", phase: "", page: 0 });
-  const search = view.search.trim().toLowerCase();
-  const found = rows.filter(
-    ({ words }) => !search || words.some((word) => word?.toLowerCase().includes(search)),
-  );
-  const matching = found.filter(({ phase }) => !view.phase || phase === view.phase);
-  const counts = new Map(view.phase ? [[view.phase, 0]] : []);
-  for (const { phase } of found) counts.set(phase, (counts.get(phase) ?? 0) + 1);
+export function Table({ noun, headings, rows, markedKey }: TableProps): VNode {
+  const [view, setView] = useState(UNFILTERED);
+  const found = search(rows, view.search);
+  const matching = view.phase ? found.filter((row) => row.phase === view.phase) : found;
   const lastPage = Math.max(0, Math.ceil(matching.length / PAGE_SIZE) - 1);
+  // The list may have shrunk since the user turned to a page.
   const page = Math.min(view.page, lastPage);
   const shown = matching.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
 
   useEffect(() => {
-    const index = rows.findIndex(({ key }) => key === marked);
-    if (index >= 0 && !shown.some(({ key }) => key === marked)) {
-      setView({ search: "", phase: "", page: Math.floor(index / PAGE_SIZE) });
-    }
-  }, [marked]);
+    if (shown.some((row) => row.key === markedKey)) return;
+    const index = rows.findIndex((row) => row.key === markedKey);
+    if (index >= 0) setView({ ...UNFILTERED, page: Math.floor(index / PAGE_SIZE) });
+  }, [markedKey]);
 
   return (
     <div class="card listing">
@@ -53,63 +59,109 @@ export function Table({ noun, headings, rows, marked }: TableProps): VNode {
           value={view.search}
           onInput={(event) => setView({ ...view, search: event.currentTarget.value, page: 0 })}
         />
-        <fieldset class="chips" aria-label="Phase filter">
-          {[...counts].sort().map(([phase, count]) => (
-            <button
-              key={phase}
-              type="button"
-              data-phase={phase}
-              aria-pressed={phase === view.phase}
-              onClick={() =>
-                setView({ ...view, phase: phase === view.phase ? "" : phase, page: 0 })
-              }
-            >
-              {phase} {count}
-            </button>
-          ))}
-        </fieldset>
+        <PhaseFilter
+          rows={found}
+          chosen={view.phase}
+          onChoose={(phase) => setView({ ...view, phase, page: 0 })}
+        />
       </div>
       {shown.length === 0 ? (
         <Empty title={`No ${noun} match`}>Change the search, or the phase.</Empty>
       ) : (
-        <table aria-label={noun}>
-          <thead>
-            <tr>
-              {headings.map((heading) => (
-                <th key={heading} scope="col">
-                  <span class={heading === "Actions" ? "unseen" : undefined}>{heading}</span>
-                </th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
-            {shown.map(({ key, phase, cells }) => (
-              <tr key={key} data-phase={phase} aria-current={key === marked}>
-                {cells()}
-              </tr>
-            ))}
-          </tbody>
-        </table>
+        <Grid noun={noun} headings={headings} rows={shown} markedKey={markedKey} />
       )}
       {lastPage > 0 && (
-        <nav class="bar end" aria-label={`Pages of ${noun}`}>
-          <span class="quiet">{`${page * PAGE_SIZE + 1}–${page * PAGE_SIZE + shown.length} of ${matching.length}`}</span>
-          <button
-            type="button"
-            disabled={page === 0}
-            onClick={() => setView({ ...view, page: page - 1 })}
-          >
-            Previous
-          </button>
-          <button
-            type="button"
-            disabled={page === lastPage}
-            onClick={() => setView({ ...view, page: page + 1 })}
-          >
-            Next
-          </button>
-        </nav>
+        <Pager
+          noun={noun}
+          page={page}
+          rowCount={matching.length}
+          onTurn={(newPage) => setView({ ...view, page: newPage })}
+        />
       )}
     </div>
+  );
+}
+
+function search(rows: Row[], typed: string): Row[] {
+  const wanted = typed.trim().toLowerCase();
+  if (!wanted) return rows;
+  return rows.filter((row) => row.searchable.some((text) => text?.toLowerCase().includes(wanted)));
+}
+
+interface PhaseFilterProps {
+  rows: Row[];
+  chosen: string;
+  onChoose(phase: string): void;
+}
+
+function PhaseFilter({ rows, chosen, onChoose }: PhaseFilterProps): VNode {
+  const counts = new Map<string, number>();
+  // The chosen phase keeps its button even with no row, so that it can be switched off.
+  if (chosen) counts.set(chosen, 0);
+  for (const { phase } of rows) {
+    counts.set(phase, (counts.get(phase) ?? 0) + 1);
+  }
+  const phases = [...counts.keys()].sort();
+  return (
+    <fieldset class="chips" aria-label="Phase filter">
+      {phases.map((phase) => (
+        <button
+          key={phase}
+          type="button"
+          data-phase={phase}
+          aria-pressed={phase === chosen}
+          onClick={() => onChoose(phase === chosen ? "" : phase)}
+        >
+          {phase} {counts.get(phase)}
+        </button>
+      ))}
+    </fieldset>
+  );
+}
+
+function Grid({ noun, headings, rows, markedKey }: TableProps): VNode {
+  return (
+    <table aria-label={noun}>
+      <thead>
+        <tr>
+          {headings.map((heading) => (
+            <th key={heading} scope="col">
+              <span class={heading === "Actions" ? "visually-hidden" : undefined}>{heading}</span>
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row) => (
+          <tr key={row.key} data-phase={row.phase} aria-current={row.key === markedKey}>
+            {row.renderCells()}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+interface PagerProps {
+  noun: string;
+  page: number;
+  /** On all pages together. */
+  rowCount: number;
+  onTurn(page: number): void;
+}
+
+function Pager({ noun, page, rowCount, onTurn }: PagerProps): VNode {
+  const firstShown = page * PAGE_SIZE + 1;
+  const lastShown = Math.min((page + 1) * PAGE_SIZE, rowCount);
+  return (
+    <nav class="bar align-end" aria-label={`Pages of ${noun}`}>
+      <span class="quiet">{`${firstShown}–${lastShown} of ${rowCount}`}</span>
+      <button type="button" disabled={page === 0} onClick={() => onTurn(page - 1)}>
+        Previous
+      </button>
+      <button type="button" disabled={lastShown === rowCount} onClick={() => onTurn(page + 1)}>
+        Next
+      </button>
+    </nav>
   );
 }

@@ -1,28 +1,32 @@
 import type { ComponentChildren, VNode } from "preact";
+import { useRef } from "preact/hooks";
 
 interface TabsProps<Id> {
   label: string;
   tabs: { id: Id; title: ComponentChildren }[];
-  selected: Id;
-  select(id: Id): void;
+  selected: Id | undefined;
+  onSelect(id: Id): void;
 }
 
-/** One stop for the Tab key; the arrows move within it. */
-export function Tabs<Id extends string | number>({
-  label,
-  tabs,
-  selected,
-  select,
-}: TabsProps<Id>): VNode {
-  function move(event: KeyboardEvent, from: number): void {
-    const step = { ArrowLeft: tabs.length - 1, ArrowRight: 1 }[event.key];
-    const next = (event.currentTarget as HTMLElement).parentElement?.children[
-      (from + (step ?? 0)) % tabs.length
-    ];
-    if (step !== undefined && next instanceof HTMLElement) next.focus();
+/** Shows a row of tabs. The Tab key stops at it once, and the arrow keys move within it. */
+export function Tabs<Id extends string | number>(props: TabsProps<Id>): VNode {
+  const { label, tabs, selected, onSelect } = props;
+  const list = useRef<HTMLDivElement>(null);
+
+  /** Focuses the tab at an index, going round at either end. */
+  function focusTab(index: number): void {
+    const wrapped = (index + tabs.length) % tabs.length;
+    const button = list.current?.children[wrapped];
+    if (button instanceof HTMLElement) button.focus();
   }
+
+  function handleKey(event: KeyboardEvent, index: number): void {
+    if (event.key === "ArrowLeft") focusTab(index - 1);
+    if (event.key === "ArrowRight") focusTab(index + 1);
+  }
+
   return (
-    <div class="tabs" role="tablist" aria-label={label}>
+    <div ref={list} class="tabs" role="tablist" aria-label={label}>
       {tabs.map(({ id, title }, index) => (
         <button
           key={id}
@@ -30,8 +34,8 @@ export function Tabs<Id extends string | number>({
           role="tab"
           aria-selected={id === selected}
           tabIndex={id === selected ? 0 : -1}
-          onClick={() => select(id)}
-          onKeyDown={(event) => move(event, index)}
+          onClick={() => onSelect(id)}
+          onKeyDown={(event) => handleKey(event, index)}
         >
           {title}
         </button>

@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 
-const REMEMBERED = "stepshell.theme";
+const THEME_STORAGE_KEY = "stepshell.theme";
 
 export function ThemePicker(): VNode {
-  const [scheme, setScheme] = useState(localStorage.getItem(REMEMBERED) ?? "");
+  const [scheme, setScheme] = useState(localStorage.getItem(THEME_STORAGE_KEY) ?? "");
   useLayoutEffect(() => {
     document.documentElement.style.colorScheme = scheme;
-    localStorage.setItem(REMEMBERED, scheme);
+    localStorage.setItem(THEME_STORAGE_KEY, scheme);
   }, [scheme]);
   return (
     <select

@@ -5,21 +5,24 @@ interface CommandLinkProps {
   user: string;
   container: string;
   command: string;
-  choose(command: string | undefined): void;
+  onRun(): void;
+  onDecline(): void;
 }
 
-/** A link from any site can carry a command, so it runs only after a click. */
-export function CommandLink({ user, container, command, choose }: CommandLinkProps): VNode {
+/** Asks whether to run the command in the address. Any site can make such a link, so it takes a click. */
+export function CommandLink(props: CommandLinkProps): VNode {
+  const { user, container, command, onRun, onDecline } = props;
+  const advice = `It would run as ${user}, in container ${asText(container)}. Read all of it first.`;
   return (
     <section class="card panel message">
       <h2>This link wants to run a command</h2>
-      <p class="quiet">{`It would run as ${user}, in container ${asText(container)}. Read all of it first.`}</p>
+      <p class="quiet">{advice}</p>
       <pre>{asText(command)}</pre>
       <div class="bar">
-        <button type="button" class="primary" onClick={() => choose(command)}>
+        <button type="button" class="primary" onClick={onRun}>
           Run it
         </button>
-        <button type="button" onClick={() => choose(undefined)}>
+        <button type="button" onClick={onDecline}>
           Open a shell instead
         </button>
       </div>

@@ -1,32 +1,33 @@
+// Copying files to and from a container.
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { download, type Pod, route, upload } from "../../api";
-import { useAction } from "../../hooks";
-import { withQuery } from "../../links";
-import { ActionButton } from "../../widgets/buttons";
-import { Problem } from "../../widgets/states";
+import { download, upload } from "../../api/actions";
+import type { Pod } from "../../api/types";
+import { useAction } from "../../hooks/use-action";
+import { ActionButton } from "../../widgets/action-button";
+import { Problem } from "../../widgets/notices";
 
-interface Place {
+interface FilesProps {
   pod: Pod;
   container: string;
 }
 
-export function fileAddress({ pod, container }: Place, path: string, name?: string): string {
-  return withQuery(route(pod.namespace, "pods", pod.name, "files"), { container, path, name });
-}
-
-export function Files(place: Place): VNode {
+export function Files({ pod, container }: FilesProps): VNode {
   const [path, setPath] = useState("/tmp");
-  const [sent, setSent] = useState("");
+  const [uploadDescription, setUploadDescription] = useState("");
   const picker = useRef<HTMLInputElement>(null);
   const uploading = useAction();
-  function send(input: HTMLInputElement): void {
+  const isSending = uploading.status === "busy";
+
+  function uploadPickedFile(input: HTMLInputElement): void {
     const file = input.files?.[0];
+    // Otherwise picking the same file again would be no change.
     input.value = "";
     if (!file) return;
-    setSent(`${file.name} to ${path}`);
-    uploading.run(() => upload(fileAddress(place, path, file.name), file));
+    setUploadDescription(`${file.name} to ${path}`);
+    uploading.run(() => upload({ pod, container, path }, file));
   }
+
   return (
     <>
       <input
@@ -39,16 +40,21 @@ export function Files(place: Place): VNode {
         <ActionButton
           label="Download"
           busyLabel="Downloading…"
-          act={() => download(fileAddress(place, path))}
+          act={() => download({ pod, container, path })}
         />
-        <button type="button" disabled={uploading.isBusy} onClick={() => picker.current?.click()}>
+        <button type="button" disabled={isSending} onClick={() => picker.current?.click()}>
           Upload
         </button>
-        <input ref={picker} type="file" hidden onChange={(event) => send(event.currentTarget)} />
+        <input
+          ref={picker}
+          type="file"
+          hidden
+          onChange={(event) => uploadPickedFile(event.currentTarget)}
+        />
       </div>
-      {(uploading.isBusy || uploading.isDone) && (
+      {(isSending || uploading.status === "done") && (
         <p class="quiet" role="status">
-          {uploading.isBusy ? `Sending ${sent}…` : `Sent ${sent}`}
+          {isSending ? `Sending ${uploadDescription}…` : `Sent ${uploadDescription}`}
         </p>
       )}
       <Problem error={uploading.error} />

@@ -1,45 +1,46 @@
-// One terminal, with what it has to say about itself.
+// One tab's terminal, with the notices about its connection and its end.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type Lacking, LOGIN_ENDED, type Pod } from "../../api";
-import type { Ending, Status } from "../../terminal/connection";
+import { announceLoginEnded, FORBIDDEN } from "../../api/error";
+import type { Lacking, Pod } from "../../api/types";
+import { CloseCode, type Ending, type Ready, type Status } from "../../terminal/protocol";
 import { TerminalView } from "../../terminal/view";
 import { asText } from "../../text";
-import { Notice, Problem, Refused } from "../../widgets/states";
+import { MissingRights, Notice, Problem } from "../../widgets/notices";
 import type { Tab, TerminalTabs } from "./tabs";
-
-const UNAUTHENTICATED = 4401;
-const FORBIDDEN = 4403;
 
 interface PaneProps {
   pod: Pod;
   tab: Tab;
   tabs: TerminalTabs;
-  lacking: Partial<Lacking>;
-  isActive: boolean;
+  lacking: Lacking;
   isSearching: boolean;
   setSearching(isSearching: boolean): void;
 }
 
-export function Pane(props: PaneProps): VNode {
-  const { pod, tab, tabs, isActive, isSearching, setSearching } = props;
-  const [status, setStatus] = useState<Status>();
+export function Pane({ pod, tab, tabs, lacking, isSearching, setSearching }: PaneProps): VNode {
+  const [status, setStatus] = useState<Status>("connecting");
   const [ending, setEnding] = useState<Ending>();
-  const [whereabouts, setWhereabouts] = useState("");
+  // What the operator says about where a debug container's shell is.
+  const [debugNote, setDebugNote] = useState("");
+  const isActive = tab === tabs.active;
+  const { container, cmd, debug, session } = tab;
 
-  function end(ending: Ending): void {
-    if (ending.closeCode === UNAUTHENTICATED) dispatchEvent(new Event(LOGIN_ENDED));
+  function handleReady(ready: Ready): void {
+    tabs.update(tab.id, { session: ready.session });
+    if (debug) setDebugNote(ready.message);
+  }
+
+  function handleEnd(newEnding: Ending): void {
+    if (newEnding.closeCode === CloseCode.unauthenticated) announceLoginEnded();
     // A paused step's pod is a copy, so adding a container to it needs no asking.
-    if (
-      ending.reason === "NoShell" &&
-      !tab.debug &&
-      pod.pauses.some(({ container }) => container === tab.container)
-    ) {
-      tabs.open({ container: tab.container, cmd: tab.cmd, debug: true }, tab.id);
-    } else {
-      tabs.update(tab.id, { hasEnded: true });
-      setEnding(ending);
+    const isPaused = pod.pauses.some((pause) => pause.container === container);
+    if (isPaused && needsDebugContainer(tab, newEnding)) {
+      reopenInDebugContainer(tab, tabs);
+      return;
     }
+    tabs.update(tab.id, { hasEnded: true });
+    setEnding(newEnding);
   }
 
   return (
@@ -47,41 +48,57 @@ export function Pane(props: PaneProps): VNode {
       {!ending && status !== "open" && (
         <p class="waiting" role="status">
           <span class="spinner" />
-          {status === "reconnecting"
-            ? "Reconnecting… Your shell is being held for you."
-            : tab.debug
-              ? "Starting a debug container…"
-              : "Connecting…"}
+          {describeWait(tab, status)}
         </p>
       )}
-      <Notice kind="info">{!ending && whereabouts}</Notice>
-      {ending && <Ended {...props} ending={ending} />}
+      {!ending && <Notice kind="info">{debugNote}</Notice>}
+      {ending && <EndNotice pod={pod} tab={tab} tabs={tabs} lacking={lacking} ending={ending} />}
       <TerminalView
-        target={{ ns: pod.namespace, pod: pod.name, ...tab }}
-        events={{
-          end,
-          status: setStatus,
-          ready({ session, message }) {
-            tabs.update(tab.id, { session });
-            if (tab.debug) setWhereabouts(message);
-          },
-        }}
+        target={{ namespace: pod.namespace, pod: pod.name, container, cmd, debug, session }}
         isActive={isActive}
         isSearching={isActive && isSearching}
         setSearching={setSearching}
-        leave={() =>
-          document.querySelector<HTMLElement>('.console [aria-selected="true"]')?.focus()
-        }
+        onStatus={setStatus}
+        onReady={handleReady}
+        onEnd={handleEnd}
+        onLeaveKey={focusSelectedTab}
       />
     </div>
   );
 }
 
-function Ended({ pod, tab, tabs, lacking, ending }: PaneProps & { ending: Ending }): VNode {
-  const { container, debug } = tab;
-  if (ending.closeCode === FORBIDDEN)
-    return <Problem error={{ code: 403, message: ending.error }} />;
-  if (ending.reason === "NoShell" && !debug) {
+function describeWait(tab: Tab, status: Status): string {
+  if (status === "reconnecting") return "Reconnecting… Your shell is being held for you.";
+  if (tab.debug) return "Starting a debug container…";
+  return "Connecting…";
+}
+
+function focusSelectedTab(): void {
+  document.querySelector<HTMLElement>('.console [aria-selected="true"]')?.focus();
+}
+
+function needsDebugContainer(tab: Tab, ending: Ending): boolean {
+  return ending.reason === "NoShell" && !tab.debug;
+}
+
+function reopenInDebugContainer(tab: Tab, tabs: TerminalTabs): void {
+  tabs.replace(tab.id, { container: tab.container, cmd: tab.cmd, debug: true });
+}
+
+interface EndNoticeProps {
+  pod: Pod;
+  tab: Tab;
+  tabs: TerminalTabs;
+  lacking: Lacking;
+  ending: Ending;
+}
+
+/** Says why the terminal ended, and offers the next step. */
+function EndNotice({ pod, tab, tabs, lacking, ending }: EndNoticeProps): VNode {
+  if (ending.closeCode === CloseCode.forbidden) {
+    return <Problem error={{ code: FORBIDDEN, message: ending.error }} />;
+  }
+  if (needsDebugContainer(tab, ending)) {
     return (
       <Notice kind="info">
         This image has no shell. A debug container beside it has one, and sees its files and
@@ -89,24 +106,31 @@ function Ended({ pod, tab, tabs, lacking, ending }: PaneProps & { ending: Ending
         <button
           type="button"
           class="primary"
-          disabled={!!lacking.debugContainer?.length}
-          onClick={() => tabs.open({ container, cmd: tab.cmd, debug: true }, tab.id)}
+          disabled={lacking.debugContainer.length > 0}
+          onClick={() => reopenInDebugContainer(tab, tabs)}
         >
           Attach debug container
         </button>
-        <Refused what="attach one" lacking={lacking.debugContainer} />
+        <MissingRights action="attach one" lacking={lacking.debugContainer} />
       </Notice>
     );
   }
+  const { container, debug } = tab;
+  const canReopen = pod.phase === "Running" && ending.closeCode !== CloseCode.unauthenticated;
   return (
     <Notice kind={ending.error ? "error" : "info"}>
-      {asText(ending.error) ||
-        `The ${tab.cmd ? "command" : "shell"} exited with code ${ending.code}.`}
-      {pod.phase === "Running" && ending.closeCode !== UNAUTHENTICATED && (
-        <button type="button" onClick={() => tabs.open({ container, debug }, tab.id)}>
+      {describeEnding(tab, ending)}
+      {canReopen && (
+        <button type="button" onClick={() => tabs.replace(tab.id, { container, debug })}>
           New shell
         </button>
       )}
     </Notice>
   );
+}
+
+function describeEnding(tab: Tab, ending: Ending): string {
+  if (ending.error) return asText(ending.error);
+  const program = tab.cmd ? "command" : "shell";
+  return `The ${program} exited with code ${ending.code}.`;
 }

@@ -1,48 +1,43 @@
-// What the side panel tells of an Argo step.
+// What the side panel tells of an Argo step: where it is paused, its command, and its files.
 import type { VNode } from "preact";
-import { download, type Lacking, type Pod, type Schema } from "../../api";
-import { useAction } from "../../hooks";
+import { download } from "../../api/actions";
+import type { Lacking, Pause, Pod, Schema, Step } from "../../api/types";
+import { useAction } from "../../hooks/use-action";
 import { asText, commandLine, describePause } from "../../text";
 import { Fact, TimeLeft } from "../../widgets/facts";
+import { MissingRights, Problem } from "../../widgets/notices";
 import { pauseKey, ReleaseButton } from "../../widgets/run-buttons";
-import { Problem, Refused } from "../../widgets/states";
-import { fileAddress } from "./files";
 import type { TerminalTabs } from "./tabs";
+
+const RUN_AGAIN_COMMAND = "stepshell again";
 
 interface PausesProps {
   pod: Pod;
-  step: Schema["Step"] | undefined;
+  step: Step | undefined;
   tabs: TerminalTabs;
-  lacking: Partial<Lacking>;
+  lacking: Lacking;
 }
 
 export function Pauses({ pod, step, tabs, lacking }: PausesProps): VNode {
-  const canRunAgain = ({ container, stage }: Schema["PauseView"]): boolean =>
-    stage === "After" && pod.steps.some((step) => step.container === container && step.hasAgent);
-  const runAgain = (container: string): void => {
-    const cmd = "stepshell again";
-    tabs.open({ container, cmd }, tabs.all.find((tab) => tab.cmd === cmd && tab.hasEnded)?.id);
-  };
   return (
     <div class="stack paused" data-phase="Paused">
       {pod.pauses.map((pause) => (
         <div key={pauseKey(pause)} class="stack">
           <h2>Paused: {describePause(pause)}</h2>
           <div class="bar">
-            {canRunAgain(pause) && (
+            {canRunAgain(pod, pause) && (
               <button
                 type="button"
                 class="primary"
-                disabled={tabs.isFull || !!lacking.shell?.length}
-                onClick={() => runAgain(pause.container)}
+                disabled={tabs.isFull || lacking.shell.length > 0}
+                onClick={() => runAgain(tabs, pause.container)}
               >
                 Run again
               </button>
             )}
             <ReleaseButton
               label="Release pause"
-              namespace={pod.namespace}
-              pod={pod.name}
+              pod={pod}
               pause={pause}
               lacking={lacking.release}
             />
@@ -50,40 +45,63 @@ export function Pauses({ pod, step, tabs, lacking }: PausesProps): VNode {
           </div>
         </div>
       ))}
-      <Refused what="release steps" lacking={lacking.release} />
+      <MissingRights action="release steps" lacking={lacking.release} />
     </div>
   );
 }
 
-export function StepFacts({ pod, step }: { pod: Pod; step: Schema["Step"] }): VNode {
-  const saving = useAction();
-  const file = ({ name, path }: Schema["StepFile"]): VNode => (
-    <div key={name}>
-      {asText(name)}{" "}
-      <button
-        type="button"
-        class="link code"
-        title="Download"
-        onClick={() =>
-          saving.run(() => download(fileAddress({ pod, container: step.container }, path)))
-        }
-      >
-        {asText(path)}
-      </button>
-    </div>
-  );
-  const inputs = [
-    ...step.parameters.map((line) => <div key={line}>{asText(line)}</div>),
-    ...step.inputs.map(file),
-  ];
+function canRunAgain(pod: Pod, pause: Pause): boolean {
+  const hasAgent = pod.steps.some((step) => step.container === pause.container && step.hasAgent);
+  return pause.stage === "After" && hasAgent;
+}
+
+/** Runs the step's command in a tab: that of an earlier attempt if one has ended, or else a new one. */
+function runAgain(tabs: TerminalTabs, container: string): void {
+  const spec = { container, cmd: RUN_AGAIN_COMMAND };
+  const earlierAttempt = tabs.all.find((tab) => tab.cmd === RUN_AGAIN_COMMAND && tab.hasEnded);
+  if (earlierAttempt) {
+    tabs.replace(earlierAttempt.id, spec);
+  } else {
+    tabs.open(spec);
+  }
+}
+
+interface StepFactsProps {
+  pod: Pod;
+  step: Step;
+}
+
+export function StepFacts({ pod, step }: StepFactsProps): VNode {
+  const downloading = useAction();
+
+  function renderFile({ name, path }: Schema["StepFile"]): VNode {
+    const remotePath = { pod, container: step.container, path };
+    return (
+      <div key={name}>
+        {asText(name)}{" "}
+        <button
+          type="button"
+          class="link code"
+          title="Download"
+          onClick={() => downloading.run(() => download(remotePath))}
+        >
+          {asText(path)}
+        </button>
+      </div>
+    );
+  }
+
+  const parameters = step.parameters.map((line) => <div key={line}>{asText(line)}</div>);
+  const inputs = [...parameters, ...step.inputs.map(renderFile)];
+  const outputs = step.outputs.map(renderFile);
   return (
     <>
       {step.command.length > 0 && <pre>{asText(commandLine(step.command))}</pre>}
       <dl>
-        <Fact name="Inputs">{inputs.length > 0 && inputs}</Fact>
-        <Fact name="Outputs">{step.outputs.length > 0 && step.outputs.map(file)}</Fact>
+        {inputs.length > 0 && <Fact name="Inputs">{inputs}</Fact>}
+        {outputs.length > 0 && <Fact name="Outputs">{outputs}</Fact>}
       </dl>
-      <Problem error={saving.error} />
+      <Problem error={downloading.error} />
     </>
   );
 }

@@ -1,27 +1,29 @@
 import type { VNode } from "preact";
-import { isSet, type Planning, type Template, toggled, type When } from "./plan";
+import { hasBreakpoint, type PlanProps, type Template, toggleBreakpoint, type When } from "./plan";
 
-const MOMENTS: [When, string][] = [
-  ["Before", "Before"],
-  ["OnFailure", "On failure"],
-  ["After", "After"],
+const MOMENTS: { when: When; label: string }[] = [
+  { when: "Before", label: "Before" },
+  { when: "OnFailure", label: "On failure" },
+  { when: "After", label: "After" },
 ];
 
-/** With no templates, it stands for every step. */
-export function Breakpoints({
-  of,
-  templates,
-  plan,
-  setPlan,
-}: Planning & { of: string; templates: Template[] }): VNode {
+interface BreakpointTogglesProps extends PlanProps {
+  /** What the breakpoints are on, for a screen reader. */
+  subject: string;
+  templates: Template[];
+}
+
+/** Shows a toggle for each moment at which the templates, or `EVERY_STEP`, can stop. */
+export function BreakpointToggles(props: BreakpointTogglesProps): VNode {
+  const { subject, templates, plan, setPlan } = props;
   return (
-    <fieldset class="toggles" aria-label={`Breakpoints of ${of}`}>
-      {MOMENTS.map(([when, label]) => (
+    <fieldset class="toggles" aria-label={`Breakpoints of ${subject}`}>
+      {MOMENTS.map(({ when, label }) => (
         <button
           key={when}
           type="button"
-          aria-pressed={isSet(plan, when, templates)}
-          onClick={() => setPlan(toggled(plan, when, templates))}
+          aria-pressed={hasBreakpoint(plan, when, templates)}
+          onClick={() => setPlan(toggleBreakpoint(plan, when, templates))}
         >
           {label}
         </button>

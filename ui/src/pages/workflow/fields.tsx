@@ -1,113 +1,142 @@
 // The re-run form's fields.
 import type { VNode } from "preact";
 import { useId } from "preact/hooks";
-import type { Schema, WorkflowNode } from "../../api";
+import type { Parameter, WorkflowNode } from "../../api/types";
 import { asText } from "../../text";
-import { type Plan, type Planning, typedOr } from "./plan";
+import { type Edits, editedValue, type PlanProps, type RunOptions } from "./plan";
 
-/** A text area, because an input would drop the line breaks of a value. */
-function Field(props: {
+interface TextFieldProps {
   label: string;
   value: string;
   hint?: string;
-  set(value: string): void;
-}): VNode {
+  onInput(value: string): void;
+}
+
+/** Shows a labelled text area. A plain input would drop the line breaks of a value. */
+function TextField({ label, value, hint, onInput }: TextFieldProps): VNode {
   const id = useId();
   return (
     <>
-      <label for={id}>{props.label}</label>
+      <label for={id}>{label}</label>
       <textarea
         id={id}
         rows={1}
         spellcheck={false}
-        value={props.value}
-        placeholder={props.hint}
-        onInput={(event) => props.set(event.currentTarget.value)}
+        value={value}
+        placeholder={hint}
+        onInput={(event) => onInput(event.currentTarget.value)}
       />
     </>
   );
 }
 
-interface ValuesProps {
+interface ParameterFieldsProps {
+  /** The word before each parameter's name. */
   label: string;
-  originals: Schema["Parameter"][];
-  typed: Record<string, string>;
-  setTyped(typed: Record<string, string>): void;
+  originals: Parameter[];
+  edits: Edits;
+  setEdits(edits: Edits): void;
 }
 
-export function Values({ label, originals, typed, setTyped }: ValuesProps): VNode {
+export function ParameterFields(props: ParameterFieldsProps): VNode {
+  const { label, originals, edits, setEdits } = props;
   return (
     <>
       {originals.map((original) => (
-        <Field
+        <TextField
           key={original.name}
           label={`${label} ${asText(original.name)}`}
-          value={typedOr(original, typed)}
-          set={(value) => setTyped({ ...typed, [original.name]: value })}
+          value={editedValue(original, edits)}
+          onInput={(value) => setEdits({ ...edits, [original.name]: value })}
         />
       ))}
     </>
   );
 }
 
-export function Overrides({ node, plan, setPlan }: Planning & { node: WorkflowNode }): VNode {
-  const limit = (label: string, resource: string, hint: string): VNode => (
-    <Field
-      label={label}
-      hint={hint}
-      value={plan.limits[resource] ?? ""}
-      set={(value) => setPlan({ ...plan, limits: { ...plan.limits, [resource]: value.trim() } })}
-    />
-  );
+interface OverrideFieldsProps extends PlanProps {
+  node: WorkflowNode;
+}
+
+/** Shows what can be changed in a step that runs alone. */
+export function OverrideFields({ node, plan, setPlan }: OverrideFieldsProps): VNode {
+  function setLimit(resource: "memory" | "cpu", value: string): void {
+    setPlan({ ...plan, limits: { ...plan.limits, [resource]: value.trim() } });
+  }
+
   return (
     <>
-      <Values
+      <ParameterFields
         label="Input"
         originals={node.inputs ?? []}
-        typed={plan.inputs}
-        setTyped={(inputs) => setPlan({ ...plan, inputs })}
+        edits={plan.inputs}
+        setEdits={(inputs) => setPlan({ ...plan, inputs })}
       />
-      <Field
+      <TextField
         label="Image"
         hint="as it was"
         value={plan.image}
-        set={(image) => setPlan({ ...plan, image })}
+        onInput={(image) => setPlan({ ...plan, image })}
       />
-      <Field
+      <TextField
         label="Variables"
         hint="NAME=value, one a line"
         value={plan.env}
-        set={(env) => setPlan({ ...plan, env })}
+        onInput={(env) => setPlan({ ...plan, env })}
       />
-      {limit("Memory limit", "memory", "such as 4Gi")}
-      {limit("CPU limit", "cpu", "such as 500m")}
+      <TextField
+        label="Memory limit"
+        hint="such as 4Gi"
+        value={plan.limits.memory ?? ""}
+        onInput={(value) => setLimit("memory", value)}
+      />
+      <TextField
+        label="CPU limit"
+        hint="such as 500m"
+        value={plan.limits.cpu ?? ""}
+        onInput={(value) => setLimit("cpu", value)}
+      />
     </>
   );
 }
 
-export function Options({ plan, setPlan }: Planning): VNode {
+/** Shows the run's options. An option that is undefined has its default, and stays out of the spec. */
+export function OptionFields({ plan, setPlan }: PlanProps): VNode {
   const { agent, templateSource, outputs, exitHandlers, lifetimeSeconds } = plan.options;
-  const set = (change: Plan["options"]): void =>
+  const defaultExitHandlers = plan.node ? "Skip" : "Run";
+
+  function setOptions(change: RunOptions): void {
     setPlan({ ...plan, options: { ...plan.options, ...change } });
-  const box = (label: string, isChecked: boolean, change: Plan["options"]): VNode => (
-    <label>
-      <input type="checkbox" checked={isChecked} onChange={() => set(change)} />
-      {label}
-    </label>
-  );
-  const runsHandlers = exitHandlers ? exitHandlers === "Run" : !plan.node;
+  }
+
+  function setLifetime(minutes: number): void {
+    const seconds = Math.round(minutes) * 60;
+    // An empty field reads as NaN. That and 0 both mean the default.
+    setOptions({ lifetimeSeconds: seconds || undefined });
+  }
+
   return (
     <div class="choices">
-      {box("Use the agent", agent !== false, { agent: agent === false ? undefined : false })}
-      {box("Use today's WorkflowTemplates", !!templateSource, {
-        templateSource: templateSource ? undefined : "Current",
-      })}
-      {box("Write artifacts where the original did", !!outputs, {
-        outputs: outputs ? undefined : "Original",
-      })}
-      {box("Run exit handlers and hooks", runsHandlers, {
-        exitHandlers: runsHandlers ? "Skip" : "Run",
-      })}
+      <Checkbox
+        label="Use the agent"
+        isChecked={agent !== false}
+        onChange={(isChecked) => setOptions({ agent: isChecked ? undefined : false })}
+      />
+      <Checkbox
+        label="Use today's WorkflowTemplates"
+        isChecked={templateSource === "Current"}
+        onChange={(isChecked) => setOptions({ templateSource: isChecked ? "Current" : undefined })}
+      />
+      <Checkbox
+        label="Write artifacts where the original did"
+        isChecked={outputs === "Original"}
+        onChange={(isChecked) => setOptions({ outputs: isChecked ? "Original" : undefined })}
+      />
+      <Checkbox
+        label="Run exit handlers and hooks"
+        isChecked={(exitHandlers ?? defaultExitHandlers) === "Run"}
+        onChange={(isChecked) => setOptions({ exitHandlers: isChecked ? "Run" : "Skip" })}
+      />
       <label>
         End it after
         <input
@@ -115,14 +144,25 @@ export function Options({ plan, setPlan }: Planning): VNode {
           min={1}
           placeholder="240"
           value={lifetimeSeconds ? lifetimeSeconds / 60 : ""}
-          onInput={(event) =>
-            set({
-              lifetimeSeconds: Math.round(event.currentTarget.valueAsNumber) * 60 || undefined,
-            })
-          }
+          onInput={(event) => setLifetime(event.currentTarget.valueAsNumber)}
         />
         minutes
       </label>
     </div>
+  );
+}
+
+interface CheckboxProps {
+  label: string;
+  isChecked: boolean;
+  onChange(isChecked: boolean): void;
+}
+
+function Checkbox({ label, isChecked, onChange }: CheckboxProps): VNode {
+  return (
+    <label>
+      <input type="checkbox" checked={isChecked} onChange={() => onChange(!isChecked)} />
+      {label}
+    </label>
   );
 }

@@ -1,76 +1,129 @@
+// Draws the boxes that `layout.ts` has placed, and the lines between them. Lengths are in pixels.
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
-import type { WorkflowNode } from "../../api";
+import type { WorkflowNode } from "../../api/types";
 import { asText } from "../../text";
 import { type Box, layOut, MAX_ROWS } from "./layout";
-import { phaseOf, urgency } from "./nodes";
+import { mostPressingFirst, phaseOfNode } from "./nodes";
 
-const BOX = { width: 132, height: 32 };
-const PITCH = { x: 144, y: 64 };
+const BOX_WIDTH = 132;
+const BOX_HEIGHT = 32;
+// From one box to the next, with the gap between them.
+const COLUMN_PITCH = 144;
+const ROW_PITCH = 64;
+// How far a line's control points lie from its ends, so that it leaves and arrives upright.
+const CURVE_REACH = 24;
+
+interface Point {
+  x: number;
+  y: number;
+}
 
 interface GraphProps {
   nodes: WorkflowNode[];
-  selected: string | undefined;
-  select(id: string): void;
+  selectedId: string | undefined;
+  onSelect(id: string): void;
 }
 
-/** The table has the same steps for the keyboard, so the graph is one stop, for scrolling. */
-export function Graph({ nodes, selected, select }: GraphProps): VNode {
+/** Shows the steps as a graph. The keyboard stops at it once, to scroll: the table has the same steps. */
+export function Graph({ nodes, selectedId, onSelect }: GraphProps): VNode {
   const { boxes, firstRow, rowCount } = useMemo(() => layOut(nodes), [nodes]);
-  const width = 2 * Math.max(0, ...boxes.map(({ column }) => column)) * PITCH.x + BOX.width;
-  const height = (Math.min(rowCount, MAX_ROWS) - 1) * PITCH.y + BOX.height;
-  const middle = ({ column }: Box): number => width / 2 + column * PITCH.x;
-  const top = ({ row }: Box): number => row * PITCH.y;
-  const place = (box: Box): string => `left:${middle(box) - BOX.width / 2}px;top:${top(box)}px`;
-  const line = (from: Box, to: Box): string => {
-    const [start, end] = [top(from) + BOX.height, top(to)];
-    return `M${middle(from)} ${start}C${middle(from)} ${start + 24} ${middle(to)} ${end - 24} ${middle(to)} ${end}`;
+  const rightmostColumn = Math.max(0, ...boxes.map((box) => box.column));
+  const width = 2 * rightmostColumn * COLUMN_PITCH + BOX_WIDTH;
+  const height = (Math.min(rowCount, MAX_ROWS) - 1) * ROW_PITCH + BOX_HEIGHT;
+  const canvasStyle = {
+    width: `${width}px`,
+    height: `${height}px`,
+    "--box-width": `${BOX_WIDTH}px`,
+    "--box-height": `${BOX_HEIGHT}px`,
   };
 
   const frame = useRef<HTMLElement>(null);
+  // Only at first: after that, the scrolling is the user's.
   useEffect(() => {
-    const rank = ({ node }: Box): number => (node ? urgency(node) : Infinity);
-    const [first] = [...boxes].sort((a, b) => rank(a) - rank(b));
-    const view = frame.current;
-    if (first && view)
-      view.scrollTo(middle(first) - view.clientWidth / 2, top(first) - view.clientHeight / 2);
+    const box = mostPressingBox(boxes);
+    if (box && frame.current) scrollToCentre(frame.current, topCentreOf(box, width));
   }, []);
 
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
     <section ref={frame} class="card graph" aria-label="Graph of the steps" tabIndex={0}>
       {rowCount > MAX_ROWS && (
         <p class="quiet">{`Levels ${firstRow + 1}–${firstRow + MAX_ROWS} of ${rowCount}`}</p>
       )}
-      <div
-        style={`width:${width}px;height:${height}px;--width:${BOX.width}px;--height:${BOX.height}px`}
-      >
+      <div style={canvasStyle}>
         <svg width={width} height={height} aria-hidden="true">
-          <path
-            d={boxes.flatMap((box) => box.parents.map((parent) => line(parent, box))).join("")}
-          />
+          <path d={pathOfLines(boxes, width)} />
         </svg>
-        {boxes.map((box) => {
-          const { key, node, count } = box;
-          return node ? (
-            <button
-              key={key}
-              type="button"
-              class="box"
-              tabIndex={-1}
-              style={place(box)}
-              data-phase={phaseOf(node)}
-              title={`${asText(node.displayName)}: ${phaseOf(node)}`}
-              aria-pressed={node.id === selected}
-              onClick={() => select(node.id)}
-            >
-              {asText(node.displayName)}
-            </button>
-          ) : (
-            <span key={key} class="box rest" style={place(box)}>{`${count} more`}</span>
-          );
-        })}
+        {boxes.map((box) => (
+          <GraphBox
+            key={box.key}
+            box={box}
+            topCentre={topCentreOf(box, width)}
+            selectedId={selectedId}
+            onSelect={onSelect}
+          />
+        ))}
       </div>
     </section>
   );
+}
+
+interface GraphBoxProps {
+  box: Box;
+  topCentre: Point;
+  selectedId: string | undefined;
+  onSelect(id: string): void;
+}
+
+function GraphBox({ box, topCentre, selectedId, onSelect }: GraphBoxProps): VNode {
+  const { node, count } = box;
+  const style = { left: `${topCentre.x - BOX_WIDTH / 2}px`, top: `${topCentre.y}px` };
+  if (!node) return <span class="box rest" style={style}>{`${count} more`}</span>;
+
+  const name = asText(node.displayName);
+  const phase = phaseOfNode(node);
+  return (
+    <button
+      type="button"
+      class="box"
+      tabIndex={-1}
+      style={style}
+      data-phase={phase}
+      title={`${name}: ${phase}`}
+      aria-pressed={node.id === selectedId}
+      onClick={() => onSelect(node.id)}
+    >
+      {name}
+    </button>
+  );
+}
+
+function topCentreOf(box: Box, graphWidth: number): Point {
+  return { x: graphWidth / 2 + box.column * COLUMN_PITCH, y: box.row * ROW_PITCH };
+}
+
+/** Writes one SVG path with a curve from the bottom of each parent to the top of its child. */
+function pathOfLines(boxes: Box[], graphWidth: number): string {
+  let path = "";
+  for (const box of boxes) {
+    const end = topCentreOf(box, graphWidth);
+    for (const parent of box.parents) {
+      const parentTop = topCentreOf(parent, graphWidth);
+      const start = { x: parentTop.x, y: parentTop.y + BOX_HEIGHT };
+      path += `M${start.x} ${start.y}`;
+      path += `C${start.x} ${start.y + CURVE_REACH} ${end.x} ${end.y - CURVE_REACH} ${end.x} ${end.y}`;
+    }
+  }
+  return path;
+}
+
+function mostPressingBox(boxes: Box[]): Box | undefined {
+  const nodes = boxes.map((box) => box.node).filter((node) => node !== undefined);
+  const mostPressing = mostPressingFirst(nodes)[0];
+  return boxes.find((box) => box.node === mostPressing);
+}
+
+function scrollToCentre(frame: HTMLElement, point: Point): void {
+  frame.scrollTo(point.x - frame.clientWidth / 2, point.y - frame.clientHeight / 2);
 }

@@ -1,127 +1,102 @@
-// What the user has chosen for a re-run, and the DebugRun that it comes to.
-import type { RunSpec, Schema, Workflow, WorkflowNode } from "../../api";
+// A plan is what the user has chosen in the re-run form. `spec.ts` turns it into a DebugRun.
+import type { Parameter, RunSpec, Schema, WorkflowNode } from "../../api/types";
+import { hasFailed } from "../../phases";
 
 export type When = Schema["When"];
 export type Template = Schema["TemplateSelector"];
 
+export interface PlannedBreakpoint {
+  when: When;
+  /** Undefined for every step. */
+  template?: Template;
+}
+
+/** The values that the user has typed, by name. A field that was left alone is absent. */
+export type Edits = Record<string, string>;
+
+export type RunOptions = Pick<
+  RunSpec,
+  "agent" | "templateSource" | "outputs" | "exitHandlers" | "lifetimeSeconds"
+>;
+
 export interface Plan {
-  /** The one step to run. */
+  /** The one step to run, or undefined for the whole workflow. */
   node?: WorkflowNode;
-  /** With no template, every step. */
-  stops: { when: When; template?: Template }[];
-  /** Only what has been typed. */
-  parameters: Record<string, string>;
-  inputs: Record<string, string>;
+  breakpoints: PlannedBreakpoint[];
+  parameters: Edits;
+  options: RunOptions;
+  // The rest changes `node`, and counts only with it.
+  inputs: Edits;
   image: string;
   /** Lines of NAME=value. */
   env: string;
-  limits: Record<string, string>;
-  options: Pick<
-    RunSpec,
-    "agent" | "templateSource" | "outputs" | "exitHandlers" | "lifetimeSeconds"
-  >;
+  limits: Edits;
 }
 
-export interface Planning {
+/** The props of a component that edits the plan. */
+export interface PlanProps {
   plan: Plan;
   setPlan(plan: Plan): void;
 }
 
 export const NEW_PLAN: Plan = {
-  stops: [{ when: "OnFailure" }],
+  breakpoints: [{ when: "OnFailure" }],
   parameters: {},
+  options: {},
   inputs: {},
   image: "",
   env: "",
   limits: {},
-  options: {},
 };
 
-export function templateLabel({ name, templateRef }: Template): string {
-  return templateRef
-    ? `${name} (${templateRef.clusterScope ? "cluster " : ""}${templateRef.name})`
-    : name;
+/** In place of a list of templates, this stands for every step. */
+export const EVERY_STEP: Template[] = [];
+
+/** Plans to run one step alone, and to stop when its command has ended. */
+export function planToDebug(node: WorkflowNode): Plan {
+  // A step that did not fail would never stop on failure.
+  const when = hasFailed(node.phase) ? "OnFailure" : "After";
+  return { ...NEW_PLAN, node, breakpoints: [{ when }] };
 }
 
-/** An inline template goes by its step's name. */
+export function templateLabel({ name, templateRef }: Template): string {
+  if (!templateRef) return name;
+  if (templateRef.clusterScope) return `${name} (cluster ${templateRef.name})`;
+  return `${name} (${templateRef.name})`;
+}
+
+/** Finds the templates that have the name of the one that a node ran. */
 export function templatesOf(node: WorkflowNode, all: Template[]): Template[] {
-  const name = node.templateName || node.displayName.replace(/\(.*$/s, "");
+  // An inline template goes by its step's name, without a loop's or a retry's "(…)".
+  const stepName = node.displayName.replace(/\(.*$/s, "");
+  const name = node.templateName || stepName;
   return all.filter((template) => template.name === name);
 }
 
-function isAbout({ template }: Plan["stops"][number], templates: Template[]): boolean {
-  return template
-    ? templates.map(templateLabel).includes(templateLabel(template))
-    : templates.length === 0;
+function matches(breakpoint: PlannedBreakpoint, when: When, templates: Template[]): boolean {
+  if (breakpoint.when !== when) return false;
+  if (!breakpoint.template) return templates.length === 0;
+  const label = templateLabel(breakpoint.template);
+  return templates.some((template) => templateLabel(template) === label);
 }
 
-export function isSet(plan: Plan, when: When, templates: Template[]): boolean {
-  return plan.stops.some((stop) => stop.when === when && isAbout(stop, templates));
+export function hasBreakpoint(plan: Plan, when: When, templates: Template[]): boolean {
+  return plan.breakpoints.some((breakpoint) => matches(breakpoint, when, templates));
 }
 
-export function toggled(plan: Plan, when: When, templates: Template[]): Plan {
-  const others = plan.stops.filter((stop) => stop.when !== when || !isAbout(stop, templates));
+export function toggleBreakpoint(plan: Plan, when: When, templates: Template[]): Plan {
+  if (hasBreakpoint(plan, when, templates)) {
+    const others = plan.breakpoints.filter((breakpoint) => !matches(breakpoint, when, templates));
+    return { ...plan, breakpoints: others };
+  }
   const added =
-    templates.length > 0 ? templates.map((template) => ({ when, template })) : [{ when }];
-  return { ...plan, stops: isSet(plan, when, templates) ? others : [...others, ...added] };
+    templates.length === 0 ? [{ when }] : templates.map((template) => ({ when, template }));
+  return { ...plan, breakpoints: [...plan.breakpoints, ...added] };
 }
 
-/** A step that did not fail would never stop on failure. */
-export function planToDebug(node: WorkflowNode): Plan {
-  const hasFailed = node.phase === "Failed" || node.phase === "Error";
-  return { ...NEW_PLAN, node, stops: [{ when: hasFailed ? "OnFailure" : "After" }] };
-}
-
-export function specOf(workflow: Pick<Workflow, "name" | "parameters">, plan: Plan): RunSpec {
-  const breakpoints = [...new Set(plan.stops.map(({ when }) => when))].map((when) => {
-    const templates = plan.stops
-      .filter((stop) => stop.when === when)
-      .map(({ template }) => template);
-    return templates.every((template) => template !== undefined) ? { when, templates } : { when };
-  });
-  const overrides = plan.node && {
-    image: plan.image.trim(),
-    env: plan.env
-      .split("\n")
-      .filter((line) => line.trim())
-      .map(variable),
-    resources: compact({ limits: compact(plan.limits) }),
-    inputs: changed(plan.node.inputs ?? [], plan.inputs),
-  };
-  return compact({
-    workflowRef: { name: workflow.name },
-    onlyNode: plan.node?.name,
-    breakpoints,
-    parameters: changed(workflow.parameters, plan.parameters),
-    overrides: overrides && compact(overrides),
-    ...plan.options,
-  });
-}
-
-function variable(line: string): Schema["Variable"] {
-  const [name = "", ...value] = line.split("=");
-  return { name: name.trim(), value: value.join("=") };
-}
-
-export function typedOr(
-  { name, value }: Schema["Parameter"],
-  typed: Record<string, string>,
-): string {
-  return Object.hasOwn(typed, name) ? (typed[name] ?? value) : value;
-}
-
-function changed(
-  originals: Schema["Parameter"][],
-  typed: Record<string, string>,
-): Schema["Parameter"][] {
-  return originals.flatMap((old) =>
-    typedOr(old, typed) === old.value ? [] : { ...old, value: typedOr(old, typed) },
-  );
-}
-
-/** Leaves out the fields that say nothing. */
-function compact<T extends object>(fields: T): T {
-  const isEmpty = (value: unknown): boolean =>
-    ["{}", "[]", '""', undefined].includes(JSON.stringify(value));
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value))) as T;
+/** Gives what the user has typed for a parameter, or else its original value. */
+export function editedValue({ name, value }: Parameter, edits: Edits): string {
+  // A parameter may be called "constructor", which every object inherits.
+  if (!Object.hasOwn(edits, name)) return value;
+  return edits[name] ?? value;
 }

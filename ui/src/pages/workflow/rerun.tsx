@@ -1,75 +1,56 @@
-import type { VNode } from "preact";
+// The form that re-runs a workflow, or one step of it.
+import { Fragment, type VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { RunSpec, Workflow } from "../../api";
+import type { Workflow } from "../../api/types";
 import { asText } from "../../text";
-import { ActionButton } from "../../widgets/buttons";
-import { Breakpoints } from "./breakpoints";
-import { Options, Overrides, Values } from "./fields";
-import { type Planning, specOf, templateLabel } from "./plan";
+import { ActionButton } from "../../widgets/action-button";
+import { BreakpointToggles } from "./breakpoints";
+import { OptionFields, OverrideFields, ParameterFields } from "./fields";
+import { EVERY_STEP, type PlanProps, templateLabel } from "./plan";
+import { manifestOf, specOf } from "./spec";
 import { Submit } from "./submit";
 
-export function RerunPanel(
-  props: Planning & { workflow: Workflow; lacking: string[] | undefined },
-): VNode {
-  const { workflow, plan, setPlan, lacking } = props;
+const PANEL_ID = "rerun";
+
+export function focusRerunPanel(): void {
+  document.getElementById(PANEL_ID)?.focus();
+}
+
+interface FormProps extends PlanProps {
+  workflow: Workflow;
+}
+
+interface RerunPanelProps extends FormProps {
+  lacking: string[];
+}
+
+/** The result of "Copy as YAML". */
+interface CopiedManifest {
+  /** The spec that it was made from. It is shown only while the form still says the same. */
+  specJson: string;
+  yaml: string;
+  isInClipboard: boolean;
+}
+
+export function RerunPanel({ workflow, plan, setPlan, lacking }: RerunPanelProps): VNode {
+  const [copied, setCopied] = useState<CopiedManifest>();
   const spec = specOf(workflow, plan);
-  // A copy may hold just one step of its original.
-  const whole = workflow.debugOf ? "this copy" : "the whole workflow";
-  const chosen = new Set(
-    plan.stops.flatMap(({ template }) => (template ? templateLabel(template) : [])),
-  );
-  const [copy, setCopy] = useState<{ spec: string; yaml: string; isInClipboard: boolean }>();
+  const specJson = JSON.stringify(spec);
 
   async function copyAsYaml(): Promise<void> {
-    const yaml = await manifest(workflow, spec);
-    // A page that is served without TLS has no clipboard.
-    const written = navigator.clipboard?.writeText(yaml).then(() => true);
-    setCopy({
-      spec: JSON.stringify(spec),
-      yaml,
-      isInClipboard: (await written?.catch(() => false)) ?? false,
-    });
+    const yaml = await manifestOf(workflow, spec);
+    const isInClipboard = await tryToCopy(yaml);
+    setCopied({ specJson, yaml, isInClipboard });
   }
 
   return (
-    <section id="rerun" class="card panel" aria-label="Re-run" tabIndex={-1}>
-      <div class="bar">
-        <h2>{plan.node ? `Re-run ${asText(plan.node.displayName)} alone` : `Re-run ${whole}`}</h2>
-        {plan.node && (
-          <button type="button" class="link" onClick={() => setPlan({ ...plan, node: undefined })}>
-            Re-run {whole} instead
-          </button>
-        )}
-      </div>
-      <div class="form">
-        <span>{plan.node ? "Stop it" : "Stop every step"}</span>
-        <Breakpoints of="every step" templates={[]} plan={plan} setPlan={setPlan} />
-        <Values
-          label="Parameter"
-          originals={workflow.parameters}
-          typed={plan.parameters}
-          setTyped={(parameters) => setPlan({ ...plan, parameters })}
-        />
-        {plan.node && <Overrides node={plan.node} plan={plan} setPlan={setPlan} />}
-      </div>
-      <details>
-        <summary>Breakpoints by template{chosen.size > 0 && `: ${[...chosen].join(", ")}`}</summary>
-        <div class="form">
-          {workflow.templates.map((template) => (
-            <>
-              <span>{templateLabel(template)}</span>
-              <Breakpoints
-                of={`template ${templateLabel(template)}`}
-                templates={[template]}
-                {...{ plan, setPlan }}
-              />
-            </>
-          ))}
-        </div>
-      </details>
+    <section id={PANEL_ID} class="card panel" aria-label="Re-run" tabIndex={-1}>
+      <Heading workflow={workflow} plan={plan} setPlan={setPlan} />
+      <MainFields workflow={workflow} plan={plan} setPlan={setPlan} />
+      <BreakpointsByTemplate workflow={workflow} plan={plan} setPlan={setPlan} />
       <details>
         <summary>More options</summary>
-        <Options plan={plan} setPlan={setPlan} />
+        <OptionFields plan={plan} setPlan={setPlan} />
       </details>
       <Submit namespace={workflow.namespace} spec={spec} label="Re-run" lacking={lacking}>
         <ActionButton label="Copy as YAML" busyLabel="Copy as YAML" act={copyAsYaml} />
@@ -77,24 +58,86 @@ export function RerunPanel(
           The original stays as it is, but what a step's own code writes or sends is real.
         </span>
       </Submit>
-      {copy?.spec === JSON.stringify(spec) && (
+      {copied?.specJson === specJson && (
         <figure>
           <figcaption aria-live="polite">
-            {copy.isInClipboard ? "Copied. " : ""}For kubectl apply, or Git:
+            {copied.isInClipboard && "Copied. "}For kubectl apply, or Git:
           </figcaption>
-          <pre class="selectable">{copy.yaml}</pre>
+          <pre class="selectable">{copied.yaml}</pre>
         </figure>
       )}
     </section>
   );
 }
 
-async function manifest({ namespace, name }: Workflow, spec: RunSpec): Promise<string> {
-  const { stringify } = await import("yaml");
-  const metadata = { name: `debug-${name}`, namespace };
-  // kubectl reads YAML 1.1, in which a bare `no` is not a string.
-  return stringify(
-    { apiVersion: "stepshell.io/v1alpha1", kind: "DebugRun", metadata, spec },
-    { version: "1.1" },
+/** Puts text in the clipboard, and returns whether that worked. A page without TLS has no clipboard. */
+async function tryToCopy(text: string): Promise<boolean> {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function Heading({ workflow, plan, setPlan }: FormProps): VNode {
+  // A copy may hold just one step of its original.
+  const whole = workflow.debugOf ? "this copy" : "the whole workflow";
+  return (
+    <div class="bar">
+      <h2>{plan.node ? `Re-run ${asText(plan.node.displayName)} alone` : `Re-run ${whole}`}</h2>
+      {plan.node && (
+        <button type="button" class="link" onClick={() => setPlan({ ...plan, node: undefined })}>
+          Re-run {whole} instead
+        </button>
+      )}
+    </div>
+  );
+}
+
+function MainFields({ workflow, plan, setPlan }: FormProps): VNode {
+  return (
+    <div class="form">
+      <span>{plan.node ? "Stop it" : "Stop every step"}</span>
+      <BreakpointToggles
+        subject="every step"
+        templates={EVERY_STEP}
+        plan={plan}
+        setPlan={setPlan}
+      />
+      <ParameterFields
+        label="Parameter"
+        originals={workflow.parameters}
+        edits={plan.parameters}
+        setEdits={(parameters) => setPlan({ ...plan, parameters })}
+      />
+      {plan.node && <OverrideFields node={plan.node} plan={plan} setPlan={setPlan} />}
+    </div>
+  );
+}
+
+function BreakpointsByTemplate({ workflow, plan, setPlan }: FormProps): VNode {
+  const chosenLabels = new Set<string>();
+  for (const { template } of plan.breakpoints) {
+    if (template) chosenLabels.add(templateLabel(template));
+  }
+  const chosen = [...chosenLabels].join(", ");
+  return (
+    <details>
+      <summary>Breakpoints by template{chosen && `: ${chosen}`}</summary>
+      <div class="form">
+        {workflow.templates.map((template) => (
+          <Fragment key={templateLabel(template)}>
+            <span>{templateLabel(template)}</span>
+            <BreakpointToggles
+              subject={`template ${templateLabel(template)}`}
+              templates={[template]}
+              plan={plan}
+              setPlan={setPlan}
+            />
+          </Fragment>
+        ))}
+      </div>
+    </details>
   );
 }

@@ -1,105 +1,162 @@
 // The top of a debug copy's page: how its run is going, and what can be done to it.
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { type Lacking, type Run, release, type Workflow } from "../../api";
-import { homeLink, queryValue, shellLink, workflowLink } from "../../links";
+import { releasePause } from "../../api/actions";
+import type { Lacking, Pause, PodName, Run, Workflow } from "../../api/types";
+import { addressParameter, homeLink, shellLink, workflowLink } from "../../links";
+import { isFinal } from "../../phases";
 import { asText } from "../../text";
-import { ActionButton } from "../../widgets/buttons";
+import { ActionButton } from "../../widgets/action-button";
 import { TimeLeft } from "../../widgets/facts";
+import { MissingRights, Notice, Warnings } from "../../widgets/notices";
 import { StopButton } from "../../widgets/run-buttons";
-import { Notice, Refused, Warnings } from "../../widgets/states";
-import { isFinal, phaseOfWorkflow } from "./nodes";
+import { phaseOfWorkflow } from "./nodes";
 
-const STAGES = ["scheduling", "pulling", "running", "paused"];
+// What a step goes through before its shell can open.
+const STAGES = ["scheduling", "pulling", "running", "paused"] as const;
+type Stage = (typeof STAGES)[number];
 
-export function RunPanel(props: {
+interface PausedPod {
+  pod: PodName;
+  pause: Pause;
+}
+
+interface RunPanelProps {
   workflow: Workflow;
   run: Run;
-  lacking: Partial<Lacking>;
-}): VNode {
-  const { workflow, run, lacking } = props;
-  const { namespace } = workflow;
-  const pauses = workflow.nodes.flatMap(({ podName, pauses }) =>
-    pauses.map((pause) => ({ pod: podName ?? "", pause })),
-  );
-  const isLive = !isFinal(workflow.phase);
-  const opensShell = queryValue("open") === "shell";
-  const [first] = pauses;
-  useEffect(() => {
-    if (!opensShell || !first) return;
-    // Back from the shell leads here, and must not lead straight in again.
-    history.replaceState(null, "", workflowLink(namespace, workflow.name));
-    location.assign(shellLink(namespace, first.pod, { container: first.pause.container }));
-  }, [first?.pod]);
+  lacking: Lacking;
+}
 
-  async function releaseAll(): Promise<void> {
-    const failures: unknown[] = [];
-    for (const { pod, pause } of pauses)
-      await release(namespace, pod, pause).catch((error) => failures.push(error));
-    if (failures.length > 0) throw failures[0];
-  }
-  const leave = (): void =>
+export function RunPanel({ workflow, run, lacking }: RunPanelProps): VNode {
+  const { namespace } = workflow;
+  const pausedPods = pausedPodsOf(workflow);
+  const firstPaused = pausedPods[0];
+  const isLive = !isFinal(workflow.phase);
+  const isHeadedForShell = addressParameter("open") === "shell";
+
+  useEffect(() => {
+    if (isHeadedForShell && firstPaused) goToShell(workflow, firstPaused);
+  }, [firstPaused?.pod.name]);
+
+  function leavePage(): void {
     location.assign(run.original ? workflowLink(namespace, run.original) : homeLink(namespace));
+  }
 
   return (
-    <section class="card panel toned" data-phase={phaseOfWorkflow(workflow)} aria-label="Debug run">
+    <section
+      class="card panel phase-stripe"
+      data-phase={phaseOfWorkflow(workflow)}
+      aria-label="Debug run"
+    >
       <div class="bar">
-        <div class="fill">
-          <h2>{run.isStalled ? "The run needs help" : asText(run.message)}</h2>
-          <span class="quiet">
-            Debug run {run.name} of {run.source}, by {asText(run.requester)}
-            {isLive && run.expiresAt && " · "}
-            {isLive && run.expiresAt && <TimeLeft until={run.expiresAt} />}
-          </span>
-        </div>
-        {pauses.length > 1 && (
+        <Summary run={run} isLive={isLive} />
+        {pausedPods.length > 1 && (
           <ActionButton
             label="Release all"
             busyLabel="Releasing…"
             lacking={lacking.release}
-            act={releaseAll}
+            act={() => releaseAll(pausedPods)}
           />
         )}
-        <StopButton namespace={namespace} run={run} lacking={lacking.stop} stopped={leave} />
+        <StopButton namespace={namespace} run={run} lacking={lacking.stop} onStopped={leavePage} />
       </div>
-      <Notice kind="error">{run.isStalled && run.message}</Notice>
-      {opensShell && isLive && !run.isStalled && <Progress workflow={workflow} />}
-      <Notice kind="info">
-        {opensShell &&
-          workflow.phase === "Succeeded" &&
-          "The step passed this time, so it did not stop. To look inside anyway, re-run it with an After breakpoint."}
-      </Notice>
-      <Refused what="stop runs" lacking={lacking.stop} />
-      <Warnings messages={run.warnings.map(({ message }) => message)} />
-      {run.differences.length > 0 && (
-        <details>
-          <summary>How it differs from the original</summary>
-          <ul>
-            {run.differences.map(({ message }) => (
-              <li key={message}>{asText(message)}</li>
-            ))}
-          </ul>
-        </details>
+      {run.isStalled && <Notice kind="error">{run.message}</Notice>}
+      {isHeadedForShell && isLive && !run.isStalled && <Progress workflow={workflow} />}
+      {isHeadedForShell && workflow.phase === "Succeeded" && (
+        <Notice kind="info">
+          The step passed this time, so it did not stop. To look inside anyway, re-run it with an
+          After breakpoint.
+        </Notice>
       )}
+      <MissingRights action="stop runs" lacking={lacking.stop} />
+      <Warnings messages={run.warnings.map((warning) => warning.message)} />
+      <Differences run={run} />
     </section>
   );
 }
 
+function pausedPodsOf({ namespace, nodes }: Workflow): PausedPod[] {
+  const pausedPods: PausedPod[] = [];
+  for (const node of nodes) {
+    for (const pause of node.pauses) {
+      pausedPods.push({ pod: { namespace, name: node.podName ?? "" }, pause });
+    }
+  }
+  return pausedPods;
+}
+
+function goToShell(workflow: Workflow, { pod, pause }: PausedPod): void {
+  // Back from the shell leads to this page, and must not lead straight in again.
+  history.replaceState(null, "", workflowLink(workflow.namespace, workflow.name));
+  location.assign(shellLink(pod.namespace, pod.name, { container: pause.container }));
+}
+
+/** Tries to release every pause, and then throws the first failure if there was one. */
+async function releaseAll(pausedPods: PausedPod[]): Promise<void> {
+  const failures: unknown[] = [];
+  for (const { pod, pause } of pausedPods) {
+    try {
+      await releasePause(pod, pause);
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  if (failures.length > 0) throw failures[0];
+}
+
+function Summary({ run, isLive }: { run: Run; isLive: boolean }): VNode {
+  return (
+    <div class="fill">
+      <h2>{run.isStalled ? "The run needs help" : asText(run.message)}</h2>
+      <span class="quiet">
+        Debug run {run.name} of {run.source}, by {asText(run.requester)}
+        {isLive && run.expiresAt && (
+          <>
+            {" · "}
+            <TimeLeft until={run.expiresAt} />
+          </>
+        )}
+      </span>
+    </div>
+  );
+}
+
+function Differences({ run }: { run: Run }): VNode | null {
+  if (run.differences.length === 0) return null;
+  return (
+    <details>
+      <summary>How it differs from the original</summary>
+      <ul>
+        {run.differences.map(({ message }) => (
+          <li key={message}>{asText(message)}</li>
+        ))}
+      </ul>
+    </details>
+  );
+}
+
 function Progress({ workflow }: { workflow: Workflow }): VNode {
-  const step = workflow.nodes.find(({ stage }) => stage);
-  const stage = step?.paused ? "paused" : step?.stage === "ended" ? "running" : step?.stage;
-  const reached = Math.max(0, STAGES.indexOf(stage ?? ""));
+  const current = STAGES.indexOf(currentStage(workflow));
   return (
     <ol class="progress" aria-label="On the way to the shell">
-      {STAGES.map((name, index) => (
+      {STAGES.map((stage, index) => (
         <li
-          key={name}
-          class={index < reached ? "done" : undefined}
-          aria-current={index === reached && "step"}
+          key={stage}
+          class={index < current ? "done" : undefined}
+          aria-current={index === current ? "step" : false}
         >
-          <span class={index === reached ? "spinner" : "dot"} /> {name}
+          <span class={index === current ? "spinner" : "dot"} /> {stage}
         </li>
       ))}
     </ol>
   );
+}
+
+/** Tells how far the first step with a pod has come. */
+function currentStage(workflow: Workflow): Stage {
+  const step = workflow.nodes.find((node) => node.stage);
+  if (!step?.stage) return "scheduling";
+  if (step.paused) return "paused";
+  if (step.stage === "ended") return "running";
+  return step.stage;
 }

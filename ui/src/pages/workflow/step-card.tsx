@@ -1,26 +1,31 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Workflow, WorkflowNode } from "../../api";
+import type { Workflow, WorkflowNode } from "../../api/types";
+import { isFinal } from "../../phases";
 import { asText } from "../../text";
 import { Phase } from "../../widgets/facts";
 import { Log } from "../../widgets/log";
-import { isFinal, phaseOf } from "./nodes";
-import { planToDebug, specOf } from "./plan";
+import { phaseOfNode } from "./nodes";
+import { planToDebug } from "./plan";
+import { specOf } from "./spec";
 import { Submit } from "./submit";
 
 interface StepCardProps {
   workflow: Workflow;
   node: WorkflowNode;
-  lacking: string[] | undefined;
-  showsOutput?: boolean;
+  lacking: string[];
+  showsLog?: boolean;
+  /** Further buttons. */
   children?: ComponentChildren;
 }
 
-export function StepCard({ workflow, node, lacking, showsOutput, children }: StepCardProps): VNode {
+/** Shows how one step went, with the button that debugs it. */
+export function StepCard({ workflow, node, lacking, showsLog, children }: StepCardProps): VNode {
   const name = asText(node.displayName);
+  const phase = phaseOfNode(node);
   return (
-    <section class="card panel toned" data-phase={phaseOf(node)} aria-label={`Step ${name}`}>
+    <section class="card panel phase-stripe" data-phase={phase} aria-label={`Step ${name}`}>
       <h2>
-        {name} <Phase phase={phaseOf(node)} />
+        {name} <Phase phase={phase} />
       </h2>
       {node.message && <pre>{asText(node.message)}</pre>}
       <Submit
@@ -34,14 +39,19 @@ export function StepCard({ workflow, node, lacking, showsOutput, children }: Ste
           Runs a copy of this step alone, and opens a shell when its command has ended.
         </span>
       </Submit>
-      {/* It loads later, and must not move the button. */}
-      {showsOutput && node.podName && node.containers.includes("main") && isFinal(node.phase) && (
-        <Log
-          pod={{ namespace: workflow.namespace, name: node.podName, phase: node.phase }}
-          container="main"
-          isOptional
-        />
-      )}
+      {/* The log comes last: it loads later, and must not move the button. */}
+      {showsLog && <FinishedStepLog namespace={workflow.namespace} node={node} />}
     </section>
   );
+}
+
+interface FinishedStepLogProps {
+  namespace: string;
+  node: WorkflowNode;
+}
+
+function FinishedStepLog({ namespace, node }: FinishedStepLogProps): VNode | null {
+  const { podName, phase, containers } = node;
+  if (!podName || !isFinal(phase) || !containers.includes("main")) return null;
+  return <Log pod={{ namespace, name: podName, phase }} container="main" isOptional />;
 }

@@ -1,88 +1,116 @@
+// The table of a workflow's steps.
 import type { VNode } from "preact";
-import type { Lacking, Workflow, WorkflowNode } from "../../api";
+import type { Lacking, Workflow, WorkflowNode } from "../../api/types";
 import { shellLink } from "../../links";
 import { asText, describePause } from "../../text";
 import { Phase } from "../../widgets/facts";
 import { pauseKey, ReleaseButton } from "../../widgets/run-buttons";
 import { type Row, Table } from "../../widgets/table";
-import { Breakpoints } from "./breakpoints";
-import { isGrouping, phaseOf } from "./nodes";
-import { type Planning, templatesOf } from "./plan";
+import { BreakpointToggles } from "./breakpoints";
+import { isGrouping, phaseOfNode } from "./nodes";
+import { type PlanProps, templatesOf } from "./plan";
 
-interface StepTableProps extends Planning {
+interface StepTableProps extends PlanProps {
   workflow: Workflow;
-  lacking: Partial<Lacking>;
-  selected: string | undefined;
-  select(id: string): void;
+  lacking: Lacking;
+  selectedId: string | undefined;
+  onSelect(id: string): void;
 }
 
 export function StepTable(props: StepTableProps): VNode {
-  const row = (node: WorkflowNode): Row => ({
-    key: node.id,
-    phase: phaseOf(node),
-    words: [node.displayName, node.templateName, node.podName, node.message],
-    cells: () => <Cells {...props} node={node} />,
-  });
+  function rowOf(node: WorkflowNode): Row {
+    return {
+      key: node.id,
+      phase: phaseOfNode(node),
+      searchable: [node.displayName, node.templateName, node.podName, node.message],
+      renderCells: () => <Cells {...props} node={node} />,
+    };
+  }
+
+  const steps = props.workflow.nodes.filter((node) => !isGrouping(node));
   return (
     <Table
       noun="steps"
       headings={["Step", "Phase", "Message", "Breakpoints", "Actions"]}
-      rows={props.workflow.nodes.filter((node) => !isGrouping(node)).map(row)}
-      marked={props.selected}
+      rows={steps.map(rowOf)}
+      markedKey={props.selectedId}
     />
   );
 }
 
-function Cells({
-  workflow,
-  node,
-  lacking,
-  plan,
-  setPlan,
-  select,
-}: StepTableProps & { node: WorkflowNode }): VNode {
-  const { namespace } = workflow;
+interface CellsProps extends StepTableProps {
+  node: WorkflowNode;
+}
+
+function Cells({ workflow, node, lacking, plan, setPlan, onSelect }: CellsProps): VNode {
   const name = asText(node.displayName);
-  const pod = node.stage === "running" ? node.podName : null;
   const templates = templatesOf(node, workflow.templates);
   return (
     <>
       <th scope="row">
         {node.type === "Pod" ? (
-          <button type="button" class="link" onClick={() => select(node.id)}>
+          <button type="button" class="link" onClick={() => onSelect(node.id)}>
             {name}
           </button>
         ) : (
           name
         )}
-        <small>
-          {node.podName ? `${node.podName}${node.podExists ? "" : " (gone)"}` : node.type}
-        </small>
+        <small>{subtitleOf(node)}</small>
       </th>
       <td>
-        <Phase phase={phaseOf(node)} />
+        <Phase phase={phaseOfNode(node)} />
       </td>
-      <td class="quiet">{node.pauses.map(describePause).join("; ") || asText(node.message)}</td>
-      <td>{templates.length > 0 && <Breakpoints of={name} {...{ templates, plan, setPlan }} />}</td>
-      <td class="actions">
-        {pod && !lacking.shell?.length && (
-          <a
-            class={node.paused ? "button primary" : "button"}
-            href={shellLink(namespace, pod, { container: node.pauses[0]?.container })}
-          >
-            Shell
-          </a>
+      <td class="quiet">{messageOf(node)}</td>
+      <td>
+        {templates.length > 0 && (
+          <BreakpointToggles subject={name} templates={templates} plan={plan} setPlan={setPlan} />
         )}
-        {pod &&
-          node.pauses.map((pause) => (
-            <ReleaseButton
-              key={pauseKey(pause)}
-              label={node.pauses.length > 1 ? `Release ${pause.container}` : "Release"}
-              lacking={lacking.release}
-              {...{ namespace, pod, pause }}
-            />
-          ))}
       </td>
+      <td class="actions">
+        <RunningStepActions namespace={workflow.namespace} node={node} lacking={lacking} />
+      </td>
+    </>
+  );
+}
+
+function subtitleOf(node: WorkflowNode): string {
+  if (!node.podName) return node.type;
+  return node.podExists ? node.podName : `${node.podName} (gone)`;
+}
+
+function messageOf(node: WorkflowNode): string {
+  if (node.pauses.length > 0) return node.pauses.map(describePause).join("; ");
+  return asText(node.message);
+}
+
+interface RunningStepActionsProps {
+  namespace: string;
+  node: WorkflowNode;
+  lacking: Lacking;
+}
+
+function RunningStepActions({ namespace, node, lacking }: RunningStepActionsProps): VNode | null {
+  const { podName, pauses } = node;
+  if (!podName || node.stage !== "running") return null;
+  return (
+    <>
+      {lacking.shell.length === 0 && (
+        <a
+          class={node.paused ? "button primary" : "button"}
+          href={shellLink(namespace, podName, { container: pauses[0]?.container })}
+        >
+          Shell
+        </a>
+      )}
+      {pauses.map((pause) => (
+        <ReleaseButton
+          key={pauseKey(pause)}
+          label={pauses.length > 1 ? `Release ${pause.container}` : "Release"}
+          pod={{ namespace, name: podName }}
+          pause={pause}
+          lacking={lacking.release}
+        />
+      ))}
     </>
   );
 }

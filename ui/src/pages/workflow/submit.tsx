@@ -1,11 +1,14 @@
-// Starting a DebugRun. Its button works only once the preview of that very spec, with its warnings, is on the page.
+// Starting a DebugRun. Its button works only once the preview of that very spec, with its
+// warnings, is on the page.
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type ApiError, post, type RunSpec, route, type Schema } from "../../api";
-import { type Loaded, RETRY_MS } from "../../hooks";
+import { previewRun, startRun } from "../../api/actions";
+import { RETRY_MS } from "../../api/error";
+import type { Preview, RunSpec } from "../../api/types";
+import { type Loaded, settle } from "../../hooks/poller";
 import { workflowLink } from "../../links";
-import { ActionButton } from "../../widgets/buttons";
-import { Problem, Refused, Warnings } from "../../widgets/states";
+import { ActionButton } from "../../widgets/action-button";
+import { MissingRights, Problem, Warnings } from "../../widgets/notices";
 
 const TYPING_PAUSE_MS = 300;
 
@@ -13,21 +16,26 @@ interface SubmitProps {
   namespace: string;
   spec: RunSpec;
   label: string;
-  lacking: string[] | undefined;
+  lacking: string[];
+  /** What stands beside the button. */
   children?: ComponentChildren;
 }
 
 export function Submit({ namespace, spec, label, lacking, children }: SubmitProps): VNode {
   const preview = usePreview(namespace, spec);
+  const warnings = preview.data?.warnings ?? [];
+
   async function start(): Promise<void> {
-    const { name } = await post<Schema["Submitted"]>(route(namespace, "debugruns"), spec);
-    location.assign(workflowLink(namespace, name ?? "", { open: spec.onlyNode && "shell" }));
+    const copy = await startRun(namespace, spec);
+    const open = spec.onlyNode ? "shell" : undefined;
+    location.assign(workflowLink(namespace, copy.name ?? "", { open }));
   }
+
   return (
     <>
-      <Warnings messages={preview.data?.warnings.map(({ message }) => message) ?? []} />
+      <Warnings messages={warnings.map((warning) => warning.message)} />
       <Problem error={preview.error} />
-      <Refused what="re-run workflows" lacking={lacking} />
+      <MissingRights action="re-run workflows" lacking={lacking} />
       <div class="bar">
         <ActionButton
           kind="primary"
@@ -43,30 +51,34 @@ export function Submit({ namespace, spec, label, lacking, children }: SubmitProp
   );
 }
 
-function usePreview(
-  namespace: string,
-  spec: RunSpec,
-): Loaded<Schema["Preview"]> & { isCurrent: boolean } {
-  const asked = JSON.stringify(spec);
-  const [answer, setAnswer] = useState<Loaded<Schema["Preview"]> & { asked?: string }>({});
-  const delay = useRef(0);
+interface LatestPreview extends Loaded<Preview> {
+  /** False while it is still the preview of an earlier spec. */
+  isCurrent: boolean;
+}
+
+/** Asks the server to preview a spec: at once the first time, and later when the typing pauses. */
+function usePreview(namespace: string, spec: RunSpec): LatestPreview {
+  const specJson = JSON.stringify(spec);
+  const [answer, setAnswer] = useState<{ specJson: string; loaded: Loaded<Preview> }>();
+  const isFirstSpec = useRef(true);
+
   useEffect(() => {
-    let isCurrent = true;
-    const ask = (): Promise<unknown> =>
-      post<Schema["Preview"]>(route(namespace, "preview"), spec).then(
-        (data) => isCurrent && setAnswer({ asked, data }),
-        (error: ApiError) => {
-          if (!isCurrent) return;
-          setAnswer({ asked, error });
-          if (error.isPassing) timer = setTimeout(ask, RETRY_MS);
-        },
-      );
-    let timer = setTimeout(ask, delay.current);
-    delay.current = TYPING_PAUSE_MS;
+    let isSuperseded = false;
+    let timer = setTimeout(ask, isFirstSpec.current ? 0 : TYPING_PAUSE_MS);
+    isFirstSpec.current = false;
+
+    async function ask(): Promise<void> {
+      const loaded = await settle(previewRun(namespace, spec));
+      if (isSuperseded) return;
+      setAnswer({ specJson, loaded });
+      if (loaded.error?.isTransient) timer = setTimeout(ask, RETRY_MS);
+    }
+
     return () => {
-      isCurrent = false;
+      isSuperseded = true;
       clearTimeout(timer);
     };
-  }, [asked]);
-  return { ...answer, isCurrent: answer.asked === asked };
+  }, [specJson]);
+
+  return { ...answer?.loaded, isCurrent: answer?.specJson === specJson };
 }

@@ -1,0 +1,116 @@
+// Everything that the page asks the server to do. Each throws an `ApiError` when it fails.
+import { answerOf, client, fileClient, sendWithDeadline } from "./client";
+import { ApiError, NO_ANSWER } from "./error";
+import type {
+  DownloadParameters,
+  Pause,
+  PodName,
+  Preview,
+  RunSpec,
+  Schema,
+  UploadParameters,
+} from "./types";
+
+// Time for the browser to start saving a download, after which its blob is freed.
+const KEEP_DOWNLOAD_MS = 90_000;
+
+const STAGE_TO_RELEASE: Record<Pause["stage"], Schema["ReleaseStage"]> = {
+  Before: "before",
+  After: "after",
+};
+
+export function previewRun(namespace: string, spec: RunSpec): Promise<Preview> {
+  const params = { path: { namespace } };
+  return answerOf(client.POST("/namespaces/{namespace}/preview", { params, body: spec }));
+}
+
+export function startRun(namespace: string, spec: RunSpec): Promise<Schema["Submitted"]> {
+  const params = { path: { namespace } };
+  return answerOf(client.POST("/namespaces/{namespace}/debugruns", { params, body: spec }));
+}
+
+export async function deleteRun(namespace: string, name: string): Promise<void> {
+  const params = { path: { namespace, name } };
+  await answerOf(client.DELETE("/namespaces/{namespace}/debugruns/{name}", { params }));
+}
+
+export async function endSession(namespace: string, name: string): Promise<void> {
+  const params = { path: { namespace, name } };
+  await answerOf(client.DELETE("/namespaces/{namespace}/shellsessions/{name}", { params }));
+}
+
+export async function releasePause({ namespace, name }: PodName, pause: Pause): Promise<void> {
+  const params = { path: { namespace, name } };
+  const body: Schema["ReleaseBody"] = {
+    container: pause.container,
+    stage: STAGE_TO_RELEASE[pause.stage],
+  };
+  await answerOf(client.POST("/namespaces/{namespace}/pods/{name}/release", { params, body }));
+}
+
+/** A file or folder in a container. */
+export interface RemotePath {
+  pod: PodName;
+  container: string;
+  path: string;
+}
+
+export async function upload({ pod, container, path }: RemotePath, file: File): Promise<void> {
+  const query: UploadParameters = { container, path, name: file.name };
+  await answerOf(
+    fileClient.PUT("/namespaces/{namespace}/pods/{name}/files", {
+      params: { path: { namespace: pod.namespace, name: pod.name }, query },
+      headers: { "Content-Type": "application/octet-stream" },
+      body: file,
+      // The default would send it as JSON.
+      bodySerializer: () => file,
+    }),
+  );
+}
+
+/** Saves a file or folder, but only once all of it has come. A browser keeps a large blob on disk. */
+export async function download({ pod, container, path }: RemotePath): Promise<void> {
+  const query: DownloadParameters = { container, path };
+  const { response } = await fileClient.GET("/namespaces/{namespace}/pods/{name}/files", {
+    params: { path: { namespace: pod.namespace, name: pod.name }, query },
+    parseAs: "stream",
+  });
+  let content: Blob;
+  try {
+    content = await response.blob();
+  } catch {
+    throw new ApiError("The copy was cut short, so nothing was saved. Try again.", NO_ANSWER);
+  }
+  save(content, fileNameOf(response));
+}
+
+function fileNameOf(response: Response): string {
+  const disposition = response.headers.get("Content-Disposition") ?? "";
+  const encodedName = /filename\*=UTF-8''(.+)/.exec(disposition)?.[1];
+  return encodedName ? decodeURIComponent(encodedName) : "download";
+}
+
+function save(content: Blob, fileName: string): void {
+  const address = URL.createObjectURL(content);
+  const link = document.createElement("a");
+  link.href = address;
+  link.download = fileName;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(address), KEEP_DOWNLOAD_MS);
+}
+
+/** Ends the login. The login routes are not in the OpenAPI document, so the client cannot call them. */
+export async function logOut(): Promise<void> {
+  const request = new Request("auth/logout", {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: "{}",
+  });
+  // A proxy's own page can come with status 200, so only JSON shows that stepshell has answered.
+  await answerOf(sendWithDeadline(request).then(readJson));
+  location.assign("auth/logged-out");
+}
+
+async function readJson(response: Response): Promise<{ data: unknown }> {
+  return { data: await response.json() };
+}

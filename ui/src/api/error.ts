@@ -1,0 +1,35 @@
+// How a call to the server fails.
+
+/** The code of a failure that has no HTTP status, since no whole answer came. */
+export const NO_ANSWER = 0;
+export const UNAUTHORIZED = 401;
+export const FORBIDDEN = 403;
+export const NOT_FOUND = 404;
+const TOO_MANY_REQUESTS = 429;
+const FIRST_SERVER_ERROR = 500;
+
+export class ApiError extends Error {
+  readonly code: number;
+
+  constructor(message: string, code: number) {
+    super(message);
+    this.code = code;
+  }
+
+  /** Whether the same call may work in a moment. */
+  get isTransient(): boolean {
+    return (
+      this.code === NO_ANSWER || this.code === TOO_MANY_REQUESTS || this.code >= FIRST_SERVER_ERROR
+    );
+  }
+}
+
+/** How long to wait before repeating a call that failed with a transient error. */
+export const RETRY_MS = 2000;
+
+/** Fired on the window when the server no longer knows the user. */
+export const LOGIN_ENDED = "stepshell:login-ended";
+
+export function announceLoginEnded(): void {
+  dispatchEvent(new Event(LOGIN_ENDED));
+}

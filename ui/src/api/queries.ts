@@ -1,0 +1,105 @@
+// Everything that the page reads from the server. Hand a query to `useQuery` to show its answer.
+import { addressOf, answerOf, client } from "./client";
+import type {
+  Lacking,
+  List,
+  LogParameters,
+  Me,
+  Pod,
+  PodName,
+  Run,
+  Schema,
+  Session,
+  Workflow,
+} from "./types";
+
+export interface Query<Data> {
+  /** Two queries with the same key ask the same thing. */
+  key: string;
+  load(): Promise<Data>;
+  /** The address of an event stream that tells when the answer has changed. */
+  changes?: string;
+}
+
+export function meQuery(): Query<Me> {
+  return { key: "me", load: () => answerOf(client.GET("/me")) };
+}
+
+export function namespacesQuery(): Query<List<string>> {
+  return { key: "namespaces", load: () => answerOf(client.GET("/namespaces")) };
+}
+
+export function lackingQuery(namespace: string): Query<Lacking> {
+  const params = { path: { namespace } };
+  return {
+    key: `lacking ${namespace}`,
+    load: () => answerOf(client.GET("/namespaces/{namespace}/access", { params })),
+  };
+}
+
+export function podsQuery(namespace: string): Query<List<Schema["PodSummary"]>> {
+  const params = { path: { namespace } };
+  return {
+    key: `pods ${namespace}`,
+    load: () => answerOf(client.GET("/namespaces/{namespace}/pods", { params })),
+  };
+}
+
+export function workflowsQuery(namespace: string): Query<List<Schema["WorkflowRow"]>> {
+  const params = { path: { namespace } };
+  return {
+    key: `workflows ${namespace}`,
+    load: () => answerOf(client.GET("/namespaces/{namespace}/workflows", { params })),
+  };
+}
+
+export function runsQuery(namespace: string): Query<List<Run>> {
+  const params = { path: { namespace } };
+  return {
+    key: `runs ${namespace}`,
+    load: () => answerOf(client.GET("/namespaces/{namespace}/debugruns", { params })),
+  };
+}
+
+export function sessionsQuery(namespace: string): Query<List<Session>> {
+  const params = { path: { namespace } };
+  return {
+    key: `sessions ${namespace}`,
+    load: () => answerOf(client.GET("/namespaces/{namespace}/shellsessions", { params })),
+  };
+}
+
+export function podQuery(namespace: string, name: string): Query<Pod> {
+  const params = { path: { namespace, name } };
+  return {
+    key: `pod ${namespace}/${name}`,
+    load: () => answerOf(client.GET("/namespaces/{namespace}/pods/{name}", { params })),
+  };
+}
+
+export function workflowQuery(namespace: string, name: string): Query<Workflow> {
+  const params = { path: { namespace, name } };
+  return {
+    key: `workflow ${namespace}/${name}`,
+    load: () => answerOf(client.GET("/namespaces/{namespace}/workflows/{name}", { params })),
+  };
+}
+
+/** Asks for a workflow, and again whenever it, its pods or its run change. */
+export function watchedWorkflowQuery(namespace: string, name: string): Query<Workflow> {
+  const params = { path: { namespace, name } };
+  return {
+    ...workflowQuery(namespace, name),
+    changes: addressOf("/namespaces/{namespace}/workflows/{name}/watch", params),
+  };
+}
+
+export function logQuery({ namespace, name }: PodName, container: string): Query<Schema["Log"]> {
+  // `own` leaves out the routine lines of Argo's executor and of our agent.
+  const query: LogParameters = { container, own: true };
+  const params = { path: { namespace, name }, query };
+  return {
+    key: `log ${namespace}/${name}/${container}`,
+    load: () => answerOf(client.GET("/namespaces/{namespace}/pods/{name}/log", { params })),
+  };
+}

@@ -1,0 +1,76 @@
+// A pod that cannot be entered: why, and what to do instead.
+import type { VNode } from "preact";
+import { workflowQuery, workflowsQuery } from "../../api/queries";
+import type { Me, Pod, Schema } from "../../api/types";
+import { useLacking, useQuery } from "../../hooks/use-query";
+import { shellLink } from "../../links";
+import { Log } from "../../widgets/log";
+import { Empty } from "../../widgets/notices";
+import { StepCard } from "../workflow/step-card";
+
+interface NoShellProps {
+  me: Me;
+  namespace: string;
+  name: string;
+  /** Undefined if the pod is gone. */
+  pod: Pod | undefined;
+  /** The name of the pod's workflow, if the pod or the address tells it. */
+  workflow: string | undefined;
+}
+
+export function NoShellHere({ me, namespace, name, pod, workflow }: NoShellProps): VNode {
+  if (pod?.phase === "Pending") return <PendingPod pod={pod} />;
+  return (
+    <>
+      <Empty title={pod ? "This pod has finished" : "This pod is gone"}>
+        A shell needs a container that is running.
+      </Empty>
+      {me.capabilities.argo && (
+        <RerunOffer namespace={namespace} name={name} pod={pod} workflow={workflow} />
+      )}
+      {pod && (
+        <section class="card panel">
+          <h2>Log of {pod.defaultContainer}</h2>
+          <Log pod={pod} container={pod.defaultContainer} />
+        </section>
+      )}
+    </>
+  );
+}
+
+function PendingPod({ pod }: { pod: Pod }): VNode {
+  const runningInit = pod.initContainers.find(({ state }) => state === "running");
+  return (
+    <Empty title="This pod is pending">
+      The shell opens by itself when the pod runs.{" "}
+      {runningInit && (
+        <a href={shellLink(pod.namespace, pod.name, { container: runningInit.name })}>
+          Enter init container {runningInit.name} now
+        </a>
+      )}
+    </Empty>
+  );
+}
+
+/** Offers to debug the step that the pod ran, if it was a workflow's. */
+function RerunOffer(props: Omit<NoShellProps, "me">): VNode | null {
+  const { namespace, name: podName, pod, workflow: knownOwner } = props;
+  const mustGuess = !pod && !knownOwner;
+  const candidates = useQuery(mustGuess ? workflowsQuery(namespace) : undefined).data;
+  const owner = knownOwner ?? guessOwner(podName, candidates?.items ?? []);
+  const workflow = useQuery(owner ? workflowQuery(namespace, owner) : undefined).data;
+  const lacking = useLacking(namespace);
+
+  const node = workflow?.nodes.find((node) => node.podName === podName);
+  if (!workflow || !node) return null;
+  return <StepCard workflow={workflow} node={node} lacking={lacking.rerun} />;
+}
+
+/** Finds the longest workflow name that the pod's name starts with. Argo names a pod after its workflow. */
+function guessOwner(podName: string, workflows: Schema["WorkflowRow"][]): string | undefined {
+  const fitting = workflows
+    .map((workflow) => workflow.name)
+    .filter((name) => podName === name || podName.startsWith(`${name}-`));
+  fitting.sort((a, b) => b.length - a.length);
+  return fitting[0];
+}

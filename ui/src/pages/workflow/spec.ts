@@ -1,0 +1,81 @@
+// Turns a plan into a DebugRun, which says only what differs from the defaults and the original.
+import type { Parameter, RunSpec, Schema, Workflow, WorkflowNode } from "../../api/types";
+import { type Edits, editedValue, type Plan, type PlannedBreakpoint } from "./plan";
+
+export function specOf(workflow: Pick<Workflow, "name" | "parameters">, plan: Plan): RunSpec {
+  return withoutEmptyFields<RunSpec>({
+    workflowRef: { name: workflow.name },
+    onlyNode: plan.node?.name,
+    breakpoints: groupByWhen(plan.breakpoints),
+    parameters: changedParameters(workflow.parameters, plan.parameters),
+    overrides: plan.node && overridesOf(plan.node, plan),
+    ...plan.options,
+  });
+}
+
+/** Writes a DebugRun as YAML. The library is large, so it is fetched only when it is needed. */
+export async function manifestOf(workflow: Workflow, spec: RunSpec): Promise<string> {
+  const { stringify } = await import("yaml");
+  const manifest = {
+    apiVersion: "stepshell.io/v1alpha1",
+    kind: "DebugRun",
+    metadata: { name: `debug-${workflow.name}`, namespace: workflow.namespace },
+    spec,
+  };
+  // kubectl reads YAML 1.1, in which a bare `no` is not a string.
+  return stringify(manifest, { version: "1.1" });
+}
+
+/** Makes one breakpoint for each moment. One for every step outweighs those for single templates. */
+function groupByWhen(planned: PlannedBreakpoint[]): Schema["Breakpoint"][] {
+  const breakpoints: Schema["Breakpoint"][] = [];
+  for (const when of new Set(planned.map((breakpoint) => breakpoint.when))) {
+    const templates = planned
+      .filter((breakpoint) => breakpoint.when === when)
+      .map((breakpoint) => breakpoint.template);
+    if (templates.every((template) => template !== undefined)) {
+      breakpoints.push({ when, templates });
+    } else {
+      breakpoints.push({ when });
+    }
+  }
+  return breakpoints;
+}
+
+function overridesOf(node: WorkflowNode, plan: Plan): Schema["Overrides"] {
+  const envLines = plan.env.split("\n").filter((line) => line.trim() !== "");
+  const limits = withoutEmptyFields(plan.limits);
+  return withoutEmptyFields<Schema["Overrides"]>({
+    image: plan.image.trim(),
+    env: envLines.map(parseVariable),
+    resources: withoutEmptyFields<Schema["Resources"]>({ limits }),
+    inputs: changedParameters(node.inputs ?? [], plan.inputs),
+  });
+}
+
+/** Reads NAME=value. The value may hold further equals signs. */
+function parseVariable(line: string): Schema["Variable"] {
+  const equalsSign = line.indexOf("=");
+  if (equalsSign < 0) return { name: line.trim(), value: "" };
+  return { name: line.slice(0, equalsSign).trim(), value: line.slice(equalsSign + 1) };
+}
+
+function changedParameters(originals: Parameter[], edits: Edits): Parameter[] {
+  const changed: Parameter[] = [];
+  for (const original of originals) {
+    const value = editedValue(original, edits);
+    if (value !== original.value) changed.push({ ...original, value });
+  }
+  return changed;
+}
+
+function withoutEmptyFields<Fields extends object>(fields: Fields): Fields {
+  const kept = Object.entries(fields).filter(([_name, value]) => !isEmpty(value));
+  return Object.fromEntries(kept) as Fields;
+}
+
+/** Whether a value is undefined, or an empty string, list or object. */
+function isEmpty(value: unknown): boolean {
+  if (value === undefined || value === "") return true;
+  return typeof value === "object" && value !== null && Object.keys(value).length === 0;
+}
