@@ -68,7 +68,10 @@ export async function upload({ pod, container, path }: RemotePath, file: File): 
   );
 }
 
-/** Saves a file or folder, but only once all of it has come. A browser keeps a large blob on disk. */
+/**
+ * Saves a file or folder, but only once all of it has come.
+ * A browser keeps a large blob on disk.
+ */
 export async function download({ pod, container, path }: RemotePath): Promise<void> {
   const query: DownloadParameters = { container, path };
   const { response } = await fileClient.GET("/namespaces/{namespace}/pods/{name}/files", {
@@ -99,7 +102,10 @@ function save(content: Blob, fileName: string): void {
   setTimeout(() => URL.revokeObjectURL(address), KEEP_DOWNLOAD_MS);
 }
 
-/** Ends the login. The login routes are not in the OpenAPI document, so the client cannot call them. */
+/**
+ * Ends the login.
+ * The login routes are not in the OpenAPI document, so the client cannot call them.
+ */
 export async function logOut(): Promise<void> {
   const request = new Request("auth/logout", {
     method: "POST",

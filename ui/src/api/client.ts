@@ -1,5 +1,6 @@
 // The typed client of the server's JSON API. Its paths, parameters and bodies come from the OpenAPI
-// document, so a wrong one fails `tsc`. `queries.ts` reads through it, and `actions.ts` changes things.
+// document, so a wrong one fails `tsc`.
+// `queries.ts` reads through it, and `actions.ts` changes things.
 import createClient, { createFinalURL, defaultPathSerializer } from "openapi-fetch";
 import { queryString } from "../links";
 import type { paths } from "../schema";
@@ -18,7 +19,10 @@ export const client = createClient<paths>({
   fetch: sendWithDeadline,
 });
 
-/** The client for copying files. A copy takes as long as it takes: the server ends one that stalls. */
+/**
+ * The client for copying files.
+ * A copy takes as long as it takes: the server ends one that stalls.
+ */
 export const fileClient = createClient<paths>({
   baseUrl,
   querySerializer: queryString,

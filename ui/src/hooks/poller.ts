@@ -13,7 +13,10 @@ export interface Loaded<Data> {
   error?: ApiError;
 }
 
-/** When to load again. By default, only after a transient error or when the query's stream says so. */
+/**
+ * When to load again.
+ * By default, only after a transient error or when the query's stream says so.
+ */
 export interface Refresh<Data> {
   /** Milliseconds from this answer until the next load, or undefined for no more. */
   afterAnswer?(data: Data): number | undefined;
@@ -53,7 +56,10 @@ export class Poller<Data> {
     document.removeEventListener("visibilitychange", this.followVisibility);
   }
 
-  /** Holds the event stream only while the tab is visible: a browser has few connections for each site. */
+  /**
+   * Holds the event stream only while the tab is visible: a browser has few connections for each
+   * site.
+   */
   private readonly followVisibility = (): void => {
     this.changes?.close();
     if (document.hidden) return;

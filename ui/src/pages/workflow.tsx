@@ -18,7 +18,8 @@ import { RunPanel } from "./workflow/run";
 import { StepCard } from "./workflow/step-card";
 import { StepTable } from "./workflow/steps";
 
-// The watch tells of changes. This covers a proxy that holds events back, and a user who may not watch.
+// The watch tells of changes.
+// This covers a proxy that holds events back, and a user who may not watch.
 const FALLBACK_REFRESH_MS = 5000;
 // Each card asks the server for a preview.
 const MAX_FAILED_CARDS = 3;
@@ -53,7 +54,10 @@ export function WorkflowPage({ me, namespace, name }: WorkflowPageProps): VNode 
   );
 }
 
-/** Names the workflow that this one is a copy of. A run of a template or a CronWorkflow has none. */
+/**
+ * Names the workflow that this one is a copy of.
+ * A run of a template or a CronWorkflow has none.
+ */
 function originalOf({ debugOf, run }: Workflow): string | null {
   if (run && !run.original) return null;
   return debugOf;

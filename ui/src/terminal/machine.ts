@@ -1,10 +1,11 @@
 // The decisions of a terminal's connection, with no socket, timer or clock. Each method takes one
 // event and returns the effects that `connection.ts` must carry out, in order.
 //
-//   handshake ── ready ──► open ── exit, then close ──► ended
-//      ▲  │                 │                             ▲
-//      │  └──── dropped ────┴──► backingOff               │
-//      └───────── timer ─────────────┘     (a drop with no session, or for too long)
+//   handshake  ── the server says "ready" ──►  open
+//   handshake or open  ── a drop ──►  backingOff  ── the timer ──►  handshake
+//
+// It has ended after the server's "exit", when the user closes it, or when a drop cannot be mended.
+// A drop is a socket that closes with no "exit", or that stays silent for too long.
 import { intoFrames, TypeAhead } from "./input";
 import {
   type Bytes,
@@ -24,7 +25,8 @@ export const BYTES_PER_ACK = 16 * 1024;
 // The waits before the first attempts to come back after a drop, and before all later ones.
 const FIRST_RETRY_DELAYS_MS = [200, 1000, 2000, 4000];
 const LATER_RETRY_DELAY_MS = 4000;
-// The server holds a terminal for a grace period that we do not know, and says so when that is over.
+// The server holds a terminal for a grace period that we do not know, and says so when that is
+// over.
 export const GIVE_UP_AFTER_MS = 30 * 60_000;
 // A browser does not notice a dead connection while it has nothing to send, so silence counts as a
 // drop. The first limit holds until the server has said how often it sends a sign of life.
@@ -84,7 +86,10 @@ export class ConnectionMachine {
     return [{ kind: "reportStatus", status: "connecting" }, ...this.connect()];
   }
 
-  /** Sends input, or keeps it for the first prompt. Input during a drop is lost: it may be stale by the end. */
+  /**
+   * Sends input, or keeps it for the first prompt.
+   * Input during a drop is lost: it may be stale by the end.
+   */
   typed(bytes: Bytes): Effect[] {
     if (this.state === "open") {
       return intoFrames(bytes).map((frame) => ({ kind: "sendInput", bytes: frame }));
@@ -184,7 +189,8 @@ export class ConnectionMachine {
     }
     this.receivedOffset = ready.offset;
     this.acknowledgedOffset = ready.offset;
-    // After a mere drop, this screen has seen none of what follows, even if the server sent it before.
+    // After a mere drop, this screen has seen none of what follows, even if the server sent it
+    // before.
     this.replayedUntil = this.hasBeenOpen ? 0 : ready.replayedUntil;
 
     this.state = "open";
@@ -201,13 +207,17 @@ export class ConnectionMachine {
     return effects;
   }
 
-  /** Whether an early attempt to come back met a fault of the cluster, with the terminal still held. */
+  /**
+   * Whether an early attempt to come back met a fault of the cluster, with the terminal still held.
+   */
   private isTransientRefusal(closeCode: number): boolean {
     const isEarlyRetry = this.retries > 0 && this.retries <= FIRST_RETRY_DELAYS_MS.length;
     return closeCode === CloseCode.serverError && isEarlyRetry;
   }
 
-  /** Waits and tries again, unless there is no session to come back to or the outage is too long. */
+  /**
+   * Waits and tries again, unless there is no session to come back to or the outage is too long.
+   */
   private dropped(now: number): Effect[] {
     if (!this.session) return this.giveUp(NEVER_CONNECTED);
     this.droppedAt ??= now;

@@ -90,7 +90,10 @@ export class Screen {
     this.connection.send(new TextEncoder().encode(text));
   }
 
-  /** Sends input that is not UTF-8, such as some mouse reports. Each character stands for one byte. */
+  /**
+   * Sends input that is not UTF-8, such as some mouse reports.
+   * Each character stands for one byte.
+   */
   private sendBinary(text: string): void {
     this.connection.send(Uint8Array.from(text, (character) => character.charCodeAt(0)));
   }

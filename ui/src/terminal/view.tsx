@@ -51,7 +51,10 @@ interface SearchBoxProps {
   onClose(): void;
 }
 
-/** Searches the scrollback. It goes backwards first, since the newest output is the likeliest to be wanted. */
+/**
+ * Searches the scrollback.
+ * It goes backwards first, since the newest output is the likeliest to be wanted.
+ */
 function SearchBox({ screen, onClose }: SearchBoxProps): VNode {
   const input = useRef<HTMLInputElement>(null);
   const [hasNoMatch, setHasNoMatch] = useState(false);

@@ -59,7 +59,10 @@ interface MissingRightsProps {
   lacking: string[];
 }
 
-/** Says, before the click, that RBAC would refuse an action. It shows nothing if no right is lacking. */
+/**
+ * Says, before the click, that RBAC would refuse an action.
+ * It shows nothing if no right is lacking.
+ */
 export function MissingRights({ action, lacking }: MissingRightsProps): VNode | null {
   if (lacking.length === 0) return null;
   return (

@@ -21,7 +21,10 @@ export interface Entry {
   link?: string;
   /** The text of each further column. */
   details: (string | null)[];
-  /** The content of a last column, "Actions". With undefined there is none; with null it is empty. */
+  /**
+   * The content of a last column, "Actions".
+   * With undefined there is none; with null it is empty.
+   */
   action?: ComponentChildren;
 }
 

@@ -9,7 +9,10 @@ interface CommandLinkProps {
   onDecline(): void;
 }
 
-/** Asks whether to run the command in the address. Any site can make such a link, so it takes a click. */
+/**
+ * Asks whether to run the command in the address.
+ * Any site can make such a link, so it takes a click.
+ */
 export function CommandLink(props: CommandLinkProps): VNode {
   const { user, container, command, onRun, onDecline } = props;
   const advice = `It would run as ${user}, in container ${asText(container)}. Read all of it first.`;

@@ -66,7 +66,10 @@ function RerunOffer(props: Omit<NoShellProps, "me">): VNode | null {
   return <StepCard workflow={workflow} node={node} lacking={lacking.rerun} />;
 }
 
-/** Finds the longest workflow name that the pod's name starts with. Argo names a pod after its workflow. */
+/**
+ * Finds the longest workflow name that the pod's name starts with.
+ * Argo names a pod after its workflow.
+ */
 function guessOwner(podName: string, workflows: Schema["WorkflowRow"][]): string | undefined {
   const fitting = workflows
     .map((workflow) => workflow.name)

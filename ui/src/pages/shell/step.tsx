@@ -55,7 +55,9 @@ function canRunAgain(pod: Pod, pause: Pause): boolean {
   return pause.stage === "After" && hasAgent;
 }
 
-/** Runs the step's command in a tab: that of an earlier attempt if one has ended, or else a new one. */
+/**
+ * Runs the step's command in a tab: that of an earlier attempt if one has ended, or else a new one.
+ */
 function runAgain(tabs: TerminalTabs, container: string): void {
   const spec = { container, cmd: RUN_AGAIN_COMMAND };
   const earlierAttempt = tabs.all.find((tab) => tab.cmd === RUN_AGAIN_COMMAND && tab.hasEnded);

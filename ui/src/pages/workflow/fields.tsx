@@ -100,7 +100,10 @@ export function OverrideFields({ node, plan, setPlan }: OverrideFieldsProps): VN
   );
 }
 
-/** Shows the run's options. An option that is undefined has its default, and stays out of the spec. */
+/**
+ * Shows the run's options.
+ * An option that is undefined has its default, and stays out of the spec.
+ */
 export function OptionFields({ plan, setPlan }: PlanProps): VNode {
   const { agent, templateSource, outputs, exitHandlers, lifetimeSeconds } = plan.options;
   const defaultExitHandlers = plan.node ? "Skip" : "Run";

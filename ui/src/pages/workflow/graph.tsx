@@ -25,7 +25,10 @@ interface GraphProps {
   onSelect(id: string): void;
 }
 
-/** Shows the steps as a graph. The keyboard stops at it once, to scroll: the table has the same steps. */
+/**
+ * Shows the steps as a graph.
+ * The keyboard stops at it once, to scroll: the table has the same steps.
+ */
 export function Graph({ nodes, selectedId, onSelect }: GraphProps): VNode {
   const { boxes, firstRow, rowCount } = useMemo(() => layOut(nodes), [nodes]);
   const rightmostColumn = Math.max(0, ...boxes.map((box) => box.column));

@@ -121,7 +121,10 @@ function makeBoxes(members: WorkflowNode[], row: number, boxesByNodeId: Map<stri
   return boxes;
 }
 
-/** Fills in each box's parents. A grouping node has no box, so the lines into it pass on to its children. */
+/**
+ * Fills in each box's parents.
+ * A grouping node has no box, so the lines into it pass on to its children.
+ */
 function connectBoxes(parentsFirst: WorkflowNode[], boxesByNodeId: Map<string, Box>): void {
   const incomingByNodeId = new Map<string, Set<Box>>();
 

@@ -70,7 +70,10 @@ export function RerunPanel({ workflow, plan, setPlan, lacking }: RerunPanelProps
   );
 }
 
-/** Puts text in the clipboard, and returns whether that worked. A page without TLS has no clipboard. */
+/**
+ * Puts text in the clipboard, and returns whether that worked.
+ * A page without TLS has no clipboard.
+ */
 async function tryToCopy(text: string): Promise<boolean> {
   try {
     await navigator.clipboard.writeText(text);

@@ -26,7 +26,10 @@ export async function manifestOf(workflow: Workflow, spec: RunSpec): Promise<str
   return stringify(manifest, { version: "1.1" });
 }
 
-/** Makes one breakpoint for each moment. One for every step outweighs those for single templates. */
+/**
+ * Makes one breakpoint for each moment.
+ * One for every step outweighs those for single templates.
+ */
 function groupByWhen(planned: PlannedBreakpoint[]): Schema["Breakpoint"][] {
   const breakpoints: Schema["Breakpoint"][] = [];
   for (const when of new Set(planned.map((breakpoint) => breakpoint.when))) {
