@@ -1,13 +1,11 @@
 // The words of the terminal's socket. Binary frames carry the terminal's bytes, and text frames
-// carry the JSON messages below. An offset counts the bytes of output since the session began.
+// carry JSON messages. An offset counts the bytes of output since the session began.
 import type { Schema } from "../api/types";
 
+export type ClientMessage = Schema["ClientMessage"];
 export type ServerMessage = Schema["ServerMessage"];
 export type Ready = Extract<ServerMessage, { type: "ready" }>;
 export type Exit = Extract<ServerMessage, { type: "exit" }>;
-
-export type ClientMessage =
-  { type: "resize"; cols: number; rows: number } | { type: "ack"; offset: number };
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
