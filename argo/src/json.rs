@@ -1,23 +1,35 @@
-//! Editing untyped JSON without panics. Workflows stay untyped so that fields we do not know survive a copy.
+//! Reading and editing untyped JSON without panics.
+//!
+//! Workflows stay untyped so that fields we do not know survive a copy. A *pointer* is a JSON
+//! pointer, such as `/metadata/name`. A *path* is a list of keys, which may hold slashes.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub(crate) trait Json {
-    /// The value at a JSON pointer, or null.
+    /// The value at a pointer, or null.
     fn at(&self, pointer: &str) -> &Value;
+    /// The string at a pointer, unless it is empty.
     fn text(&self, pointer: &str) -> Option<&str>;
     /// The items of the list at a pointer; none if it is not a list.
     fn items(&self, pointer: &str) -> &[Value];
     fn items_mut(&mut self, pointer: &str) -> &mut [Value];
-    /// Sets a field at the end of a path of keys, making the objects on the way.
+    /// The first item with this `name` in the list at a pointer.
+    fn item_named(&self, pointer: &str, name: &str) -> Option<&Value>;
+    /// The `name` of each item of the list at a pointer.
+    fn names(&self, pointer: &str) -> Vec<&str>;
+    /// The field at the end of a path, added as null if need be, with the objects on the way.
+    fn entry_at(&mut self, path: &[&str]) -> &mut Value;
+    /// The item with this `name` in the list at a path, added if there is none.
+    fn entry_named(&mut self, path: &[&str], name: &str) -> &mut Value;
+    /// Sets the field at the end of a path, making the objects on the way.
     fn set(&mut self, path: &[&str], value: impl Into<Value>);
     /// Appends to the list in a field, making it if need be.
     fn push_to(&mut self, field: &str, item: Value);
     fn remove(&mut self, field: &str) -> Option<Value>;
-    /// The item with this `name` in the list at a path of keys, added if there is none.
-    fn entry_named(&mut self, path: &[&str], name: &str) -> &mut Value;
-    /// The `name` of each item of the list at a pointer.
-    fn names(&self, pointer: &str) -> Vec<&str>;
+    /// Removes items by their `name` from the list in a field, and the list if that empties it.
+    fn remove_named(&mut self, field: &str, is_unwanted: impl Fn(&str) -> bool);
+    /// Every string, at any depth. Keys do not count.
+    fn strings(&self) -> Vec<&str>;
     /// Calls `edit` on every string, at any depth.
     fn edit_strings(&mut self, edit: &mut impl FnMut(&mut String));
 }
@@ -32,16 +44,31 @@ impl Json for Value {
     }
 
     fn items(&self, pointer: &str) -> &[Value] {
-        self.at(pointer).as_array().map_or(&[], Vec::as_slice)
+        match self.at(pointer) {
+            Value::Array(items) => items,
+            _ => &[],
+        }
     }
 
     fn items_mut(&mut self, pointer: &str) -> &mut [Value] {
-        self.pointer_mut(pointer)
-            .and_then(Value::as_array_mut)
-            .map_or(&mut [], Vec::as_mut_slice)
+        match self.pointer_mut(pointer) {
+            Some(Value::Array(items)) => items,
+            _ => &mut [],
+        }
     }
 
-    fn set(&mut self, path: &[&str], value: impl Into<Value>) {
+    fn item_named(&self, pointer: &str, name: &str) -> Option<&Value> {
+        self.items(pointer).iter().find(|item| item["name"] == name)
+    }
+
+    fn names(&self, pointer: &str) -> Vec<&str> {
+        self.items(pointer)
+            .iter()
+            .filter_map(|item| item.text("/name"))
+            .collect()
+    }
+
+    fn entry_at(&mut self, path: &[&str]) -> &mut Value {
         let mut place = self;
         for key in path {
             if !place.is_object() {
@@ -49,7 +76,28 @@ impl Json for Value {
             }
             place = &mut place[*key];
         }
-        *place = value.into();
+        place
+    }
+
+    fn entry_named(&mut self, path: &[&str], name: &str) -> &mut Value {
+        let list = self.entry_at(path);
+        let mut items = match list.take() {
+            Value::Array(items) => items,
+            _ => Vec::new(),
+        };
+        let index = match items.iter().position(|item| item["name"] == name) {
+            Some(index) => index,
+            None => {
+                items.push(json!({"name": name}));
+                items.len() - 1
+            }
+        };
+        *list = Value::Array(items);
+        &mut list[index]
+    }
+
+    fn set(&mut self, path: &[&str], value: impl Into<Value>) {
+        *self.entry_at(path) = value.into();
     }
 
     fn push_to(&mut self, field: &str, item: Value) {
@@ -63,35 +111,41 @@ impl Json for Value {
         self.as_object_mut()?.remove(field)
     }
 
-    fn entry_named(&mut self, path: &[&str], name: &str) -> &mut Value {
-        let pointer = format!("/{}", path.join("/"));
-        let index = self
-            .items(&pointer)
-            .iter()
-            .position(|item| item.at("/name") == name)
-            .unwrap_or_else(|| {
-                let items = [self.items(&pointer), &[serde_json::json!({"name": name})]].concat();
-                let last = items.len() - 1;
-                self.set(path, items);
-                last
-            });
-        &mut self.items_mut(&pointer)[index]
+    fn remove_named(&mut self, field: &str, is_unwanted: impl Fn(&str) -> bool) {
+        let Some(Value::Array(items)) = self.get_mut(field) else {
+            return;
+        };
+        if items.is_empty() {
+            return;
+        }
+        items.retain(|item| !item.text("/name").is_some_and(&is_unwanted));
+        if items.is_empty() {
+            self.remove(field);
+        }
     }
 
-    fn names(&self, pointer: &str) -> Vec<&str> {
-        self.items(pointer)
-            .iter()
-            .filter_map(|item| item.text("/name"))
-            .collect()
+    fn strings(&self) -> Vec<&str> {
+        match self {
+            Value::String(text) => vec![text],
+            Value::Array(items) => items.iter().flat_map(Value::strings).collect(),
+            Value::Object(fields) => fields.values().flat_map(Value::strings).collect(),
+            _ => Vec::new(),
+        }
     }
 
     fn edit_strings(&mut self, edit: &mut impl FnMut(&mut String)) {
         match self {
             Value::String(text) => edit(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| item.edit_strings(edit)),
-            Value::Object(fields) => fields
-                .values_mut()
-                .for_each(|field| field.edit_strings(edit)),
+            Value::Array(items) => {
+                for item in items {
+                    item.edit_strings(edit);
+                }
+            }
+            Value::Object(fields) => {
+                for field in fields.values_mut() {
+                    field.edit_strings(edit);
+                }
+            }
             _ => {}
         }
     }
@@ -111,36 +165,40 @@ pub(crate) fn overlay(lower: &mut Value, upper: &Value) {
     let all_named = |items: &[Value]| items.iter().all(|item| item.text("/name").is_some());
     match (lower, upper) {
         (_, Value::Null) => {}
-        (Value::Object(lower), Value::Object(upper)) => {
-            for (key, value) in upper {
-                overlay(lower.entry(key).or_insert(Value::Null), value);
-            }
-            // A parameter has one source, so the upper one's must displace the lower one's.
-            if upper.contains_key("value") != upper.contains_key("valueFrom") {
-                lower.retain(|key, _| {
-                    upper.contains_key(key) || !["value", "valueFrom"].contains(&key.as_str())
-                });
-            }
-        }
+        (Value::Object(lower), Value::Object(upper)) => overlay_fields(lower, upper),
         (Value::Array(lower), Value::Array(upper)) if all_named(lower) && all_named(upper) => {
-            for item in upper {
-                match lower
-                    .iter_mut()
-                    .find(|existing| existing.at("/name") == item.at("/name"))
-                {
-                    Some(existing) => overlay(existing, item),
-                    None => lower.push(item.clone()),
-                }
-            }
+            overlay_named_items(lower, upper);
         }
         (lower, upper) => *lower = upper.clone(),
     }
 }
 
+fn overlay_fields(lower: &mut Map<String, Value>, upper: &Map<String, Value>) {
+    for (key, value) in upper {
+        overlay(lower.entry(key).or_insert(Value::Null), value);
+    }
+    // A parameter has one source, so the upper one's must displace the lower one's.
+    let has_value = upper.contains_key("value");
+    let has_value_from = upper.contains_key("valueFrom");
+    if has_value && !has_value_from {
+        lower.remove("valueFrom");
+    }
+    if has_value_from && !has_value {
+        lower.remove("value");
+    }
+}
+
+fn overlay_named_items(lower: &mut Vec<Value>, upper: &[Value]) {
+    for item in upper {
+        match lower.iter_mut().find(|old| old["name"] == item["name"]) {
+            Some(old) => overlay(old, item),
+            None => lower.push(item.clone()),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

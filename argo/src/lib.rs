@@ -9,6 +9,7 @@
 
 pub mod agent;
 pub mod entry;
+mod graph;
 mod json;
 pub mod labels;
 mod names;

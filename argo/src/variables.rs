@@ -1,63 +1,71 @@
-//! Argo's `{{variable}}` and `{{=expression}}` tags.
+//! Argo's tags: `{{variable}}` and `{{=expression}}`.
+//!
+//! To *pin* a variable is to write its value in, for one that a copy of a workflow would not have
+//! or would see differently.
 
 use serde_json::{Value, json};
 
 use crate::json::Json;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Piece<'a> {
+enum Piece<'a> {
     Text(&'a str),
     /// What is between the braces.
     Tag(&'a str),
 }
 
-pub(crate) fn pieces(mut text: &str) -> Vec<Piece<'_>> {
+/// Splits a text at its tags. The first piece and the last are text, which may be empty.
+fn pieces(text: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
-    while let Some((before, (tag, after))) = text
-        .split_once("{{")
-        .and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
+    let mut rest = text;
+    while let Some((before, opened)) = rest.split_once("{{")
+        && let Some((tag, after)) = opened.split_once("}}")
     {
-        pieces.extend([Piece::Text(before), Piece::Tag(tag)]);
-        text = after;
+        pieces.push(Piece::Text(before));
+        pieces.push(Piece::Tag(tag));
+        rest = after;
     }
-    pieces.push(Piece::Text(text));
+    pieces.push(Piece::Text(rest));
     pieces
 }
 
 /// The trimmed content of every tag in a text.
 pub(crate) fn tags(text: &str) -> impl Iterator<Item = &str> {
-    pieces(text).into_iter().filter_map(|piece| {
-        if let Piece::Tag(tag) = piece {
-            Some(tag.trim())
-        } else {
-            None
-        }
+    pieces(text).into_iter().filter_map(|piece| match piece {
+        Piece::Tag(tag) => Some(tag.trim()),
+        Piece::Text(_) => None,
+    })
+}
+
+/// The texts before, between and after the tags: always one more than there are tags.
+pub(crate) fn literals(text: &str) -> impl Iterator<Item = &str> {
+    pieces(text).into_iter().filter_map(|piece| match piece {
+        Piece::Text(literal) => Some(literal),
+        Piece::Tag(_) => None,
     })
 }
 
 /// The trimmed content of every tag in a value, at any depth.
 pub(crate) fn all_tags(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => tags(text).collect(),
-        Value::Array(items) => items.iter().flat_map(all_tags).collect(),
-        Value::Object(fields) => fields.values().flat_map(all_tags).collect(),
-        _ => Vec::new(),
-    }
+    value.strings().into_iter().flat_map(tags).collect()
 }
 
 /// Whether a value reads that variable, or one below it.
 pub(crate) fn mentions(value: &Value, variable: &str) -> bool {
-    all_tags(value)
-        .into_iter()
-        .any(|tag| match tag.strip_prefix('=') {
-            Some(expression) => uses_in(expression, variable).next().is_some(),
-            None => tag
-                .strip_prefix(variable)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.')),
-        })
+    all_tags(value).into_iter().any(|tag| reads(tag, variable))
 }
 
-/// Writes a variable's value in, for one that the copy would not have or would see differently.
+fn reads(tag: &str, variable: &str) -> bool {
+    if let Some(expression) = tag.strip_prefix('=') {
+        return !uses_in(expression, variable).is_empty();
+    }
+    match tag.strip_prefix(variable) {
+        Some(rest) => rest.is_empty() || rest.starts_with('.'),
+        None => false,
+    }
+}
+
+/// Pins a variable in every string of a value.
 pub(crate) fn pin(value: &mut Value, variable: &str, replacement: &str) {
     value.edit_strings(&mut |text| {
         if text.contains("{{") {
@@ -66,58 +74,62 @@ pub(crate) fn pin(value: &mut Value, variable: &str, replacement: &str) {
     });
 }
 
+/// Returns a text with a variable pinned.
 pub(crate) fn pinned(text: &str, variable: &str, replacement: &str) -> String {
+    let braced = |tag: &str| ["{{", tag, "}}"].concat();
     let rewrite = |piece| match piece {
         Piece::Text(text) => text.to_owned(),
         Piece::Tag(tag) if tag.trim() == variable => replacement.to_owned(),
         Piece::Tag(tag) if tag.trim_start().starts_with('=') => {
-            format!(
-                "{{{{{}}}}}",
-                pinned_in_expression(tag, variable, replacement)
-            )
+            braced(&pinned_in_expression(tag, variable, replacement))
         }
-        Piece::Tag(tag) => format!("{{{{{tag}}}}}"),
+        Piece::Tag(tag) => braced(tag),
     };
     pieces(text).into_iter().map(rewrite).collect()
 }
 
 fn pinned_in_expression(expression: &str, variable: &str, replacement: &str) -> String {
-    // `a.b.c` can also be written `a.b['c']`, and must be where the last part is not a plain word.
-    let indexed = variable.match_indices('.').flat_map(|(dot, _)| {
-        ['\'', '"'].map(|quote| {
-            format!(
-                "{}[{quote}{}{quote}]",
-                &variable[..dot],
-                &variable[dot + 1..]
-            )
-        })
-    });
+    let quoted = json!(replacement).to_string();
     let mut expression = expression.to_owned();
-    for spelling in indexed.chain([variable.to_owned()]) {
-        for start in Vec::from_iter(uses_in(&expression, &spelling))
-            .into_iter()
-            .rev()
-        {
-            expression.replace_range(
-                start..start + spelling.len(),
-                &json!(replacement).to_string(),
-            );
+    for spelling in spellings(variable) {
+        // From the end, so that the earlier offsets stay true.
+        for start in uses_in(&expression, &spelling).into_iter().rev() {
+            expression.replace_range(start..start + spelling.len(), &quoted);
         }
     }
     expression
 }
 
-/// Where an expression names a variable, rather than a longer name, a field of that name or a quoted word.
-fn uses_in<'a>(expression: &'a str, variable: &'a str) -> impl Iterator<Item = usize> + 'a {
+/// The ways in which an expression can name a variable.
+///
+/// `a.b.c` can also be written `a.b['c']`, and must be where the last part is not a plain word.
+fn spellings(variable: &str) -> Vec<String> {
+    let mut spellings = Vec::new();
+    for (dot, _) in variable.match_indices('.') {
+        let object = &variable[..dot];
+        let key = &variable[dot + 1..];
+        spellings.push(format!("{object}['{key}']"));
+        spellings.push(format!(r#"{object}["{key}"]"#));
+    }
+    spellings.push(variable.to_owned());
+    spellings
+}
+
+/// The offsets at which an expression names a variable, rather than a longer name, a field of that
+/// name or a quoted word.
+fn uses_in(expression: &str, variable: &str) -> Vec<usize> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let stands_alone = move |start: &usize| {
-        !expression[..*start].ends_with(|c| is_word(c) || ".'\"".contains(c))
-            && !expression[start + variable.len()..].starts_with(is_word)
-    };
-    expression
-        .match_indices(variable)
-        .map(|(start, _)| start)
-        .filter(stands_alone)
+    let mut offsets = Vec::new();
+    for (start, _) in expression.match_indices(variable) {
+        let before = &expression[..start];
+        let after = &expression[start + variable.len()..];
+        let is_part_of_longer_name = before.ends_with(is_word) || after.starts_with(is_word);
+        let is_field_or_quoted = before.ends_with(['.', '\'', '"']);
+        if !is_part_of_longer_name && !is_field_or_quoted {
+            offsets.push(start);
+        }
+    }
+    offsets
 }
 
 #[cfg(test)]

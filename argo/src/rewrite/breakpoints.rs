@@ -3,105 +3,110 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use stepshell_crds::{Stage, When};
+use stepshell_agent_protocol::variables::{ARGO_PAUSE_AFTER, ARGO_PAUSE_BEFORE, PAUSE_ON_FAILURE};
+use stepshell_crds::{WarningReason, When};
 
-use super::select::Plan;
-use super::{Stop, Warnings, calls};
+use super::messages::Warnings;
+use super::plan::{ContainerStops, PausePlan};
+use super::pod_patch;
+use super::refusal::Refusal;
+use crate::graph::{TemplateGraph, main_containers};
 use crate::json::{Json, overlay};
-use crate::{labels, pause};
+use crate::labels;
 
-pub(super) fn arm(spec: &mut Value, plan: &Plan, warnings: &mut Warnings) -> Result<(), Stop> {
-    for (pointer, _) in calls::main_containers(spec, "/templateDefaults") {
-        set_variables(spec, &pointer, &BTreeSet::new());
+/// Sets the plan's breakpoints as plain pauses, in place of any that the source had.
+pub(super) fn arm(
+    graph: &mut TemplateGraph,
+    plan: &PausePlan,
+    warnings: &mut Warnings,
+) -> Result<(), Refusal> {
+    if let Some(defaults) = graph.spec_mut().get_mut("templateDefaults") {
+        remove_pauses(defaults);
     }
-    for site in calls::sites(spec, None) {
-        let stops = plan.stops.get(&site.pointer);
-        for (pointer, name) in calls::main_containers(spec, &site.pointer) {
-            set_variables(
-                spec,
-                &pointer,
-                stops
-                    .and_then(|stops| stops.get(&name))
-                    .unwrap_or(&BTreeSet::new()),
-            );
-        }
-        let Some(template) = spec.pointer_mut(&site.pointer).filter(|_| stops.is_some()) else {
+    for template in graph.templates() {
+        remove_pauses(graph.body_mut(template));
+        let Some(stops) = plan.templates.get(&template) else {
             continue;
         };
-        template.set(
+        let name = graph.original_name(template).to_owned();
+        let body = graph.body_mut(template);
+        add_pauses(body, stops);
+        body.set(
             &["metadata", "annotations", labels::TEMPLATE],
-            site.name.as_str(),
+            name.as_str(),
         );
-        if template.at("/daemon") == true {
+        if body["daemon"] == true {
             warnings.add(
-                "PausedDaemon",
-                format!(
-                    "{} is a daemon: later steps may start while it is paused",
-                    site.name
-                ),
+                WarningReason::PausedDaemon,
+                format!("{name} is a daemon: later steps may start while it is paused"),
             );
         }
     }
-    if !plan.in_every_pod.is_empty() {
-        patch_every_pod(spec, &plan.in_every_pod)?;
+    if plan.patches_every_pod() {
+        patch_every_pod(graph.spec_mut(), &plan.in_every_pod)?;
         warnings.add(
-            "EveryPodPauses",
-            "a template is chosen at run time, so the breakpoint is a podSpecPatch on container main of every pod; \
-             the timeouts of templates chosen that way still apply",
+            WarningReason::EveryPodPauses,
+            "a template is chosen at run time, so the breakpoint is a podSpecPatch on container \
+             main of every pod; the timeouts of templates chosen that way still apply",
         );
     }
     Ok(())
 }
 
-fn variables(stops: &BTreeSet<When>) -> Vec<Value> {
-    let stage = |when: &When| match when {
-        When::Before => Stage::Before,
-        When::After | When::OnFailure => Stage::After,
-    };
-    let stages: BTreeSet<Stage> = stops.iter().map(stage).collect();
-    let for_failure = (stops.contains(&When::OnFailure) && !stops.contains(&When::After))
-        .then_some(pause::ON_FAILURE_VARIABLE);
-    stages
+fn remove_pauses(template: &mut Value) {
+    let pause_names = [ARGO_PAUSE_BEFORE, ARGO_PAUSE_AFTER, PAUSE_ON_FAILURE];
+    let is_pause = |variable: &Value| pause_names.iter().any(|name| variable["name"] == *name);
+    for main in main_containers(template) {
+        if let Some(container) = main.slot.of_mut(template)
+            && let Some(Value::Array(env)) = container.get_mut("env")
+        {
+            env.retain(|variable| !is_pause(variable));
+        }
+    }
+}
+
+fn add_pauses(template: &mut Value, stops: &ContainerStops) {
+    for main in main_containers(template) {
+        if let Some(whens) = stops.get(&main.name)
+            && let Some(container) = main.slot.of_mut(template)
+        {
+            for variable in pause_variables(whens) {
+                container.push_to("env", variable);
+            }
+        }
+    }
+}
+
+/// The entries of `env` that make a container stop at these times.
+fn pause_variables(whens: &BTreeSet<When>) -> Vec<Value> {
+    let mut names = Vec::new();
+    if whens.contains(&When::Before) {
+        names.push(ARGO_PAUSE_BEFORE);
+    }
+    if whens.contains(&When::After) {
+        names.push(ARGO_PAUSE_AFTER);
+    } else if whens.contains(&When::OnFailure) {
+        // Argo has no such pause. It is an After pause, marked for release if the command passes.
+        names.push(ARGO_PAUSE_AFTER);
+        names.push(PAUSE_ON_FAILURE);
+    }
+    names
         .into_iter()
-        .map(pause::variable)
-        .chain(for_failure)
         .map(|name| json!({"name": name, "value": "true"}))
         .collect()
 }
 
-fn set_variables(spec: &mut Value, container: &str, stops: &BTreeSet<When>) {
-    let Some(container) = spec.pointer_mut(container) else {
-        return;
+fn patch_every_pod(spec: &mut Value, whens: &BTreeSet<When>) -> Result<(), Refusal> {
+    let own_patch = spec.text("/podSpecPatch").unwrap_or("{}");
+    let Some(mut patch) = pod_patch::parse(own_patch) else {
+        return Err(Refusal(
+            "the breakpoint needs a podSpecPatch, and the workflow's own cannot be read until it \
+             runs; name templates that the workflow calls outright"
+                .to_owned(),
+        ));
     };
-    let ours = [
-        pause::variable(Stage::Before),
-        pause::variable(Stage::After),
-        pause::ON_FAILURE_VARIABLE,
-    ];
-    let is_pause = |entry: &Value| ours.iter().any(|name| entry.at("/name") == name);
-    if let Some(Value::Array(env)) = container.get_mut("env") {
-        env.retain(|entry| !is_pause(entry));
-    }
-    for variable in variables(stops) {
-        container.push_to("env", variable);
-    }
-}
-
-fn patch_every_pod(spec: &mut Value, stops: &BTreeSet<When>) -> Result<(), Stop> {
-    let mut patch = match spec.text("/podSpecPatch") {
-        None => json!({}),
-        Some(text) => super::deadlines::parse_patch(text).ok_or_else(|| {
-            Stop::Refused(
-                "the breakpoint needs a podSpecPatch, and the workflow's own cannot be read until it runs; \
-                 name templates that the workflow calls outright"
-                    .to_owned(),
-            )
-        })?,
-    };
-    overlay(
-        &mut patch,
-        &json!({"containers": [{"name": "main", "env": variables(stops)}]}),
-    );
+    let pauses = json!({"containers": [{"name": "main", "env": pause_variables(whens)}]});
+    overlay(&mut patch, &pauses);
     spec.set(&["podSpecPatch"], patch.to_string());
     Ok(())
 }

@@ -1,137 +1,189 @@
 //! What the user asked to have different from the original, for the status.
 
-use serde_json::Value;
-use stepshell_crds::{DebugRunSpec, Warning};
+use std::collections::HashMap;
 
+use serde_json::{Map, Value, json};
+use stepshell_crds::{DebugRunSpec, DifferenceReason, Overrides, Parameter, Warning};
+
+use super::gather::Objects;
+use super::messages::{Differences, listing};
 use super::only_node::OnlyNode;
-use super::source::Source;
-use super::{Objects, Warnings, calls, import, listing};
-use crate::ArgoObject;
+use super::source::{Source, StoredTemplates};
+use super::{import, side_effects};
+use crate::graph::{TemplateGraph, parse_owner_key};
 use crate::json::{Json, scalar_text};
+use crate::object::ArgoObject;
 
-/// Values are named in full in the spec.
+/// A message shows this much of a value. The DebugRun's spec has it in full.
 const MAX_VALUE_CHARS: usize = 80;
 
+/// Lists the differences, with one entry for each thing that the run changes.
 pub(super) fn list(
     run: &DebugRunSpec,
     source: &Source,
     only_node: Option<&OnlyNode>,
     objects: &Objects,
 ) -> Vec<Warning> {
-    let mut all = Warnings::default();
-    let short = |value: &str| {
-        format!(
-            "{:?}",
-            String::from_iter(value.chars().take(MAX_VALUE_CHARS))
-        )
-    };
-    if let Some(only) = only_node {
-        all.add(
-            "OnlyNode",
-            format!("only {} runs, once", only.node.display_name),
+    let mut differences = Differences::new();
+    if let Some(only_node) = only_node {
+        differences.add(
+            DifferenceReason::OnlyNode,
+            format!("only {} runs, once", only_node.node.display_name),
         );
     }
     for parameter in &run.parameters {
-        let old = source
-            .spec
-            .items("/arguments/parameters")
-            .iter()
-            .find(|old| old.at("/name") == &parameter.name);
-        let old = old
-            .and_then(|old| scalar_text(old.at("/value")))
-            .map(|old| format!(", not {}", short(&old)))
-            .unwrap_or_default();
-        all.add(
-            "Parameter",
-            format!(
-                "parameter {} is {}{old}",
-                parameter.name,
-                short(&parameter.value)
-            ),
+        differences.add(
+            DifferenceReason::Parameter,
+            describe_parameter(parameter, source),
         );
     }
-    if let Some(fix) = &run.overrides {
-        fix.image
-            .iter()
-            .for_each(|image| all.add("Image", format!("the step's image is {image}")));
-        fix.resources.iter().for_each(|resources| {
-            all.add(
-                "Resources",
-                format!("the step's resources have {}", serde_json::json!(resources)),
-            )
-        });
-        fix.env.iter().for_each(|variable| {
-            all.add(
-                "Env",
-                format!("the step's variable {} is set", variable.name),
-            )
-        });
-        fix.inputs.iter().for_each(|input| {
-            all.add(
-                "Input",
-                format!("the step's input {} is {}", input.name, short(&input.value)),
-            )
-        });
+    if let Some(overrides) = &run.overrides {
+        add_overrides(overrides, &mut differences);
     }
-    if source.set_aside.is_some() {
-        all.add(
-            "CurrentTemplates",
+    if let Some(stored) = &source.set_aside {
+        let mut changed = changed_own_templates(stored, source);
+        changed.extend(changed_referenced_templates(stored, objects));
+        differences.add(
+            DifferenceReason::CurrentTemplates,
             format!(
                 "templates are today's; those that have changed: {}",
-                listing(changed_templates(source, objects))
+                listing(changed)
             ),
         );
     }
-    if run.skips_exit_handlers()
-        && !calls::live_calls(&source.spec)
-            .iter()
-            .all(|call| !call.is_handler())
-    {
-        all.add("ExitHandlersSkipped", "exit handlers and hooks do not run");
+    if run.skips_exit_handlers() && had_handlers(source) {
+        differences.add(
+            DifferenceReason::ExitHandlersSkipped,
+            "exit handlers and hooks do not run",
+        );
     }
-    all.0
+    differences.into_list()
 }
 
-fn changed_templates(source: &Source, objects: &Objects) -> Vec<String> {
-    let Some((stored_spec, stored_templates)) = &source.set_aside else {
-        return Vec::new();
-    };
-    let own = stored_spec.items("/templates").iter().filter_map(|stored| {
-        let name = stored.text("/name")?;
-        let current =
-            calls::template_named(&source.spec, name).map(|pointer| source.spec.at(&pointer));
-        current
-            .is_none_or(|current| essence(current) != essence(stored))
-            .then(|| name.to_owned())
-    });
-    let referenced = stored_templates.iter().filter_map(|(key, stored)| {
-        let (owner, name) = key.rsplit_once('/')?;
-        let current = import::current_template(
-            &ArgoObject::from(&calls::parse_owner_key(owner)?),
-            name,
-            objects,
-        )
-        .ok()?;
-        (essence(&current) != essence(stored)).then(|| name.to_owned())
-    });
-    own.chain(referenced).collect()
+fn describe_parameter(parameter: &Parameter, source: &Source) -> String {
+    let name = &parameter.name;
+    let new_value = quoted(&parameter.value);
+    let old = source.spec.item_named("/arguments/parameters", name);
+    match old.and_then(|old| scalar_text(&old["value"])) {
+        Some(old_value) => format!(
+            "parameter {name} is {new_value}, not {}",
+            quoted(&old_value)
+        ),
+        None => format!("parameter {name} is {new_value}"),
+    }
 }
 
+fn add_overrides(overrides: &Overrides, differences: &mut Differences) {
+    if let Some(image) = &overrides.image {
+        differences.add(
+            DifferenceReason::Image,
+            format!("the step's image is {image}"),
+        );
+    }
+    if let Some(resources) = &overrides.resources {
+        differences.add(
+            DifferenceReason::Resources,
+            format!("the step's resources have {}", json!(resources)),
+        );
+    }
+    for variable in &overrides.env {
+        differences.add(
+            DifferenceReason::Env,
+            format!("the step's variable {} is set", variable.name),
+        );
+    }
+    for input in &overrides.inputs {
+        differences.add(
+            DifferenceReason::Input,
+            format!(
+                "the step's input {} is {}",
+                input.name,
+                quoted(&input.value)
+            ),
+        );
+    }
+}
+
+fn quoted(value: &str) -> String {
+    let shown: String = value.chars().take(MAX_VALUE_CHARS).collect();
+    format!("{shown:?}")
+}
+
+/// Whether the source, before any pass, could come to an exit handler or a hook.
+fn had_handlers(source: &Source) -> bool {
+    let untouched = TemplateGraph::parse(source.spec.clone());
+    !side_effects::handler_names(&untouched).is_empty()
+}
+
+/// Names the base's templates that have changed or gone since the original ran.
+fn changed_own_templates<'a>(stored: &'a StoredTemplates, source: &Source) -> Vec<&'a str> {
+    let mut current = HashMap::new();
+    for template in source.spec.items("/templates") {
+        current.entry(template.text("/name")).or_insert(template);
+    }
+    let mut changed = Vec::new();
+    for old in stored.spec.items("/templates") {
+        let name = old.text("/name");
+        if !current.get(&name).is_some_and(|new| is_same(old, new)) {
+            changed.extend(name);
+        }
+    }
+    changed
+}
+
+/// Names the referenced templates that have changed, of the owners that were fetched.
+fn changed_referenced_templates<'a>(
+    stored: &'a StoredTemplates,
+    objects: &Objects,
+) -> Vec<&'a str> {
+    let mut changed = Vec::new();
+    for (key, old) in &stored.referenced {
+        if let Some((owner_key, name)) = key.rsplit_once('/')
+            && let Some(new) = current_template(owner_key, name, objects)
+            && !is_same(old, &new)
+        {
+            changed.push(name);
+        }
+    }
+    changed
+}
+
+fn current_template(owner_key: &str, name: &str, objects: &Objects) -> Option<Value> {
+    let address = ArgoObject::from(&parse_owner_key(owner_key)?);
+    import::template_of(&address, objects.get(&address)?, name).ok()
+}
+
+fn is_same(stored: &Value, current: &Value) -> bool {
+    normalized(stored) == normalized(current)
+}
+
+/// Drops what is empty or false, and turns scalars into text. None if nothing is left.
+///
 /// The controller stores empty fields that nobody wrote, and numbers as text.
-fn essence(value: &Value) -> Option<Value> {
+fn normalized(value: &Value) -> Option<Value> {
     match value {
         Value::Object(fields) => {
-            Some(serde_json::Map::from_iter(fields.iter().filter_map(
-                |(key, field)| Some((key.clone(), essence(field)?)),
-            )))
-            .filter(|kept| !kept.is_empty())
-            .map(Value::from)
+            let mut kept = Map::new();
+            for (key, field) in fields {
+                if let Some(field) = normalized(field) {
+                    kept.insert(key.clone(), field);
+                }
+            }
+            if kept.is_empty() {
+                return None;
+            }
+            Some(Value::Object(kept))
         }
-        Value::Array(items) => Some(Vec::from_iter(items.iter().filter_map(essence)))
-            .filter(|kept| !kept.is_empty())
-            .map(Value::from),
-        scalar => scalar_text(scalar)
-            .filter(|text| !text.is_empty() && text != "false")
-            .map(Value::from),
+        Value::Array(items) => {
+            let kept: Vec<Value> = items.iter().filter_map(normalized).collect();
+            if kept.is_empty() {
+                return None;
+            }
+            Some(Value::Array(kept))
+        }
+        scalar => match scalar_text(scalar)?.as_str() {
+            "" | "false" => None,
+            text => Some(text.into()),
+        },
     }
 }

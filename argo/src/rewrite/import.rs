@@ -1,123 +1,147 @@
-//! Copying referenced templates into the workflow, so that a breakpoint can be set on one of them alone.
+//! Copying referenced templates into the workflow, so that a breakpoint can be set on one of them
+//! alone.
+//!
+//! An imported template may refer to others, so what is needed shows only bit by bit. An [`Import`]
+//! names one missing template at a time, and goes on from there when it is given that template.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::{Value, json};
 use stepshell_crds::TemplateOwner;
 
-use super::calls::{self, Call, ROOT, Target};
-use super::source::{Source, require};
-use super::{Objects, Stop, Warnings, listing};
+use super::messages::listing;
+use super::refusal::Refusal;
+use crate::graph::{
+    CallId, Section, Target, TemplateGraph, TemplateId, TemplateReference, owner_key,
+};
 use crate::json::{Json, overlay};
-use crate::{ArgoObject, labels};
+use crate::labels;
+use crate::object::ArgoObject;
 
-/// Replaces every `templateRef` that names its template outright. Each template is copied once, so recursion ends.
-pub(super) fn referenced_templates(
-    spec: &mut Value,
-    source: &Source,
-    objects: &Objects,
-    warnings: &mut Warnings,
-) -> Result<(), Stop> {
-    let mut local_names: BTreeMap<(TemplateOwner, String), String> = BTreeMap::new();
-    let own = (0..spec.items("/templates").len()).map(|index| format!("/templates/{index}"));
-    // Each template with its scope: the object in which its plain `template:` calls are looked up.
-    let mut pending: Vec<(String, Option<TemplateOwner>)> = own
-        .chain([ROOT.to_owned()])
-        .map(|pointer| (pointer, None))
-        .collect();
-    while let Some((template, scope)) = pending.pop() {
-        for call in calls::calls_of(spec, &template) {
-            let wanted = match (call.target(spec), &scope) {
-                (Some(Target::Referenced(owner, name)), _) => (owner, name),
-                (Some(Target::Local(name)), Some(owner)) => (owner.clone(), name),
-                (Some(Target::Inline(pointer)), _) => {
-                    pending.push((pointer, scope.clone()));
-                    continue;
-                }
-                (Some(Target::Computed), Some(owner)) => {
-                    keep_in_scope(spec, &call, owner);
-                    continue;
-                }
-                _ => continue,
+/// A walk over every call, which replaces each `templateRef` that names its template outright.
+pub(super) struct Import {
+    /// The calls of the section at hand that are still to be looked at.
+    calls: VecDeque<CallId>,
+    /// The scope of the section at hand.
+    scope: Scope,
+    pending: Vec<PendingSection>,
+    /// Each template is copied once, so recursion ends.
+    imported: BTreeMap<TemplateReference, TemplateId>,
+}
+
+/// Where a section's plain `template:` calls are looked up: in the object that it was written in.
+#[derive(Clone)]
+enum Scope {
+    Workflow,
+    Owner(TemplateOwner),
+}
+
+struct PendingSection {
+    section: Section,
+    scope: Scope,
+}
+
+impl Import {
+    pub fn start(graph: &TemplateGraph) -> Self {
+        let own_template = |template: &TemplateId| PendingSection {
+            section: Section::Template(*template),
+            scope: Scope::Workflow,
+        };
+        Self {
+            calls: graph.calls(Section::Workflow).iter().copied().collect(),
+            scope: Scope::Workflow,
+            pending: graph.named_templates().iter().map(own_template).collect(),
+            imported: BTreeMap::new(),
+        }
+    }
+
+    /// Redirects calls until one needs a template that has not been added. None: all are done.
+    pub fn next_missing(&mut self, graph: &mut TemplateGraph) -> Option<TemplateReference> {
+        loop {
+            let call = self.next_call(graph)?;
+            let Some(reference) = self.visit(graph, call) else {
+                continue;
             };
-            if !local_names.contains_key(&wanted) {
-                let (owner, name) = &wanted;
-                let local_name = calls::free_name(spec, name);
-                let template = look_up(owner, name, source, objects, warnings)?;
-                pending.push((
-                    calls::add_template(spec, &local_name, template),
-                    Some(owner.clone()),
-                ));
-                local_names.insert(wanted.clone(), local_name);
+            match self.imported.get(&reference) {
+                Some(template) => graph.redirect(call, *template),
+                None => {
+                    self.calls.push_front(call);
+                    return Some(reference);
+                }
             }
-            call.point_at(spec, &local_names[&wanted]);
         }
     }
-    Ok(())
-}
 
-/// A computed name cannot be imported, so it goes on being looked up in the object that it was written in.
-fn keep_in_scope(spec: &mut Value, call: &Call, owner: &TemplateOwner) {
-    let Some(holder) = spec
-        .pointer_mut(&call.pointer)
-        .filter(|_| call.field == "template")
-    else {
-        return;
-    };
-    if let Some(name) = holder.remove("template") {
-        holder.set(
-            &["templateRef"],
-            json!({"name": owner.name, "template": name, "clusterScope": owner.cluster_scope}),
-        );
+    /// Adds the template that [`Self::next_missing`] asked for, with a note of where it came from.
+    pub fn add(
+        &mut self,
+        graph: &mut TemplateGraph,
+        reference: TemplateReference,
+        mut template: Value,
+    ) {
+        let annotations = template.entry_at(&["metadata", "annotations"]);
+        annotations.set(&[labels::TEMPLATE], reference.name.as_str());
+        annotations.set(&[labels::TEMPLATE_OWNER], owner_key(&reference.owner));
+        let added = graph.add_template(&reference.name, template);
+        self.pending.push(PendingSection {
+            section: Section::Template(added),
+            scope: Scope::Owner(reference.owner.clone()),
+        });
+        self.imported.insert(reference, added);
+    }
+
+    fn next_call(&mut self, graph: &TemplateGraph) -> Option<CallId> {
+        while self.calls.is_empty() {
+            let next = self.pending.pop()?;
+            self.calls.extend(graph.calls(next.section));
+            self.scope = next.scope;
+        }
+        self.calls.pop_front()
+    }
+
+    /// Returns the template of another object that a call runs. Any other call is settled here.
+    fn visit(&mut self, graph: &mut TemplateGraph, call: CallId) -> Option<TemplateReference> {
+        match (graph.call(call).target.clone(), &self.scope) {
+            (Target::Referenced(reference), _) => Some(reference),
+            (Target::Named(name), Scope::Owner(owner)) => Some(TemplateReference {
+                owner: owner.clone(),
+                name,
+            }),
+            (Target::Inline(template), scope) => {
+                self.pending.push(PendingSection {
+                    section: Section::Template(template),
+                    scope: scope.clone(),
+                });
+                None
+            }
+            // A computed name cannot be imported, so it goes on being looked up in its owner.
+            (Target::Computed, Scope::Owner(owner)) => {
+                graph.look_up_in(call, owner);
+                None
+            }
+            (Target::Named(_) | Target::Computed, Scope::Workflow) => None,
+        }
     }
 }
 
-fn look_up(
-    owner: &TemplateOwner,
-    name: &str,
-    source: &Source,
-    objects: &Objects,
-    warnings: &mut Warnings,
-) -> Result<Value, Stop> {
-    let owner_key = calls::owner_key(owner);
-    let stored = &source.workflow.status.stored_templates;
-    let mut template = match stored.get(&format!("{owner_key}/{name}")) {
-        Some(stored) => stored.clone(),
-        None => {
-            let address = ArgoObject::from(owner);
-            if !stored.is_empty() {
-                warnings.add(
-                    "CurrentTemplate",
-                    format!("the original stored no copy of template {name}, so today's {address} supplies it"),
-                );
-            }
-            current_template(&address, name, objects)?
-        }
-    };
-    template.set(&["metadata", "annotations", labels::TEMPLATE], name);
-    template.set(
-        &["metadata", "annotations", labels::TEMPLATE_OWNER],
-        owner_key,
-    );
-    Ok(template)
-}
-
-pub(super) fn current_template(
+/// Reads one template from the WorkflowTemplate or ClusterWorkflowTemplate that owns it.
+pub(super) fn template_of(
     address: &ArgoObject,
+    owner: &Value,
     name: &str,
-    objects: &Objects,
-) -> Result<Value, Stop> {
-    let owner_spec = require(objects, address)?.at("/spec");
-    let Some(pointer) = calls::template_named(owner_spec, name) else {
-        let known = listing(owner_spec.names("/templates"));
-        return Err(Stop::Refused(format!(
+) -> Result<Value, Refusal> {
+    let spec = &owner["spec"];
+    let Some(written) = spec.item_named("/templates", name) else {
+        let known = listing(spec.names("/templates"));
+        return Err(Refusal(format!(
             "{address} has no template {name}; it has: {known}"
         )));
     };
     // The controller gives a referenced template its owner's pod metadata.
-    let mut template = owner_spec
-        .get("podMetadata")
-        .map_or(Value::Null, |metadata| json!({"metadata": metadata}));
-    overlay(&mut template, owner_spec.at(&pointer));
+    let mut template = match spec.get("podMetadata") {
+        Some(metadata) => json!({"metadata": metadata}),
+        None => Value::Null,
+    };
+    overlay(&mut template, written);
     Ok(template)
 }

@@ -1,15 +1,20 @@
-//! Giving the copy an identity of its own: what belongs to the old run goes, what the user wrote stays.
+//! Giving the copy an identity of its own: what belongs to the old run goes, and what the user
+//! wrote stays.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::Settings;
-use super::source::Source;
+use super::settings::Settings;
+use super::source::{self, Source};
 use crate::json::Json;
 use crate::{labels, names, variables};
 
-/// Keys by which Argo, GitOps tools and we track an object. With them the copy would be pruned, or counted as a cron run.
+/// An object's labels, or its annotations.
+type Entries = Option<BTreeMap<String, String>>;
+
+/// Keys by which Argo, GitOps tools and we track an object. With them the copy would be pruned, or
+/// counted as a cron run.
 const TRACKING_PREFIXES: [&str; 13] = [
     "app.kubernetes.io/instance",
     "app.kubernetes.io/managed-by",
@@ -26,7 +31,8 @@ const TRACKING_PREFIXES: [&str; 13] = [
     "workflows.argoproj.io/",
 ];
 
-/// Without the instance id no controller picks the copy up; the rest are inputs or descriptions.
+/// The exceptions. Without the instance id no controller picks the copy up; the rest are inputs or
+/// descriptions.
 const KEPT: [&str; 4] = [
     labels::INSTANCE_ID,
     "workflows.argoproj.io/description",
@@ -34,29 +40,41 @@ const KEPT: [&str; 4] = [
     "workflows.argoproj.io/title",
 ];
 
-pub(super) fn for_copy(source: &Source, spec: &mut Value, settings: &Settings) -> Value {
-    let original = &source.workflow.metadata;
-    for field in ["shutdown", "suspend"] {
-        spec.remove(field);
-    }
-    for field in ["labels", "labelsFrom", "annotations"] {
-        if let Some(Value::Object(entries)) =
-            spec.pointer_mut(&format!("/workflowMetadata/{field}"))
-        {
-            entries.retain(|key, _| !is_tracking(key));
+/// Takes out of the spec whatever belongs to the old run.
+pub(super) fn forget_old_run(spec: &mut Value, source: &Source) {
+    spec.remove("shutdown");
+    spec.remove("suspend");
+    if let Some(workflow_metadata) = spec.get_mut("workflowMetadata") {
+        for field in ["labels", "labelsFrom", "annotations"] {
+            if let Some(Value::Object(entries)) = workflow_metadata.get_mut(field) {
+                entries.retain(|key, _| !is_tracking(key));
+            }
         }
     }
+    // Argo refuses an unknown variable, so whatever reads a dropped entry gets its old value.
+    let original = &source.workflow.metadata;
+    pin_tracking_entries(spec, "workflow.labels", &original.labels);
+    pin_tracking_entries(spec, "workflow.annotations", &original.annotations);
+}
+
+fn pin_tracking_entries(spec: &mut Value, prefix: &str, entries: &Entries) {
+    for (key, value) in entries.iter().flatten() {
+        if is_tracking(key) {
+            variables::pin(spec, &format!("{prefix}.{key}"), value);
+        }
+    }
+}
+
+/// Makes the copy's `metadata`.
+pub(super) fn for_copy(source: &Source, settings: &Settings) -> Value {
+    let original = &source.workflow.metadata;
     let mut metadata = json!({
         "name": settings.name,
-        "labels": keep_user_entries(original.labels.as_ref(), "labels", spec),
-        "annotations": keep_user_entries(original.annotations.as_ref(), "annotations", spec),
+        "labels": user_entries(&original.labels),
+        "annotations": user_entries(&original.annotations),
     });
     // A copy of a copy still names the first original.
-    let source_name = original
-        .labels
-        .as_ref()
-        .and_then(|all| all.get(labels::DEBUG_OF))
-        .map_or(source.workflow.name(), String::as_str);
+    let source_name = source::debugged_workflow(&source.workflow).unwrap_or(source.workflow.name());
     metadata.set(
         &["labels", labels::DEBUG_OF],
         names::shorten(source_name, names::MAX_LABEL_LENGTH),
@@ -70,26 +88,13 @@ pub(super) fn for_copy(source: &Source, spec: &mut Value, settings: &Settings) -
     metadata
 }
 
-fn is_tracking(key: &str) -> bool {
-    TRACKING_PREFIXES
-        .iter()
-        .any(|prefix| key.starts_with(prefix))
-        && !KEPT.contains(&key)
+fn user_entries(entries: &Entries) -> BTreeMap<String, String> {
+    let mut kept = entries.clone().unwrap_or_default();
+    kept.retain(|key, _| !is_tracking(key));
+    kept
 }
 
-/// A template that reads a dropped entry gets its old value written in, since Argo refuses an unknown variable.
-fn keep_user_entries(
-    entries: Option<&BTreeMap<String, String>>,
-    field: &str,
-    spec: &mut Value,
-) -> BTreeMap<String, String> {
-    let (dropped, kept): (BTreeMap<_, _>, _) = entries
-        .cloned()
-        .unwrap_or_default()
-        .into_iter()
-        .partition(|(key, _)| is_tracking(key));
-    for (key, value) in dropped {
-        variables::pin(spec, &format!("workflow.{field}.{key}"), &value);
-    }
-    kept
+fn is_tracking(key: &str) -> bool {
+    let has_prefix = |prefix: &&str| key.starts_with(prefix);
+    TRACKING_PREFIXES.iter().any(has_prefix) && !KEPT.contains(&key)
 }

@@ -1,20 +1,27 @@
-//! Running one node again: a new entrypoint of one step, which passes the node's own inputs to the node's own template.
+//! Running one node again: a new entrypoint of one step, which passes the node's own inputs to the
+//! node's own template.
 
-mod differences;
+mod chosen;
 mod find;
+mod surroundings;
+
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use stepshell_crds::DebugRunSpec;
 
-use self::find::Address;
-use super::calls::{self, Call};
+pub(super) use self::chosen::OnlyNode;
+use self::find::TemplateAddress;
+use super::messages::Warnings;
+use super::refusal::Refusal;
 use super::source::Source;
-use super::{Stop, Warnings};
+use crate::graph::{TemplateGraph, TemplateId};
 use crate::json::{Json, scalar_text};
-use crate::{Node, variables};
+use crate::nodes::Node;
+use crate::variables;
 
-const ENTRY_NAME: &str = "only-node";
-/// They say where an artifact goes or came from, rather than what it is.
+const ENTRYPOINT_NAME: &str = "only-node";
+/// An artifact's fields that say where it goes or came from, rather than what it is.
 const NOT_FOR_ARGUMENTS: [&str; 9] = [
     "artifactGC",
     "deleted",
@@ -26,209 +33,193 @@ const NOT_FOR_ARGUMENTS: [&str; 9] = [
     "recurseMode",
     "subPath",
 ];
+/// What an inline template can read from its caller, and Argo keeps no record of.
+const UNRECORDED_VARIABLES: [&str; 3] = ["item", "steps", "tasks"];
 
-pub(super) struct OnlyNode {
-    pub node: Node,
-    /// Every node of the original.
-    nodes: Vec<Node>,
-    address: Address,
+/// Finds the node that the user means, and makes the entrypoint a template that runs only that.
+///
+/// This comes before the import, so that the node's template is imported even if the original
+/// computed its name.
+pub(super) fn add_entrypoint(
+    graph: &mut TemplateGraph,
+    source: &Source,
+    wanted: &str,
+) -> Result<OnlyNode, Refusal> {
+    let tree = source.workflow.node_tree().map_err(|why| {
+        Refusal(format!(
+            "{why}, so a node's inputs are unknown; re-run the whole workflow"
+        ))
+    })?;
+    let node = find::node(&tree, wanted)?.clone();
+    let address = find::template_address(&tree, &node)?;
+    let mut step = step_calling(&address, graph, source);
+    step.set(&["name"], find::step_name(&tree, &node));
+    step.set(&["arguments", "parameters"], parameter_arguments(&node));
+    step.set(&["arguments", "artifacts"], artifact_arguments(&node));
+    let entrypoint = graph.add_template(ENTRYPOINT_NAME, json!({"steps": [[step]]}));
+    graph.set_entrypoint(entrypoint);
+    Ok(OnlyNode {
+        node,
+        tree,
+        entrypoint,
+        inline_path: address.inline_path,
+    })
 }
 
-impl OnlyNode {
-    /// Before templates are imported, so that the node's is imported too, even if its name was computed.
-    pub fn enter(spec: &mut Value, source: &Source, wanted: &str) -> Result<Self, Stop> {
-        let nodes = source.workflow.nodes().map_err(|why| {
-            Stop::Refused(format!(
-                "{why}, so a node's inputs are unknown; re-run the whole workflow"
-            ))
-        })?;
-        let node = find::node(&nodes, wanted)?.clone();
-        let address = find::address(&nodes, &node)?;
-        let mut step =
-            json!({"name": find::step_name(&node, &nodes), "arguments": arguments(&node)});
-        match address.owner.as_ref().filter(|owner| {
-            Some(*owner) != source.owner.as_ref() || calls::template_named(spec, &address.template).is_none()
-        }) {
-            Some(owner) => step.set(
-                &["templateRef"],
-                json!({"name": owner.name, "clusterScope": owner.cluster_scope, "template": address.template}),
-            ),
-            None => step.set(&["template"], address.template.as_str()),
-        }
-        let name = calls::free_name(spec, ENTRY_NAME);
-        calls::add_template(spec, &name, json!({"steps": [[step]]}));
-        spec.set(&["entrypoint"], name);
-        Ok(Self {
-            node,
-            nodes,
-            address,
-        })
+/// Makes a step that calls a template: by name if it is the spec's own, and otherwise by reference.
+fn step_calling(address: &TemplateAddress, graph: &TemplateGraph, source: &Source) -> Value {
+    let name = &address.name;
+    let is_own = address.owner == source.owner && graph.template_named(name).is_some();
+    match &address.owner {
+        Some(owner) if !is_own => json!({
+            "templateRef": {
+                "name": owner.name,
+                "clusterScope": owner.cluster_scope,
+                "template": name,
+            },
+        }),
+        _ => json!({"template": name}),
     }
+}
 
-    /// The pointer of the one step.
-    pub fn step(spec: &Value) -> String {
-        format!("{}/steps/0/0", Self::entry(spec))
+fn parameter_arguments(node: &Node) -> Vec<Value> {
+    let inputs = node.inputs.items("/parameters").iter();
+    inputs
+        .filter(|input| !input["value"].is_null())
+        .map(|input| json!({"name": input["name"], "value": input["value"]}))
+        .collect()
+}
+
+fn artifact_arguments(node: &Node) -> Vec<Value> {
+    let mut arguments = Vec::new();
+    for input in node.inputs.items("/artifacts") {
+        let mut fields = input.as_object().cloned().unwrap_or_default();
+        fields.retain(|field, _| !NOT_FOR_ARGUMENTS.contains(&field.as_str()));
+        // An optional artifact that was not supplied has no location.
+        let has_location = fields
+            .iter()
+            .any(|(field, value)| field != "archive" && value.is_object());
+        if has_location {
+            arguments.push(Value::Object(fields));
+        }
     }
+    arguments
+}
 
-    fn entry(spec: &Value) -> String {
-        calls::template_named(spec, spec.text("/entrypoint").unwrap_or_default())
-            .unwrap_or_default()
+/// Cuts the workflow down to the node, and makes the node run once, as it ran in the original.
+pub(super) fn reproduce(
+    graph: &mut TemplateGraph,
+    only: &OnlyNode,
+    source: &Source,
+    run: &DebugRunSpec,
+    warnings: &mut Warnings,
+) -> Result<(), Refusal> {
+    if !only.inline_path.is_empty() {
+        lift_inline_template(graph, only)?;
     }
+    // Argo checks every template and provisions every claim, used or not.
+    let live_templates: BTreeSet<TemplateId> = graph.live_templates().into_iter().collect();
+    graph.retain_templates(&live_templates);
+    drop_unused_claims(graph);
+    let template = only.template(graph).ok_or_else(|| template_is_gone(only))?;
+    switch_off_retries(graph, only, template);
+    keep_artifact_repository(graph.spec_mut(), source);
+    surroundings::restore(graph, only, source, run, warnings)
+}
 
-    pub fn reproduce(
-        &self,
-        spec: &mut Value,
-        source: &Source,
-        run: &DebugRunSpec,
-        warnings: &mut Warnings,
-    ) -> Result<(), Stop> {
-        self.lift_inline_template(spec)?;
-        drop_unused(spec);
-        let template = Call {
-            pointer: Self::step(spec),
-            field: "template",
-        }
-        .callee(spec)
-        .ok_or_else(|| self.template_is_gone())?;
-        self.run_once(spec, &template);
-        // An artifact with only a key belongs to the repository that the original used.
-        let repository = &source.workflow.status.artifact_repository_ref;
-        if repository.at("/default") != true && repository.text("/configMap").is_some() {
-            spec.set(
-                &["artifactRepositoryRef"],
-                json!({"configMap": repository.at("/configMap"), "key": repository.at("/key")}),
-            );
-        }
-        differences::settle(self, spec, source, run, warnings)
-    }
-
-    /// An inline template is written within its caller's, and may read the caller's inputs.
-    fn lift_inline_template(&self, spec: &mut Value) -> Result<(), Stop> {
-        let step = Self::step(spec);
-        if self.address.inline_path.is_empty() {
-            return Ok(());
-        }
-        let outermost = Call {
-            pointer: step.clone(),
-            field: "template",
-        }
-        .callee(spec)
-        .ok_or_else(|| self.template_is_gone())?;
-        let mut template = spec.at(&outermost).clone();
-        for (caller, step_name) in &self.address.inline_path {
-            let holder = calls::steps_of(&json!({"t": template}), "/t")
-                .into_iter()
-                .map(|step| template.at(&step[2..]))
-                .find(|step| step.at("/name") == step_name);
-            let mut inline = holder
-                .and_then(|step| step.get("inline"))
-                .cloned()
-                .ok_or_else(|| self.template_is_gone())?;
-            for input in caller.inputs.items("/parameters") {
-                if let (Some(name), Some(value)) =
-                    (input.text("/name"), scalar_text(input.at("/value")))
-                {
-                    variables::pin(&mut inline, &format!("inputs.parameters.{name}"), &value);
-                }
+/// Writes the node's inline template into the one step, which so far calls the named template
+/// around it. An inline template may read its callers' inputs, so those are pinned.
+fn lift_inline_template(graph: &mut TemplateGraph, only: &OnlyNode) -> Result<(), Refusal> {
+    let call = only.call(graph).ok_or_else(|| template_is_gone(only))?;
+    let inline = find_inline_template(graph, only).ok_or_else(|| template_is_gone(only))?;
+    let mut lifted = graph.to_json(inline);
+    for level in &only.inline_path {
+        for input in level.caller_inputs.items("/parameters") {
+            if let Some(name) = input.text("/name")
+                && let Some(value) = scalar_text(&input["value"])
+            {
+                variables::pin(&mut lifted, &format!("inputs.parameters.{name}"), &value);
             }
-            template = inline;
         }
-        let is_leaf = calls::steps_of(&json!({"t": template}), "/t").is_empty();
-        if let Some(variable) = ["item", "steps", "tasks"]
-            .into_iter()
-            .find(|variable| is_leaf && variables::mentions(&template, variable))
-        {
-            let name = &self.node.display_name;
-            return Err(Stop::Refused(format!(
-                "the inline template of {name} reads {{{{{variable}}}}} from its caller, and Argo keeps no record of the value; re-run the whole workflow"
+    }
+    // In a template that has steps of its own, these variables may be its own.
+    if graph.steps(inline).is_empty() {
+        refuse_unrecorded_variables(&lifted, &only.node)?;
+    }
+    graph.write_inline(call, lifted);
+    Ok(())
+}
+
+fn find_inline_template(graph: &TemplateGraph, only: &OnlyNode) -> Option<TemplateId> {
+    let mut template = only.template(graph)?;
+    for level in &only.inline_path {
+        let mut steps = graph.steps(template).iter().map(|step| graph.step(*step));
+        let step = steps.find(|step| step.body["name"] == level.step_name)?;
+        template = step.inline?;
+    }
+    Some(template)
+}
+
+fn refuse_unrecorded_variables(template: &Value, node: &Node) -> Result<(), Refusal> {
+    for variable in UNRECORDED_VARIABLES {
+        if variables::mentions(template, variable) {
+            return Err(Refusal(format!(
+                "the inline template of {} reads {{{{{variable}}}}} from its caller, and Argo \
+                 keeps no record of the value; re-run the whole workflow",
+                node.display_name
             )));
         }
-        if let Some(step) = spec.pointer_mut(&step) {
-            step.remove("template");
-            step.set(&["inline"], template);
-        }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// A limit of 0 is written out, as defaults would replace a strategy that was removed.
-    fn run_once(&self, spec: &mut Value, template: &str) {
-        let has_strategy = |holder: &str| spec.at(holder).at("/retryStrategy").is_object();
-        let retries_all = has_strategy(calls::ROOT) || has_strategy("/templateDefaults");
-        let retries = retries_all || has_strategy(template);
-        // A strategy for every template would retry the new entrypoint too.
-        let entry = Self::entry(spec);
-        if let Some(entry) = spec.pointer_mut(&entry).filter(|_| retries_all) {
-            entry.set(&["retryStrategy"], json!({"limit": "0"}));
-        }
-        let Some(template) = spec.pointer_mut(template) else {
-            return;
-        };
-        if retries {
-            template.set(&["retryStrategy"], json!({"limit": "0"}));
-            variables::pin(
-                template,
-                "retries",
-                &find::attempt(&self.node, &self.nodes).to_string(),
-            );
-        }
-        template
-            .get_mut("containerSet")
-            .map(|set| set.remove("retryStrategy"));
-    }
-
-    fn template_is_gone(&self) -> Stop {
-        Stop::Refused(format!(
-            "the template of node {} is no longer in the workflow; re-run the whole workflow",
-            self.node.display_name
-        ))
+/// Removes each claim whose name appears nowhere that could mount it.
+fn drop_unused_claims(graph: &mut TemplateGraph) {
+    let possible_users = [
+        graph.templates_json().to_string(),
+        graph.defaults().to_string(),
+        graph.spec()["podSpecPatch"].to_string(),
+    ];
+    let is_used = |claim: &Value| match claim.text("/metadata/name") {
+        Some(name) => possible_users.iter().any(|user| user.contains(name)),
+        None => true,
+    };
+    if let Some(Value::Array(claims)) = graph.spec_mut().get_mut("volumeClaimTemplates") {
+        claims.retain(is_used);
     }
 }
 
-fn arguments(node: &Node) -> Value {
-    let given = node
-        .inputs
-        .items("/parameters")
-        .iter()
-        .filter(|input| !input.at("/value").is_null());
-    let parameters: Vec<Value> = given
-        .map(|input| json!({"name": input.at("/name"), "value": input.at("/value")}))
-        .collect();
-    let mut artifacts = node.inputs.items("/artifacts").to_vec();
-    for fields in artifacts.iter_mut().filter_map(Value::as_object_mut) {
-        fields.retain(|field, _| !NOT_FOR_ARGUMENTS.contains(&field.as_str()));
+/// Makes the node's template run once, as the attempt that the node was.
+fn switch_off_retries(graph: &mut TemplateGraph, only: &OnlyNode, template: TemplateId) {
+    let has_strategy = |section: &Value| section["retryStrategy"].is_object();
+    // A limit of 0 is written out, as defaults would replace a strategy that was removed.
+    let run_once = |body: &mut Value| body.set(&["retryStrategy"], json!({"limit": "0"}));
+    let retries_every_template = has_strategy(graph.spec()) || has_strategy(graph.defaults());
+    if retries_every_template {
+        run_once(graph.body_mut(only.entrypoint));
     }
-    // An optional artifact that was not supplied has no location.
-    artifacts.retain(|artifact| {
-        artifact
-            .as_object()
-            .into_iter()
-            .flatten()
-            .any(|(field, value)| field != "archive" && value.is_object())
-    });
-    json!({"parameters": parameters, "artifacts": artifacts})
+    if retries_every_template || has_strategy(graph.body(template)) {
+        run_once(graph.body_mut(template));
+        let attempt = find::attempt_number(&only.tree, &only.node);
+        graph.pin_variable(template, "retries", &attempt.to_string());
+    }
+    if let Some(container_set) = graph.body_mut(template).get_mut("containerSet") {
+        container_set.remove("retryStrategy");
+    }
 }
 
-/// Argo checks every template and provisions every claim, used or not.
-fn drop_unused(spec: &mut Value) {
-    let live: Vec<String> = calls::live_sites(spec)
-        .into_iter()
-        .map(|site| site.pointer)
-        .collect();
-    let templates = spec
-        .items("/templates")
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| live.contains(&format!("/templates/{index}")));
-    let templates: Vec<Value> = templates.map(|(_, template)| template.clone()).collect();
-    spec.set(&["templates"], templates);
-    let users = ["/templates", "/templateDefaults", "/podSpecPatch"]
-        .map(|field| spec.at(field).to_string())
-        .concat();
-    if let Some(Value::Array(claims)) = spec.get_mut("volumeClaimTemplates") {
-        claims.retain(|claim| {
-            claim
-                .text("/metadata/name")
-                .is_none_or(|name| users.contains(name))
-        });
+/// Names the repository that the original used, to which an artifact with only a key belongs.
+fn keep_artifact_repository(spec: &mut Value, source: &Source) {
+    let used = &source.workflow.status.artifact_repository_ref;
+    if used["default"] != true && used.text("/configMap").is_some() {
+        let reference = json!({"configMap": used["configMap"], "key": used["key"]});
+        spec.set(&["artifactRepositoryRef"], reference);
     }
+}
+
+fn template_is_gone(only: &OnlyNode) -> Refusal {
+    Refusal(format!(
+        "the template of node {} is no longer in the workflow; re-run the whole workflow",
+        only.node.display_name
+    ))
 }

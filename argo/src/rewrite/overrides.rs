@@ -1,130 +1,148 @@
-//! Applying a fix to one step.
+//! Applying the user's fix to one step: another image, resources, variables or inputs.
 
 use serde_json::{Value, json};
-use stepshell_crds::Overrides;
+use stepshell_crds::{Overrides, WarningReason};
 
-use super::calls::{self, Call};
+use super::messages::{Warnings, listing};
 use super::only_node::OnlyNode;
-use super::select::Plan;
-use super::{Stop, Warnings, listing};
+use super::plan::PausePlan;
+use super::pod_patch;
+use super::refusal::Refusal;
+use crate::graph::{
+    CallKind, ContainerId, ContainerSlot, MainContainer, TemplateGraph, TemplateId, main_containers,
+};
 use crate::json::{Json, overlay};
 
-/// Returns the pointer of the container that it changed.
+/// Applies the overrides, and returns the container if they gave it another image.
 pub(super) fn apply(
-    spec: &mut Value,
-    fix: &Overrides,
-    plan: &Plan,
-    has_only_node: bool,
+    graph: &mut TemplateGraph,
+    overrides: &Overrides,
+    plan: &PausePlan,
+    only_node: Option<&OnlyNode>,
     warnings: &mut Warnings,
-) -> Result<String, Stop> {
-    let template = target(spec, plan, has_only_node)?;
-    let containers = calls::main_containers(spec, &template);
-    let wanted = fix
-        .container
-        .as_deref()
-        .or(containers
-            .first()
-            .filter(|_| containers.len() == 1)
-            .map(|(_, name)| name.as_str()))
-        .unwrap_or("main");
-    let Some((pointer, _)) = containers.iter().find(|(_, name)| name == wanted) else {
-        return Err(Stop::Refused(format!(
-            "the step has no container {wanted}; set overrides.container to one of: {}",
-            listing(containers.iter().map(|(_, name)| name))
-        )));
+) -> Result<Option<ContainerId>, Refusal> {
+    let template = choose_template(graph, plan, only_node)?;
+    let slot = choose_container(&main_containers(graph.body(template)), overrides)?;
+    if let Some(container) = slot.of_mut(graph.body_mut(template)) {
+        change_container(container, overrides);
+    }
+    set_inputs(graph, template, overrides)?;
+    warn_about_patches(graph, template, overrides, warnings);
+    if overrides.image.is_none() {
+        return Ok(None);
+    }
+    Ok(Some(ContainerId { template, slot }))
+}
+
+/// Chooses the chosen node's template if it runs a container, or else the only one that stops.
+fn choose_template(
+    graph: &TemplateGraph,
+    plan: &PausePlan,
+    only_node: Option<&OnlyNode>,
+) -> Result<TemplateId, Refusal> {
+    if let Some(only_node) = only_node
+        && let Some(template) = only_node.template(graph)
+        && !main_containers(graph.body(template)).is_empty()
+    {
+        return Ok(template);
+    }
+    let stopping: Vec<TemplateId> = plan.templates.keys().copied().collect();
+    if let [only] = stopping[..]
+        && !plan.patches_every_pod()
+    {
+        return Ok(only);
+    }
+    let names = stopping.iter().map(|one| graph.original_name(*one));
+    Err(Refusal(format!(
+        "overrides change one step, so they need onlyNode or breakpoints on exactly one template; \
+         these stop: {}",
+        listing(names)
+    )))
+}
+
+fn choose_container(
+    containers: &[MainContainer],
+    overrides: &Overrides,
+) -> Result<ContainerSlot, Refusal> {
+    let wanted = match (&overrides.container, containers) {
+        (Some(name), _) => name,
+        (None, [only]) => &only.name,
+        (None, _) => "main",
     };
-    if let Some(container) = spec.pointer_mut(pointer) {
-        for (field, value) in [
-            ("image", json!(fix.image)),
-            ("resources", json!(fix.resources)),
-        ]
-        .into_iter()
-        .filter(|(_, value)| !value.is_null())
-        {
-            overlay(container, &json!({field: value}));
-        }
-        for variable in &fix.env {
-            *container.entry_named(&["env"], &variable.name) = json!(variable);
+    match containers.iter().find(|container| container.name == wanted) {
+        Some(container) => Ok(container.slot),
+        None => Err(Refusal(format!(
+            "the step has no container {wanted}; set overrides.container to one of: {}",
+            listing(containers.iter().map(|container| &container.name))
+        ))),
+    }
+}
+
+fn change_container(container: &mut Value, overrides: &Overrides) {
+    if let Some(image) = &overrides.image {
+        container.set(&["image"], image.as_str());
+    }
+    if let Some(resources) = &overrides.resources {
+        overlay(container.entry_at(&["resources"]), &json!(resources));
+    }
+    for variable in &overrides.env {
+        *container.entry_named(&["env"], &variable.name) = json!(variable);
+    }
+}
+
+/// Passes the new inputs in every call of the template, as an argument beats its own value.
+fn set_inputs(
+    graph: &mut TemplateGraph,
+    template: TemplateId,
+    overrides: &Overrides,
+) -> Result<(), Refusal> {
+    let known = graph.body(template).names("/inputs/parameters");
+    for input in &overrides.inputs {
+        if !known.contains(&input.name.as_str()) {
+            return Err(Refusal(format!(
+                "the step has no input parameter {}; it has: {}",
+                input.name,
+                listing(known)
+            )));
         }
     }
-    set_inputs(spec, &template, fix)?;
+    let live_calls = graph.live_calls();
+    for call in graph.callers(template) {
+        // `onExit` is a bare name: the arguments beside it are those of the main call.
+        if !live_calls.contains(&call) || graph.call(call).kind == CallKind::ExitHandler {
+            continue;
+        }
+        let site = graph.call_site_mut(call);
+        for input in &overrides.inputs {
+            *site.entry_named(&["arguments", "parameters"], &input.name) = json!(input);
+        }
+    }
+    Ok(())
+}
 
-    let patches = [calls::ROOT, "/templateDefaults", &template]
-        .map(|holder| spec.at(holder).text("/podSpecPatch").unwrap_or_default())
-        .concat();
-    let changed = fix
-        .env
-        .iter()
-        .map(|variable| variable.name.as_str())
-        .chain(fix.image.as_ref().map(|_| "image"))
-        .chain(fix.resources.as_ref().map(|_| "resources"));
-    let contested: Vec<&str> = changed.filter(|word| patches.contains(word)).collect();
+fn warn_about_patches(
+    graph: &TemplateGraph,
+    template: TemplateId,
+    overrides: &Overrides,
+    warnings: &mut Warnings,
+) {
+    let mut contested: Vec<&str> = Vec::new();
+    contested.extend(overrides.env.iter().map(|variable| variable.name.as_str()));
+    if overrides.image.is_some() {
+        contested.push("image");
+    }
+    if overrides.resources.is_some() {
+        contested.push("resources");
+    }
+    let patches = pod_patch::texts_for(graph, template).concat();
+    contested.retain(|word| patches.contains(word));
     if !contested.is_empty() {
         warnings.add(
-            "PatchWins",
+            WarningReason::PatchWins,
             format!(
                 "a podSpecPatch is applied after the overrides, and mentions: {}",
                 listing(contested)
             ),
         );
     }
-    Ok(pointer.clone())
-}
-
-fn target(spec: &Value, plan: &Plan, has_only_node: bool) -> Result<String, Stop> {
-    let node = has_only_node
-        .then(|| {
-            Call {
-                pointer: OnlyNode::step(spec),
-                field: "template",
-            }
-            .callee(spec)
-        })
-        .flatten();
-    match (
-        node.filter(|node| !calls::main_containers(spec, node).is_empty()),
-        &Vec::from_iter(plan.stops.keys())[..],
-    ) {
-        (Some(node), _) => Ok(node),
-        (None, [only]) if plan.in_every_pod.is_empty() => Ok((*only).clone()),
-        (None, stops) => {
-            let names = calls::sites(spec, None)
-                .into_iter()
-                .filter(|site| stops.contains(&&site.pointer))
-                .map(|site| site.name);
-            Err(Stop::Refused(format!(
-                "overrides change one step, so they need onlyNode or breakpoints on exactly one template; these stop: {}",
-                listing(names)
-            )))
-        }
-    }
-}
-
-/// An argument beats the template's own value, so every call gets one.
-fn set_inputs(spec: &mut Value, template: &str, fix: &Overrides) -> Result<(), Stop> {
-    let known = spec.at(template).names("/inputs/parameters");
-    if let Some(unknown) = fix
-        .inputs
-        .iter()
-        .find(|input| !known.contains(&input.name.as_str()))
-    {
-        return Err(Stop::Refused(format!(
-            "the step has no input parameter {}; it has: {}",
-            unknown.name,
-            listing(known)
-        )));
-    }
-    let calls =
-        Vec::from_iter(calls::live_calls(spec).into_iter().filter(|call| {
-            call.field != "onExit" && call.callee(spec).as_deref() == Some(template)
-        }));
-    for (call, input) in calls
-        .iter()
-        .flat_map(|call| fix.inputs.iter().map(move |input| (call, input)))
-    {
-        if let Some(caller) = spec.pointer_mut(&call.pointer) {
-            *caller.entry_named(&["arguments", "parameters"], &input.name) = json!(input);
-        }
-    }
-    Ok(())
 }

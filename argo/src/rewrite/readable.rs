@@ -1,89 +1,103 @@
 //! Refusing a copy that Argo could not decode.
 //!
-//! The API server stores such a Workflow, and Argo's controller then crashes for as long as it exists, which stops
-//! every workflow that it runs. An override or a typo in a WorkflowTemplate is enough.
+//! The API server stores such a Workflow, and Argo's controller then crashes for as long as it
+//! exists, which stops every workflow that it runs. An override or a typo in a WorkflowTemplate is
+//! enough.
 
 use k8s_openapi::api::core::v1::{Container, PersistentVolumeClaim, Volume};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Stop;
+use super::refusal::Refusal;
 
 /// These hold any JSON, in which a familiar key means nothing.
 const FREE_FORM: [&str; 4] = ["plugin", "withItems", "arguments", "parameters"];
-const SUFFIXES: [&str; 16] = [
+const QUANTITY_SUFFIXES: [&str; 16] = [
     "", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei",
 ];
 
-pub(super) fn require(spec: &Value) -> Result<(), Stop> {
-    visit(spec, &mut Vec::new(), "the workflow")
+/// Refuses a spec in which a container, a volume, a claim or an amount has the wrong form.
+pub(super) fn require(spec: &Value) -> Result<(), Refusal> {
+    check(spec, &mut Vec::new(), "the workflow")
 }
 
-/// `keys` leads to `value`, less the positions in lists.
-fn visit<'a>(value: &'a Value, keys: &mut Vec<&'a str>, owner: &str) -> Result<(), Stop> {
+/// Checks a value and all that it holds.
+///
+/// `keys` leads from the spec to the value, less the positions in lists. `owner` is what a refusal
+/// calls the part that holds it.
+fn check<'a>(value: &'a Value, keys: &mut Vec<&'a str>, owner: &str) -> Result<(), Refusal> {
     if let Value::Array(items) = value {
-        return items.iter().try_for_each(|item| visit(item, keys, owner));
+        return items.iter().try_for_each(|item| check(item, keys, owner));
     }
-    let template = value["name"]
-        .as_str()
-        .filter(|_| keys[..] == ["templates"])
-        .map(|name| format!("template {name}"));
-    let owner = template.as_deref().unwrap_or(owner);
+    let owner = match (&keys[..], value["name"].as_str()) {
+        (["templates"], Some(name)) => &format!("template {name}"),
+        _ => owner,
+    };
     if let Some(problem) = problem(value, keys) {
         let field = keys.strip_prefix(&["templates"]).unwrap_or(keys).join(".");
-        return Err(Stop::Refused(format!(
+        return Err(Refusal(format!(
             "Argo cannot read {field} of {owner}: {problem}"
         )));
     }
-    for (key, child) in value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| !FREE_FORM.contains(&key.as_str()))
-    {
-        keys.push(key);
-        visit(child, keys, owner)?;
-        keys.pop();
+    let Value::Object(fields) = value else {
+        return Ok(());
+    };
+    for (key, field) in fields {
+        if !FREE_FORM.contains(&key.as_str()) {
+            keys.push(key);
+            check(field, keys, owner)?;
+            keys.pop();
+        }
     }
     Ok(())
 }
 
+/// Says what is wrong with a value, going by the keys that lead to it.
 fn problem(value: &Value, keys: &[&str]) -> Option<String> {
     match keys {
         [.., "resources", "limits" | "requests", _]
         | [.., "emptyDir", "sizeLimit"]
-        | [.., "resourceFieldRef", "divisor"] => {
-            let text = value.as_str().filter(|text| !is_quantity(text.trim()))?;
-            Some(format!(
-                "{text:?} is not an amount; write one such as 500m, 2, 4G or 4Gi"
-            ))
-        }
+        | [.., "resourceFieldRef", "divisor"] => amount_problem(value),
         [
             ..,
             "container" | "script" | "initContainers" | "sidecars" | "containers",
-        ] => mismatch::<Container>(value),
-        [.., "volumes"] => mismatch::<Volume>(value),
-        ["volumeClaimTemplates"] => mismatch::<PersistentVolumeClaim>(value),
+        ] => type_problem::<Container>(value),
+        [.., "volumes"] => type_problem::<Volume>(value),
+        ["volumeClaimTemplates"] => type_problem::<PersistentVolumeClaim>(value),
         _ => None,
     }
 }
 
-/// A label may have any name, so only an object is taken for what its key says.
-fn mismatch<T: DeserializeOwned>(value: &Value) -> Option<String> {
-    let error = value.is_object().then(|| T::deserialize(value).err())??;
+fn amount_problem(value: &Value) -> Option<String> {
+    let text = value.as_str()?;
+    if is_quantity(text.trim()) {
+        return None;
+    }
+    Some(format!(
+        "{text:?} is not an amount; write one such as 500m, 2, 4G or 4Gi"
+    ))
+}
+
+fn type_problem<T: DeserializeOwned>(value: &Value) -> Option<String> {
+    // A label may have any name, so only an object is taken for what its key says.
+    if !value.is_object() {
+        return None;
+    }
+    let error = T::deserialize(value).err()?;
     Some(format!("{error}; mend it, with quotes if it is text"))
 }
 
+/// Whether a text is a Kubernetes quantity: a decimal number, then a suffix or an exponent.
 fn is_quantity(text: &str) -> bool {
-    let is_digits =
-        |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let suffix = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     let number = unsigned.strip_suffix(suffix).unwrap_or_default();
-    let has_exponent = suffix
+    let has_digit = number.contains(|c: char| c.is_ascii_digit());
+    let is_number = has_digit && number.matches('.').count() <= 1;
+    let is_exponent = suffix
         .strip_prefix(['e', 'E'])
         .is_some_and(|exponent| exponent.parse::<i8>().is_ok());
-    is_digits(&number.replacen('.', "", 1)) && (has_exponent || SUFFIXES.contains(&suffix))
+    is_number && (is_exponent || QUANTITY_SUFFIXES.contains(&suffix))
 }
 
 #[cfg(test)]
@@ -135,7 +149,7 @@ mod tests {
             template["name"] = "t".into();
             let refusal = require(&json!({"templates": [template]}))
                 .err()
-                .map(|stop| stop.to_string());
+                .map(|refusal| refusal.to_string());
             assert_eq!(refusal.is_some(), expected.is_some(), "{refusal:?}");
             assert!(
                 refusal

@@ -1,220 +1,275 @@
 //! Choosing the containers that stop.
+//!
+//! A breakpoint names templates as the user knows them. One that names a steps or DAG template
+//! means every *leaf* below it: every template that runs a container, script or containerSet.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
-use stepshell_crds::{Breakpoint, TemplateOwner, TemplateSelector, When};
+use stepshell_crds::{Breakpoint, TemplateOwner, TemplateSelector};
 
-use super::calls::{self, ROOT, Site, Target};
-use super::{Stop, listing};
+use super::messages::listing;
+use super::plan::PausePlan;
+use super::refusal::Refusal;
+use crate::graph::{Reach, Section, TemplateGraph, TemplateId, main_containers};
 use crate::json::Json;
-use crate::{ArgoObject, labels};
+use crate::labels;
+use crate::object::ArgoObject;
 
-#[derive(Default)]
-pub(super) struct Plan {
-    /// By template pointer, then by container name.
-    pub stops: BTreeMap<String, BTreeMap<String, BTreeSet<When>>>,
-    /// Stops that can only be had by patching every pod, because their template is chosen at run time.
-    pub in_every_pod: BTreeSet<When>,
-}
-
-pub(super) fn plan(
-    spec: &mut Value,
-    own: Option<&TemplateOwner>,
+/// Gives each template that a breakpoint names its own copy of whatever it shares with the rest of
+/// the workflow, so that only its own calls stop. `base` owns the spec's own templates.
+pub(super) fn separate_shared_templates(
+    graph: &mut TemplateGraph,
+    base: Option<&TemplateOwner>,
     breakpoints: &[Breakpoint],
-) -> Result<Plan, Stop> {
-    for selector in breakpoints
-        .iter()
-        .flat_map(|breakpoint| &breakpoint.templates)
-    {
-        for site in matching(spec, own, selector)? {
-            give_private_callees(spec, &site.pointer);
-        }
-    }
-    let mut plan = Plan::default();
+) -> Result<(), Refusal> {
     for breakpoint in breakpoints {
-        let (templates, needs_patch) = chosen_templates(spec, own, breakpoint)?;
-        let containers = |template: &String| {
-            calls::main_containers(spec, template)
-                .into_iter()
-                .map(|(_, name)| name)
-        };
-        let known: BTreeSet<String> = templates.iter().flat_map(containers).collect();
-        if let Some(unknown) = breakpoint
-            .containers
-            .iter()
-            .find(|name| !known.contains(*name) && !needs_patch)
-        {
-            return Err(Stop::Refused(format!(
-                "the chosen templates have no container {unknown}; they have: {}",
-                listing(known)
-            )));
-        }
-        for template in &templates {
-            for name in containers(template).filter(|name| {
-                breakpoint.containers.is_empty() || breakpoint.containers.contains(name)
-            }) {
-                plan.stops
-                    .entry(template.clone())
-                    .or_default()
-                    .entry(name)
-                    .or_default()
-                    .insert(breakpoint.when);
+        for selector in &breakpoint.templates {
+            for template in matching(graph, base, selector)? {
+                give_private_callees(graph, template);
             }
         }
-        plan.in_every_pod
-            .extend(needs_patch.then_some(breakpoint.when));
+    }
+    Ok(())
+}
+
+fn give_private_callees(graph: &mut TemplateGraph, template: TemplateId) {
+    if graph.steps(template).is_empty() {
+        return;
+    }
+    let inside = graph.reach(Section::Template(template)).templates;
+    let outside = graph.reach_avoiding(template).templates;
+
+    // Copies are named and listed in the order of their originals' positions, compared as text.
+    let mut shared = BTreeMap::new();
+    for (position, named) in graph.named_templates().iter().enumerate() {
+        if inside.contains(named) && outside.contains(named) {
+            shared.insert(position.to_string(), *named);
+        }
+    }
+    let mut copies = BTreeMap::new();
+    for original in shared.into_values() {
+        copies.insert(original, copy_template(graph, original));
+    }
+
+    let copied: Vec<TemplateId> = copies.values().copied().collect();
+    let mut private = graph.with_inline_templates(&copied);
+    private.extend(inside.difference(&outside));
+    for caller in private {
+        for call in graph.calls(Section::Template(caller)).to_vec() {
+            if let Some(callee) = graph.callee(call)
+                && let Some(copy) = copies.get(&callee)
+            {
+                graph.redirect(call, *copy);
+            }
+        }
+    }
+}
+
+/// Adds a copy of a named template, which users still know by the original's name.
+fn copy_template(graph: &mut TemplateGraph, original: TemplateId) -> TemplateId {
+    let mut copy = graph.to_json(original);
+    let name = copy.text("/name").unwrap_or_default().to_owned();
+    copy.set(
+        &["metadata", "annotations", labels::TEMPLATE],
+        graph.original_name(original),
+    );
+    graph.add_template(&name, copy)
+}
+
+/// Decides which containers stop, and when. `base` owns the spec's own templates.
+pub(super) fn plan(
+    graph: &TemplateGraph,
+    base: Option<&TemplateOwner>,
+    breakpoints: &[Breakpoint],
+) -> Result<PausePlan, Refusal> {
+    let chooser = Chooser {
+        graph,
+        base,
+        whole_run: graph.reach(Section::Workflow),
+    };
+    let mut plan = PausePlan::default();
+    for breakpoint in breakpoints {
+        let choice = chooser.choose(breakpoint)?;
+        if choice.has_unknown_leaves {
+            plan.in_every_pod.insert(breakpoint.when);
+        } else {
+            require_containers(graph, &choice.leaves, &breakpoint.containers)?;
+        }
+        let wanted = &breakpoint.containers;
+        for leaf in choice.leaves {
+            for container in main_containers(graph.body(leaf)) {
+                if wanted.is_empty() || wanted.contains(&container.name) {
+                    plan.add(leaf, container.name, breakpoint.when);
+                }
+            }
+        }
     }
     Ok(plan)
 }
 
-pub(super) fn pausable(spec: &Value, own: Option<&TemplateOwner>) -> Vec<TemplateSelector> {
-    let sites = calls::sites(spec, own)
-        .into_iter()
-        .filter(|site| can_pause(spec, &site.pointer));
-    let selectors = sites.map(|site| TemplateSelector {
-        name: site.name,
-        template_ref: site.owner.filter(|owner| Some(owner) != own),
-    });
-    BTreeSet::from_iter(selectors).into_iter().collect()
-}
-
-fn can_pause(spec: &Value, template: &str) -> bool {
-    !calls::main_containers(spec, template).is_empty()
-}
-
-/// The leaves that a breakpoint means, and whether some are out of our reach.
-fn chosen_templates(
-    spec: &Value,
-    own: Option<&TemplateOwner>,
-    breakpoint: &Breakpoint,
-) -> Result<(BTreeSet<String>, bool), Stop> {
-    let whole = calls::reach(spec, ROOT, None);
-    // A paused daemon would let later steps start against nothing, so it stops only when named.
-    let is_ordinary_leaf =
-        |template: &String| can_pause(spec, template) && spec.at(template).at("/daemon") != true;
-    let refuse = |why: String| {
-        let runnable = calls::sites(spec, own).into_iter().filter(|site| {
-            whole.templates.contains(&site.pointer) && can_pause(spec, &site.pointer)
-        });
-        Err(Stop::Refused(format!(
-            "{why}; templates that can pause: {}",
-            listing(runnable.map(|site| site.name))
-        )))
-    };
-    if breakpoint.templates.is_empty() {
-        let leaves: BTreeSet<String> = whole
-            .templates
-            .iter()
-            .filter(|template| is_ordinary_leaf(template))
-            .cloned()
-            .collect();
-        if leaves.is_empty() && !whole.meets_computed_call {
-            return refuse(
-                "no ordinary step of this workflow runs a container, script or containerSet"
-                    .to_owned(),
-            );
-        }
-        return Ok((leaves, whole.meets_computed_call));
+fn require_containers(
+    graph: &TemplateGraph,
+    leaves: &BTreeSet<TemplateId>,
+    wanted: &[String],
+) -> Result<(), Refusal> {
+    let known: BTreeSet<String> = leaves
+        .iter()
+        .flat_map(|leaf| main_containers(graph.body(*leaf)))
+        .map(|container| container.name)
+        .collect();
+    match wanted.iter().find(|name| !known.contains(*name)) {
+        None => Ok(()),
+        Some(unknown) => Err(Refusal(format!(
+            "the chosen templates have no container {unknown}; they have: {}",
+            listing(known)
+        ))),
     }
-    let (mut leaves, mut needs_patch) = (BTreeSet::new(), false);
-    for selector in &breakpoint.templates {
-        let name = &selector.name;
-        let mut sites = matching(spec, own, selector)?;
-        let exists = !sites.is_empty();
-        sites.retain(|site| whole.meets_computed_call || whole.templates.contains(&site.pointer));
-        if sites.is_empty() && !whole.meets_computed_call {
-            return refuse(if exists {
-                format!("template {name} is not called in this run")
-            } else {
-                format!("there is no template {name}")
-            });
-        }
-        needs_patch |= sites.is_empty();
-        for site in sites {
-            let within = calls::reach(spec, &site.pointer, None);
-            let is_meant = |template: &String| {
-                is_ordinary_leaf(template)
-                    || (*template == site.pointer && can_pause(spec, template))
-            };
-            let found: Vec<String> = within.templates.into_iter().filter(is_meant).collect();
-            if found.is_empty() && !within.meets_computed_call {
-                return refuse(format!(
-                    "template {name} cannot pause, as it runs no container, script or containerSet"
+}
+
+/// The leaves that a breakpoint means.
+#[derive(Default)]
+struct Choice {
+    leaves: BTreeSet<TemplateId>,
+    /// Whether it may also mean some that are chosen at run time.
+    has_unknown_leaves: bool,
+}
+
+impl Choice {
+    fn is_empty(&self) -> bool {
+        self.leaves.is_empty() && !self.has_unknown_leaves
+    }
+}
+
+struct Chooser<'a> {
+    graph: &'a TemplateGraph,
+    base: Option<&'a TemplateOwner>,
+    whole_run: Reach,
+}
+
+impl Chooser<'_> {
+    fn choose(&self, breakpoint: &Breakpoint) -> Result<Choice, Refusal> {
+        if breakpoint.templates.is_empty() {
+            let choice = self.ordinary_leaves(&self.whole_run);
+            if choice.is_empty() {
+                return Err(self.refusal(
+                    "no ordinary step of this workflow runs a container, script or containerSet",
                 ));
             }
-            leaves.extend(found);
-            needs_patch |= within.meets_computed_call;
+            return Ok(choice);
         }
+        let mut choice = Choice::default();
+        for selector in &breakpoint.templates {
+            self.add_selected(selector, &mut choice)?;
+        }
+        Ok(choice)
     }
-    Ok((leaves, needs_patch))
-}
 
-/// A bare name means the workflow's own template, or else the only one of that name.
-fn matching(
-    spec: &Value,
-    own: Option<&TemplateOwner>,
-    selector: &TemplateSelector,
-) -> Result<Vec<Site>, Stop> {
-    let mut sites = calls::sites(spec, own);
-    sites.retain(|site| site.name == selector.name);
-    let owners: BTreeSet<Option<TemplateOwner>> =
-        sites.iter().map(|site| site.owner.clone()).collect();
-    let owner = match &selector.template_ref {
-        Some(owner) => Some(owner),
-        None if owners.len() <= 1 => return Ok(sites),
-        None if owners.contains(&own.cloned()) => own,
-        None => {
-            let owners = listing(owners.iter().flatten().map(ArgoObject::from));
-            return Err(Stop::Refused(format!(
-                "several templates are named {}; add a templateRef for one of: {owners}",
-                selector.name
-            )));
-        }
-    };
-    sites.retain(|site| site.owner.as_ref() == owner);
-    Ok(sites)
-}
-
-/// Copies whatever a steps or DAG template shares with the rest of the workflow, so that only its own calls stop.
-fn give_private_callees(spec: &mut Value, template: &str) {
-    let outside = calls::reach(spec, ROOT, Some(template)).templates;
-    let inside = calls::reach(spec, template, None).templates;
-    let mut copies: BTreeMap<String, String> = BTreeMap::new();
-    let mut private: Vec<String> = inside.difference(&outside).cloned().collect();
-    for shared in inside
-        .intersection(&outside)
-        .filter(|pointer| !pointer.ends_with("/inline"))
-    {
-        let mut copy = spec.at(shared).clone();
-        let name = copy.text("/name").unwrap_or_default().to_owned();
-        if copy
-            .at("/metadata/annotations")
-            .get(labels::TEMPLATE)
-            .is_none()
-        {
-            copy.set(
-                &["metadata", "annotations", labels::TEMPLATE],
-                name.as_str(),
-            );
-        }
-        let copy_name = calls::free_name(spec, &name);
-        private.push(calls::add_template(spec, &copy_name, copy));
-        copies.insert(name, copy_name);
-    }
-    let mut visited = BTreeSet::new();
-    while let Some(caller) = private.pop() {
-        if !visited.insert(caller.clone()) {
-            continue;
-        }
-        for call in calls::calls_of(spec, &caller) {
-            match call.target(spec) {
-                Some(Target::Local(name)) if copies.contains_key(&name) => {
-                    call.point_at(spec, &copies[&name])
-                }
-                Some(Target::Inline(pointer)) => private.push(pointer),
-                _ => {}
+    fn add_selected(
+        &self,
+        selector: &TemplateSelector,
+        choice: &mut Choice,
+    ) -> Result<(), Refusal> {
+        let name = &selector.name;
+        let mut templates = matching(self.graph, self.base, selector)?;
+        if templates.is_empty() {
+            if !self.whole_run.meets_unknown_call {
+                return Err(self.refusal(&format!("there is no template {name}")));
             }
+            choice.has_unknown_leaves = true;
+            return Ok(());
+        }
+        templates.retain(|template| self.whole_run.may_run(*template));
+        if templates.is_empty() {
+            return Err(self.refusal(&format!("template {name} is not called in this run")));
+        }
+        for template in templates {
+            let mut below = self.ordinary_leaves(&self.graph.reach(Section::Template(template)));
+            if can_pause(self.graph, template) {
+                below.leaves.insert(template);
+            }
+            if below.is_empty() {
+                return Err(self.refusal(&format!(
+                    "template {name} cannot pause, as it runs no container, script or containerSet"
+                )));
+            }
+            choice.leaves.extend(below.leaves);
+            choice.has_unknown_leaves |= below.has_unknown_leaves;
+        }
+        Ok(())
+    }
+
+    /// Chooses every leaf within reach but the daemons. A paused daemon would let later steps start
+    /// against nothing, so it stops only when it is named.
+    fn ordinary_leaves(&self, reach: &Reach) -> Choice {
+        let is_daemon = |template| self.graph.body(template)["daemon"] == true;
+        let mut leaves = reach.templates.clone();
+        leaves.retain(|template| can_pause(self.graph, *template) && !is_daemon(*template));
+        Choice {
+            leaves,
+            has_unknown_leaves: reach.meets_unknown_call,
         }
     }
+
+    fn refusal(&self, why: &str) -> Refusal {
+        let reached = self.whole_run.templates.iter().copied();
+        let names = reached
+            .filter(|template| can_pause(self.graph, *template))
+            .map(|template| self.graph.original_name(template));
+        Refusal(format!(
+            "{why}; templates that can pause: {}",
+            listing(names)
+        ))
+    }
+}
+
+/// Lists a selector for each template that can take a breakpoint, sorted.
+pub(super) fn pausable(
+    graph: &TemplateGraph,
+    base: Option<&TemplateOwner>,
+) -> Vec<TemplateSelector> {
+    let mut selectors = BTreeSet::new();
+    for template in graph.templates() {
+        if can_pause(graph, template) {
+            let owner = graph.imported_from(template);
+            selectors.insert(TemplateSelector {
+                name: graph.original_name(template).to_owned(),
+                template_ref: owner.filter(|owner| Some(owner) != base),
+            });
+        }
+    }
+    selectors.into_iter().collect()
+}
+
+fn can_pause(graph: &TemplateGraph, template: TemplateId) -> bool {
+    !main_containers(graph.body(template)).is_empty()
+}
+
+/// Finds the templates that a selector names. A bare name means the workflow's own template, or
+/// else the only one of that name.
+fn matching(
+    graph: &TemplateGraph,
+    base: Option<&TemplateOwner>,
+    selector: &TemplateSelector,
+) -> Result<Vec<TemplateId>, Refusal> {
+    let mut by_owner: BTreeMap<Option<TemplateOwner>, Vec<TemplateId>> = BTreeMap::new();
+    for template in graph.templates() {
+        if graph.original_name(template) == selector.name {
+            let owner = graph.imported_from(template).or_else(|| base.cloned());
+            by_owner.entry(owner).or_default().push(template);
+        }
+    }
+    if selector.template_ref.is_some() {
+        return Ok(by_owner.remove(&selector.template_ref).unwrap_or_default());
+    }
+    if let Some(own) = by_owner.remove(&base.cloned()) {
+        return Ok(own);
+    }
+    if by_owner.len() > 1 {
+        return Err(Refusal(format!(
+            "several templates are named {}; add a templateRef for one of: {}",
+            selector.name,
+            listing(by_owner.keys().flatten().map(ArgoObject::from))
+        )));
+    }
+    Ok(by_owner.into_values().flatten().collect())
 }

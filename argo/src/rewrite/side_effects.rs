@@ -1,86 +1,102 @@
-//! What a copy does besides running its steps: exit handlers, hooks and locks.
+//! What a copy does besides running its steps: exit handlers, hooks, locks and the cache.
 
 use serde_json::Value;
+use stepshell_crds::WarningReason;
 
-use super::calls::{self, ROOT, Target};
-use super::{Warnings, listing};
+use super::messages::{Warnings, listing};
+use crate::graph::{Target, TemplateGraph};
 use crate::json::Json;
 
-pub(super) fn remove_handlers(spec: &mut Value) {
-    let steps = calls::sites(spec, None)
-        .into_iter()
-        .flat_map(|site| calls::steps_of(spec, &site.pointer));
-    for holder in Vec::from_iter(steps.chain([ROOT.to_owned()])) {
-        for field in ["onExit", "hooks"] {
-            spec.pointer_mut(&holder).map(|holder| holder.remove(field));
-        }
-    }
-}
-
-pub(super) fn warn(spec: &Value, warnings: &mut Warnings) {
-    let handlers = calls::live_calls(spec)
-        .into_iter()
-        .filter(calls::Call::is_handler);
-    let handlers: Vec<String> = handlers
-        .map(|call| {
-            if let Some(Target::Local(name)) = call.target(spec) {
-                name
-            } else {
-                "a computed template".to_owned()
-            }
-        })
-        .collect();
+/// Warns of what the copy will do that others may notice.
+pub(super) fn warn(graph: &TemplateGraph, warnings: &mut Warnings) {
+    let handlers = handler_names(graph);
     if !handlers.is_empty() {
         warnings.add(
-            "ExitHandlersRun",
+            WarningReason::ExitHandlersRun,
             format!(
                 "these exit handlers and hooks will run, unless exitHandlers is Skip: {}",
                 listing(handlers)
             ),
         );
     }
-    let holders = calls::live_sites(spec)
-        .into_iter()
-        .map(|site| site.pointer)
-        .chain([ROOT, "/templateDefaults"].map(str::to_owned));
-    let locks: Vec<String> = holders
-        .flat_map(|holder| locks(spec.at(&holder).at("/synchronization")))
-        .collect();
+    let locks = all_locks(graph);
     if !locks.is_empty() {
         warnings.add(
-            "LocksHeld",
+            WarningReason::LocksHeld,
             format!(
                 "the copy takes these locks, and real runs wait for them while it is paused: {}",
                 listing(locks)
             ),
         );
     }
-    if spec.at("/podDisruptionBudget").is_object() {
+    if graph.spec()["podDisruptionBudget"].is_object() {
         warnings.add(
-            "DisruptionBudget",
+            WarningReason::DisruptionBudget,
             "the workflow has a podDisruptionBudget, so a paused step can hold up a node's drain",
         );
     }
 }
 
-/// Argo has a singular and a plural spelling of each kind.
-fn locks(synchronization: &Value) -> Vec<String> {
-    let named = |kind: &'static str, plural: &str| {
-        let all = synchronization
-            .items(plural)
-            .iter()
-            .chain(synchronization.get(kind));
-        all.map(move |lock| {
-            format!(
-                "{kind} {}",
-                ["/name", "/configMapKeyRef/key", "/database/key"]
-                    .iter()
-                    .find_map(|field| lock.text(field))
-                    .unwrap_or_default()
-            )
+/// Names the template of each exit handler and hook that the run can come to.
+pub(super) fn handler_names(graph: &TemplateGraph) -> Vec<&str> {
+    let calls = graph.live_calls().into_iter().map(|id| graph.call(id));
+    calls
+        .filter(|call| call.is_handler())
+        .map(|call| match &call.target {
+            Target::Named(name) => name,
+            _ => "a computed template",
         })
-    };
-    named("mutex", "/mutexes")
-        .chain(named("semaphore", "/semaphores"))
         .collect()
+}
+
+fn all_locks(graph: &TemplateGraph) -> Vec<String> {
+    let mut locks = locks_of(graph.spec());
+    locks.extend(locks_of(graph.defaults()));
+    for template in graph.live_templates() {
+        locks.extend(locks_of(graph.body(template)));
+    }
+    locks
+}
+
+/// Describes the locks that one section takes, such as "mutex db".
+fn locks_of(section: &Value) -> Vec<String> {
+    let synchronization = &section["synchronization"];
+    let mut locks = Vec::new();
+    // Argo has a singular and a plural spelling of each kind.
+    for (kind, plural) in [("mutex", "/mutexes"), ("semaphore", "/semaphores")] {
+        let listed = synchronization.items(plural);
+        for lock in listed.iter().chain(synchronization.get(kind)) {
+            let name = lock
+                .text("/name")
+                .or(lock.text("/configMapKeyRef/key"))
+                .or(lock.text("/database/key"));
+            locks.push(format!("{kind} {}", name.unwrap_or_default()));
+        }
+    }
+    locks
+}
+
+/// Switches memoization off. A hit would skip a step, and a miss would cache a result that came
+/// from debugging, for real runs to use.
+pub(super) fn forget_memoization(graph: &mut TemplateGraph, warnings: &mut Warnings) {
+    let mut forgotten = Vec::new();
+    for template in graph.templates() {
+        if graph.body_mut(template).remove("memoize").is_some() {
+            forgotten.push(graph.original_name(template).to_owned());
+        }
+    }
+    if let Some(defaults) = graph.spec_mut().get_mut("templateDefaults")
+        && defaults.remove("memoize").is_some()
+    {
+        forgotten.push("templateDefaults".to_owned());
+    }
+    if !forgotten.is_empty() {
+        warnings.add(
+            WarningReason::MemoizationOff,
+            format!(
+                "the cache is neither read nor written, so these run afresh: {}",
+                listing(forgotten)
+            ),
+        );
+    }
 }

@@ -29,25 +29,18 @@ fn an_images_command_comes_only_from_the_originals_pod_of_the_same_image() {
     let learned = bare("", pod("mirror.test/app", "u"));
     let container = &template(&learned, "bare")["container"];
     assert_eq!(
-        (
-            container["command"].as_array().unwrap().last().unwrap(),
-            &container["args"]
-        ),
-        (&json!("/app"), &json!(["serve"]))
+        container["command"].as_array().unwrap().last().unwrap(),
+        &json!("/app")
     );
+    assert_eq!(&container["args"], &json!(["serve"]));
     for (more, pod) in [
         ("", pod("myapp", "u")),
         ("", pod("app", "another")),
         ("overrides: {image: app}", pod("app", "u")),
     ] {
         let copy = bare(more, pod);
-        assert_eq!(
-            (
-                template(&copy, "bare")["container"].get("command"),
-                reasons(&copy)
-            ),
-            (None, vec!["PlainPause"])
-        );
+        assert_eq!(template(&copy, "bare")["container"].get("command"), None);
+        assert_eq!(reasons(&copy), vec!["PlainPause"]);
     }
 }
 
@@ -58,12 +51,10 @@ fn overrides_merge_by_name_and_are_listed() {
         pod("", ""),
     );
     let container = &template(&copy, "bare")["container"];
+    assert_eq!(&container["env"][0], &json!({"name": "A", "value": "b"}));
     assert_eq!(
-        (&container["env"][0], &container["resources"]),
-        (
-            &json!({"name": "A", "value": "b"}),
-            &json!({"limits": {"cpu": 1, "memory": "1Gi"}})
-        )
+        &container["resources"],
+        &json!({"limits": {"cpu": 1, "memory": "1Gi"}})
     );
     assert_eq!(
         template(&copy, "main")["steps"][0][0]["arguments"],

@@ -96,12 +96,10 @@ fn a_computed_reference_falls_back_to_a_patch_that_keeps_the_users_own() {
     let copy = copy("breakpoints: [{when: Before}]", workflow);
     let patch = json!({"hostname": "h", "containers": [{"name": "main", "env": [{"name": "ARGO_DEBUG_PAUSE_BEFORE", "value": "true"}]}]});
     assert_eq!(
-        (
-            yaml(copy.workflow["spec"]["podSpecPatch"].as_str().unwrap()),
-            reasons(&copy)
-        ),
-        (patch, vec!["EveryPodPauses", "OutputsNotIsolated"])
+        yaml(copy.workflow["spec"]["podSpecPatch"].as_str().unwrap()),
+        patch
     );
+    assert_eq!(reasons(&copy), vec!["EveryPodPauses", "OutputsNotIsolated"]);
 }
 
 #[test]
@@ -119,11 +117,9 @@ spec:
         ["ExitHandlersRun", "LocksHeld"]
     );
     let skipped = copy("exitHandlers: Skip", workflow);
+    assert_eq!(reasons(&skipped), vec!["LocksHeld"]);
     assert_eq!(
-        (reasons(&skipped), &template(&skipped, "main")["steps"]),
-        (
-            vec!["LocksHeld"],
-            &json!([[{"name": "a", "template": "bye"}]])
-        )
+        &template(&skipped, "main")["steps"],
+        &json!([[{"name": "a", "template": "bye"}]])
     );
 }

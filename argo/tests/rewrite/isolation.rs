@@ -127,3 +127,50 @@ fn a_template_that_is_chosen_at_run_time_is_warned_about() {
         ["OutputsNotIsolated"]
     );
 }
+
+#[test]
+fn each_step_of_a_long_chain_reads_where_the_one_before_wrote() {
+    let mut tasks = Vec::new();
+    let mut templates = Vec::new();
+    for number in 1..=300 {
+        let name = format!("s{number}");
+        let previous = format!("s{}", number - 1);
+        tasks.push(json!({"name": name, "template": name, "depends": previous}));
+        templates.push(json!({
+            "name": name,
+            "container": {},
+            "inputs": {"artifacts": [{"name": "i", "s3": {"key": previous}}]},
+            "outputs": {"artifacts": [{"name": "o", "s3": {"key": name}}]},
+        }));
+    }
+    templates.push(json!({"name": "main", "dag": {"tasks": tasks}}));
+    let workflow = json!({"spec": {"entrypoint": "main", "templates": templates}});
+    let copy = attempt("{}", &[workflow]).unwrap();
+    let key_read_by = |name: &str| &template(&copy, name)["inputs"]["artifacts"][0]["s3"]["key"];
+    assert_eq!(key_read_by("s1"), "s0");
+    for number in 2..=300 {
+        let expected = format!("{MOVED}s{}", number - 1);
+        assert_eq!(key_read_by(&format!("s{number}")), &expected);
+    }
+}
+
+#[test]
+fn a_key_that_doubles_at_every_level_counts_as_unknown() {
+    let doubled = "{{inputs.parameters.p}}-{{inputs.parameters.p}}";
+    let arguments = json!({"parameters": [{"name": "p", "value": doubled}]});
+    let mut templates = vec![
+        yaml("{name: main, steps: [[{name: w, template: l0}], [{name: r, template: read}]]}"),
+        yaml("{name: read, inputs: {artifacts: [{name: i, s3: {key: out/x}}]}}"),
+        yaml(
+            "{name: l6, outputs: {artifacts: [{name: o, s3: {key: 'out/{{inputs.parameters.p}}'}}]}}",
+        ),
+    ];
+    for level in 0..6 {
+        let next = format!("l{}", level + 1);
+        let step = json!({"name": "s", "template": next, "arguments": arguments});
+        templates.push(json!({"name": format!("l{level}"), "steps": [[step]]}));
+    }
+    let workflow = json!({"spec": {"entrypoint": "main", "templates": templates}});
+    let copy = attempt("{}", &[workflow]).unwrap();
+    assert_eq!(reasons(&copy), ["OutputsMoved", "InputNotMoved"]);
+}

@@ -3,14 +3,20 @@
 
 mod agent;
 mod breakpoints;
+mod fetching;
 mod isolation;
 mod only_node;
 mod properties;
 mod sources;
 
+use std::cell::RefCell;
+use std::future::ready;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stepshell_argo::rewrite::{Objects, Rewritten, Settings, Stop, rewrite};
+use stepshell_argo::rewrite::{Objects, PrepareError, Rewritten, Settings, prepare};
 use stepshell_argo::{ArgoKind, ArgoObject};
 
 fn yaml(text: &str) -> Value {
@@ -28,8 +34,22 @@ fn settings() -> Settings {
     }
 }
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+enum Failure {
+    #[error("{0} is needed")]
+    Needs(ArgoObject),
+    #[error("{0}")]
+    Refused(String),
+}
+
+struct Outcome {
+    result: Result<Rewritten, Failure>,
+    /// Each object that was asked for, in order.
+    fetched: Vec<String>,
+}
+
 /// `run` is a DebugRun's spec. The source is Workflow `w` unless it names another.
-fn attempt(run: &str, objects: &[Value]) -> Result<Rewritten, Stop> {
+fn prepare_from(run: &str, objects: &[Value]) -> Outcome {
     let mut run = yaml(run);
     if run
         .get("workflowTemplateRef")
@@ -51,7 +71,32 @@ fn attempt(run: &str, objects: &[Value]) -> Result<Rewritten, Stop> {
             .iter()
             .map(|object| (address(object), object.clone())),
     );
-    rewrite(&serde_json::from_value(run).unwrap(), &settings(), &objects)
+    let fetched = RefCell::new(Vec::new());
+    let fetch = |address: ArgoObject| {
+        fetched.borrow_mut().push(address.to_string());
+        ready(objects.get(&address).cloned().ok_or(address))
+    };
+    let run = serde_json::from_value(run).unwrap();
+    let result = finish(prepare(&run, &settings(), fetch)).map_err(|error| match error {
+        PrepareError::Fetch(address) => Failure::Needs(address),
+        PrepareError::Refused(why) => Failure::Refused(why),
+    });
+    Outcome {
+        result,
+        fetched: fetched.into_inner(),
+    }
+}
+
+/// Runs a future that never has to wait.
+fn finish<T>(future: impl Future<Output = T>) -> T {
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(output) => output,
+        Poll::Pending => panic!("the rewriter waited for something other than a fetch"),
+    }
+}
+
+fn attempt(run: &str, objects: &[Value]) -> Result<Rewritten, Failure> {
+    prepare_from(run, objects).result
 }
 
 fn copy(run: &str, workflow: &str) -> Rewritten {

@@ -40,9 +40,10 @@ fn the_step_gets_its_inputs_and_what_cannot_be_given_is_warned_about() {
         ]
     );
     let spec = &copy.workflow["spec"];
+    assert_eq!(spec.get("onExit"), None);
     assert_eq!(
-        (spec.get("onExit"), &spec["volumeClaimTemplates"]),
-        (None, &json!([{"metadata": {"name": "scratch"}}]))
+        &spec["volumeClaimTemplates"],
+        &json!([{"metadata": {"name": "scratch"}}])
     );
 }
 

@@ -27,8 +27,9 @@ fn any_template() -> impl Strategy<Value = Value> {
     let step = prop_oneof![3 => select(&NAMES[..]).prop_map(|name| json!({"name": "s", "template": name})), 1 => leaf.clone().prop_map(|inline| json!({"name": "s", "inline": inline}))];
     let hook = prop::option::weighted(0.2, select(&NAMES[..]));
     let step = (step, hook).prop_map(|(mut step, hook)| {
-        hook.into_iter()
-            .for_each(|name| step["hooks"] = json!({"exit": {"template": name}}));
+        if let Some(name) = hook {
+            step["hooks"] = json!({"exit": {"template": name}});
+        }
         step
     });
     let chain = |mut tasks: Vec<Value>| {
@@ -47,10 +48,9 @@ fn any_template() -> impl Strategy<Value = Value> {
 
 fn any_workflow() -> impl Strategy<Value = Value> {
     prop::collection::vec(any_template(), NAMES.len()).prop_map(|mut templates| {
-        templates
-            .iter_mut()
-            .zip(NAMES)
-            .for_each(|(template, name)| template["name"] = json!(name));
+        for (template, name) in templates.iter_mut().zip(NAMES) {
+            template["name"] = json!(name);
+        }
         json!({"spec": {"entrypoint": "t0", "templates": templates, "unknown": true}})
     })
 }
@@ -70,15 +70,12 @@ fn differences(old: &Value, new: &Value, path: &str) -> Vec<String> {
             .unwrap_or_default()
     };
     let all = std::collections::BTreeSet::from_iter([keys(old), keys(new)].concat());
-    match all.is_empty() {
-        true => Vec::from_iter((old != new).then(|| path.to_owned())),
-        false => all
-            .iter()
-            .flat_map(|key| {
-                differences(&child(old, key), &child(new, key), &format!("{path}/{key}"))
-            })
-            .collect(),
+    if all.is_empty() && old != new {
+        return vec![path.to_owned()];
     }
+    all.iter()
+        .flat_map(|key| differences(&child(old, key), &child(new, key), &format!("{path}/{key}")))
+        .collect()
 }
 
 proptest! {

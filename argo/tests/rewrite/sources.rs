@@ -23,14 +23,9 @@ spec:
         json!({"name": "w-dbg-xxxxx", "labels": labels, "annotations": {"note": "hi"}})
     );
     let spec = &copy.workflow["spec"];
-    assert_eq!(
-        (
-            spec.get("shutdown"),
-            spec.get("suspend"),
-            &spec["fromTheFuture"]
-        ),
-        (None, None, &json!(1))
-    );
+    assert_eq!(spec.get("shutdown"), None);
+    assert_eq!(spec.get("suspend"), None);
+    assert_eq!(&spec["fromTheFuture"], &json!(1));
     assert_eq!(template(&copy, "a")["container"]["args"][0], "bob");
 }
 
@@ -48,15 +43,10 @@ status: {phase: Failed}";
         workflow,
     );
     assert_eq!(
-        (
-            &copy.workflow["spec"]["arguments"]["parameters"][1],
-            reasons(&copy)
-        ),
-        (
-            &json!({"name": "day", "value": "monday"}),
-            vec!["ParameterFrozen"]
-        )
+        &copy.workflow["spec"]["arguments"]["parameters"][1],
+        &json!({"name": "day", "value": "monday"})
     );
+    assert_eq!(reasons(&copy), vec!["ParameterFrozen"]);
     assert!(
         refusal("parameters: [{name: dya, value: x}]", workflow).ends_with("it has: day, size")
     );
@@ -93,17 +83,15 @@ fn a_template_that_was_not_stored_is_asked_for_and_warned_about() {
     );
     assert_eq!(
         attempt("{}", std::slice::from_ref(&workflow)).unwrap_err(),
-        Stop::Needs(ArgoObject {
+        Failure::Needs(ArgoObject {
             kind: ArgoKind::WorkflowTemplate,
             name: "lib".into()
         })
     );
     let copy = attempt("{}", &[workflow, library]).unwrap();
     assert_eq!(
-        (
-            &template(&copy, "a-2")["steps"][0][0]["template"],
-            reasons(&copy)
-        ),
-        (&json!("a-2"), vec!["CurrentTemplate"])
+        &template(&copy, "a-2")["steps"][0][0]["template"],
+        &json!("a-2")
     );
+    assert_eq!(reasons(&copy), vec!["CurrentTemplate"]);
 }

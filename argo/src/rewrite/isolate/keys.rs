@@ -1,153 +1,125 @@
-//! Comparing artifact keys, which may hold variables.
+//! Comparing artifact keys, which may hold variables. A key names an object or a whole folder.
 
-use serde_json::Value;
+use std::collections::BTreeMap;
 
-use super::Place;
-use crate::json::{Json, scalar_text};
-use crate::rewrite::calls::{self, ROOT};
-use crate::variables::{self, Piece};
+use crate::variables;
 
-/// Parameters are followed up this many callers, and to this many values. Beyond that a key counts as unknown.
-const MAX_DEPTH: usize = 8;
-const MAX_VALUES: usize = 64;
-
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+/// Whether two keys name the same object, or one names a folder that holds the other.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(super) enum Overlap {
     None,
     Possible,
     Certain,
 }
 
-/// Only a variable in the key itself counts: one that arrives by a parameter may be frozen at the original's value.
+/// Whether a key differs from run to run.
+///
+/// Only a variable in the key itself counts: one that arrives by a parameter may be frozen at the
+/// original's value.
 pub(super) fn is_per_run(key: &str) -> bool {
     variables::tags(key).any(|tag| ["workflow.name", "workflow.uid", "pod.name"].contains(&tag))
 }
 
-/// Whether a reader reads what the writers write: certain only if it does so in every call.
-pub(super) fn overlap(spec: &Value, reader: &Place, writers: &[&Place]) -> Overlap {
-    let written: Vec<String> = writers
-        .iter()
-        .flat_map(|writer| resolved(spec, &writer.template, &writer.key, MAX_DEPTH))
-        .collect();
-    if written.is_empty() {
-        return Overlap::None;
-    }
-    let best = |read: String| {
-        written
-            .iter()
-            .map(|written| compare(&read, written))
-            .max()
-            .unwrap_or(Overlap::None)
-    };
-    let each_call = resolved(spec, &reader.template, &reader.key, MAX_DEPTH)
-        .into_iter()
-        .map(best);
-    each_call
-        .reduce(|one, other| if one == other { one } else { Overlap::Possible })
-        .unwrap_or(Overlap::None)
+/// A key as the texts around its variables.
+#[derive(Eq, PartialEq)]
+pub(super) struct KeyPattern {
+    /// The text before the first variable, or the whole key if it has none.
+    head: String,
+    /// The text after each variable.
+    tails: Vec<String>,
 }
 
-/// What a text in a template can come to, with parameters filled in as far as the spec tells.
-fn resolved(spec: &Value, template: &str, text: &str, depth: usize) -> Vec<String> {
-    let value_in = |holder: &Value, list: &str, name: &str| {
-        let parameter = holder
-            .items(list)
-            .iter()
-            .find(|parameter| parameter.at("/name") == name)?;
-        scalar_text(parameter.at("/value")).or_else(|| scalar_text(parameter.at("/default")))
-    };
-    let inputs: Vec<&str> = variables::tags(text)
-        .filter_map(|tag| tag.strip_prefix("inputs.parameters."))
-        .collect();
-    let mut values = Vec::new();
-    let callers = calls::live_sites(spec)
-        .into_iter()
-        .map(|site| site.pointer)
-        .chain([ROOT.to_owned()]);
-    for caller in callers.filter(|_| !inputs.is_empty() && depth > 0) {
-        for call in calls::calls_of(spec, &caller)
-            .into_iter()
-            .filter(|call| call.callee(spec).as_deref() == Some(template))
-        {
-            let argument = |name| {
-                value_in(spec.at(&call.pointer), "/arguments/parameters", name)
-                    .or_else(|| value_in(spec.at(template), "/inputs/parameters", name))
-            };
-            let passed = inputs.iter().fold(text.to_owned(), |text, name| {
-                variables::pinned(
-                    &text,
-                    &format!("inputs.parameters.{name}"),
-                    &argument(name).unwrap_or_else(|| "{{unknown}}".to_owned()),
-                )
-            });
-            // Recursion would otherwise multiply the work at each level.
-            values.extend(resolved(
-                spec,
-                &caller,
-                &passed,
-                if caller == template { 0 } else { depth - 1 },
-            ));
-            if values.len() > MAX_VALUES {
-                return vec![text.to_owned()];
-            }
+impl KeyPattern {
+    pub fn new(key: &str) -> Self {
+        let mut literals = variables::literals(key.trim_matches('/')).map(str::to_owned);
+        Self {
+            head: literals.next().unwrap_or_default(),
+            tails: literals.collect(),
         }
     }
-    if !values.is_empty() {
-        return values;
-    }
-    let global = |text: String, name: &str| match value_in(spec, "/arguments/parameters", name) {
-        Some(value) => variables::pinned(&text, &format!("workflow.parameters.{name}"), &value),
-        None => text,
-    };
-    vec![
-        variables::tags(text)
-            .filter_map(|tag| tag.strip_prefix("workflow.parameters."))
-            .fold(text.to_owned(), global),
-    ]
-}
 
-fn compare(read: &str, written: &str) -> Overlap {
-    let (read, written) = (literals(read), literals(written));
-    let is_within = |inner: &[&str], folder: &[&str]| {
-        folder.len() == 1
-            && inner[0]
-                .strip_prefix(folder[0])
-                .is_some_and(|rest| rest.starts_with('/'))
-    };
-    let says_something = |parts: &[&str]| parts.iter().any(|part| !part.is_empty());
-    if (read == written && says_something(&read))
-        || is_within(&read, &written)
-        || is_within(&written, &read)
-    {
-        return Overlap::Certain;
+    fn overlap(&self, other: &Self) -> Overlap {
+        let is_same = self == other && self.has_text();
+        if is_same || self.is_folder_of(other) || other.is_folder_of(self) {
+            Overlap::Certain
+        } else if self.could_become(other) || other.could_become(self) {
+            Overlap::Possible
+        } else {
+            Overlap::None
+        }
     }
-    // A variable can stand for anything, so only the text before the first one can tell two keys apart.
-    let could_extend =
-        |pattern: &[&str], other: &[&str]| pattern.len() > 1 && other[0].starts_with(pattern[0]);
-    if could_extend(&read, &written) || could_extend(&written, &read) {
-        Overlap::Possible
-    } else {
-        Overlap::None
+
+    fn has_text(&self) -> bool {
+        !self.head.is_empty() || self.tails.iter().any(|tail| !tail.is_empty())
+    }
+
+    fn has_variables(&self) -> bool {
+        !self.tails.is_empty()
+    }
+
+    fn is_folder_of(&self, inner: &Self) -> bool {
+        let rest = inner.head.strip_prefix(&self.head);
+        !self.has_variables() && rest.is_some_and(|rest| rest.starts_with('/'))
+    }
+
+    /// A variable can stand for anything, so only the text before the first tells two keys apart.
+    fn could_become(&self, other: &Self) -> bool {
+        self.has_variables() && other.head.starts_with(&self.head)
     }
 }
 
-/// The texts around a key's variables; never none.
-fn literals(key: &str) -> Vec<&str> {
-    variables::pieces(key.trim_matches('/'))
-        .into_iter()
-        .filter_map(|piece| {
-            if let Piece::Text(text) = piece {
-                Some(text)
-            } else {
-                None
-            }
-        })
-        .collect()
+/// Keys, each with an item, that can be searched for overlaps.
+///
+/// Two keys overlap only if the head of one begins the head of the other, so they are kept by head.
+pub(super) struct KeyIndex<Item> {
+    by_head: BTreeMap<String, Vec<Entry<Item>>>,
+}
+
+struct Entry<Item> {
+    key: KeyPattern,
+    item: Item,
+}
+
+impl<Item: Copy> KeyIndex<Item> {
+    pub fn new() -> Self {
+        Self {
+            by_head: BTreeMap::new(),
+        }
+    }
+
+    pub fn insert(&mut self, key: KeyPattern, item: Item) {
+        let entries = self.by_head.entry(key.head.clone()).or_default();
+        entries.push(Entry { key, item });
+    }
+
+    /// Finds the items whose keys have just this overlap, certain or possible, with a key.
+    pub fn find(&self, key: &KeyPattern, overlap: Overlap) -> Vec<Item> {
+        let head = &key.head;
+        let shorter_heads = head
+            .char_indices()
+            .filter_map(|(end, _)| self.by_head.get(&head[..end]));
+        let same_or_longer_heads = self
+            .by_head
+            .range(head.clone()..)
+            .take_while(|(other, _)| other.starts_with(head))
+            .map(|(_, entries)| entries);
+        shorter_heads
+            .chain(same_or_longer_heads)
+            .flatten()
+            .filter(|entry| key.overlap(&entry.key) == overlap)
+            .map(|entry| entry.item)
+            .collect()
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    const KEY: &str = r"(a|é|/|\{\{x\}\}){0,4}";
 
     #[test]
     fn keys_overlap_certainly_possibly_or_not() {
@@ -166,7 +138,8 @@ mod tests {
             ("raw/{{item}}", "out/{{item}}", Overlap::None),
         ];
         for (read, written, expected) in table {
-            assert_eq!(compare(read, written), expected, "{read} {written}");
+            let overlap = KeyPattern::new(read).overlap(&KeyPattern::new(written));
+            assert_eq!(overlap, expected, "{read} {written}");
         }
     }
 
@@ -181,5 +154,29 @@ mod tests {
             .map(is_per_run),
             [true, false, false]
         );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn the_index_finds_what_comparing_with_every_key_would(
+            read in KEY,
+            written in prop::collection::vec(KEY, 0..12),
+        ) {
+            let read = KeyPattern::new(&read);
+            let mut index = KeyIndex::new();
+            for key in &written {
+                index.insert(KeyPattern::new(key), key);
+            }
+            for overlap in [Overlap::Certain, Overlap::Possible] {
+                let mut expected = Vec::from_iter(&written);
+                expected.retain(|key| read.overlap(&KeyPattern::new(key)) == overlap);
+                expected.sort();
+                let mut found = index.find(&read, overlap);
+                found.sort();
+                prop_assert_eq!(found, expected);
+            }
+        }
     }
 }

@@ -1,117 +1,171 @@
 //! Learning an image's own command from a pod of the original, into which Argo wrote it.
 
-use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use serde_json::Value;
+use stepshell_agent_protocol::paths;
 
+use super::commands::{self, CommandSource, ImageCommand, ImageCommands};
+use crate::graph::{ContainerId, TemplateGraph};
 use crate::json::Json;
-use crate::rewrite::calls::Site;
+use crate::nodes::{Node, NodeTree, NodeType};
+use crate::object::{ArgoKind, ArgoObject};
+use crate::rewrite::gather::Objects;
 use crate::rewrite::only_node::OnlyNode;
-use crate::rewrite::source::{Source, require};
-use crate::rewrite::{Objects, Stop};
-use crate::{ArgoKind, ArgoObject, Node, agent};
+use crate::rewrite::plan::PausePlan;
+use crate::rewrite::source::Source;
 
-pub(in crate::rewrite) struct Originals<'a> {
-    source: &'a Source,
-    only_node: Option<&'a OnlyNode>,
-    objects: &'a Objects,
-    nodes: OnceCell<Vec<Node>>,
-    /// The pointer of a container that has been given another image.
-    with_new_image: Option<String>,
+/// For each container that leaves its command to its image, the pod that can tell it.
+pub(in crate::rewrite) struct OriginalPods {
+    workflow_uid: Option<String>,
+    lookups: Vec<Lookup>,
 }
 
-impl<'a> Originals<'a> {
-    pub fn new(
-        source: &'a Source,
-        only_node: Option<&'a OnlyNode>,
-        objects: &'a Objects,
-        with_new_image: Option<String>,
+struct Lookup {
+    container: NamedContainer,
+    pod: ArgoObject,
+    /// Whether the pod is that of the very node which runs again.
+    is_same_node: bool,
+}
+
+struct NamedContainer {
+    id: ContainerId,
+    name: String,
+}
+
+impl OriginalPods {
+    /// Chooses the pods to read. None can tell the command of a container `with_new_image`.
+    pub fn choose(
+        graph: &TemplateGraph,
+        plan: &PausePlan,
+        source: &Source,
+        only_node: Option<&OnlyNode>,
+        with_new_image: Option<ContainerId>,
     ) -> Self {
-        Self {
-            source,
-            only_node,
-            objects,
-            nodes: OnceCell::new(),
-            with_new_image,
+        let mut pods = Self {
+            workflow_uid: source.workflow.metadata.uid.clone(),
+            lookups: Vec::new(),
+        };
+        let mut containers = containers_left_to_images(graph, plan);
+        containers.retain(|container| Some(container.id) != with_new_image);
+        // Reading the nodes may unpack megabytes.
+        if containers.is_empty() {
+            return pods;
+        }
+        let tree = source.workflow.node_tree().unwrap_or_default();
+        let nodes = best_node_by_template(&tree, only_node);
+        for container in containers {
+            if let Some(node) = nodes.get(graph.original_name(container.id.template))
+                && let Some(name) = source.workflow.pod_name(node)
+            {
+                let kind = ArgoKind::Pod;
+                pods.lookups.push(Lookup {
+                    container,
+                    pod: ArgoObject { kind, name },
+                    is_same_node: runs_again(node, only_node),
+                });
+            }
+        }
+        pods
+    }
+
+    pub fn addresses(&self) -> Vec<ArgoObject> {
+        self.lookups.iter().map(|one| one.pod.clone()).collect()
+    }
+
+    /// Reads the commands from those of the pods that could be fetched.
+    pub fn image_commands(&self, graph: &TemplateGraph, objects: &Objects) -> ImageCommands {
+        let mut commands = ImageCommands::new();
+        for lookup in &self.lookups {
+            if let Some(pod) = objects.get(&lookup.pod)
+                && self.is_of_the_original(pod)
+                && let Some(command) = lookup.command_in(pod, graph)
+            {
+                commands.insert(lookup.container.id, command);
+            }
+        }
+        commands
+    }
+
+    fn is_of_the_original(&self, pod: &Value) -> bool {
+        let mut owners = pod.items("/metadata/ownerReferences").iter();
+        owners.any(|owner| owner.text("/uid") == self.workflow_uid.as_deref())
+    }
+}
+
+impl Lookup {
+    /// Reads the container's command from the pod. None if its image may be another now.
+    fn command_in(&self, pod: &Value, graph: &TemplateGraph) -> Option<ImageCommand> {
+        let ContainerId { template, slot } = self.container.id;
+        let image = slot.of(graph.body(template)).text("/image");
+        let original = pod.item_named("/spec/containers", &self.container.name)?;
+        if !self.is_same_image(image.unwrap_or_default(), original.text("/image")?) {
+            return None;
+        }
+        // Argo's executor comes first, and then the agent if the original is itself a debug copy.
+        let mut words = commands::unwrapped(original.items("/command"))?;
+        if words.first().is_some_and(|first| first == paths::PROGRAM) {
+            words = commands::unwrapped(words)?;
+        }
+        Some(ImageCommand {
+            words: words.to_vec(),
+            arguments: original.items("/args").to_vec(),
+        })
+    }
+
+    fn is_same_image(&self, in_template: &str, in_pod: &str) -> bool {
+        // A mirror may have put its own host before the image's name.
+        let is_mirrored = in_pod.ends_with(&format!("/{in_template}"));
+        let is_computed_alike = in_template.contains("{{") && self.is_same_node;
+        in_pod == in_template || is_mirrored || is_computed_alike
+    }
+}
+
+/// Lists the containers that get the agent, and whose command only their image knows.
+fn containers_left_to_images(graph: &TemplateGraph, plan: &PausePlan) -> Vec<NamedContainer> {
+    let mut found = Vec::new();
+    for template in graph.templates() {
+        let Some(stops) = plan.templates.get(&template) else {
+            continue;
+        };
+        for container in commands::containers_to_wrap(graph.body(template), stops) {
+            if commands::source_of(graph, template, &container) == CommandSource::Image {
+                let slot = container.slot;
+                found.push(NamedContainer {
+                    id: ContainerId { template, slot },
+                    name: container.name,
+                });
+            }
         }
     }
-
-    /// The command and the arguments that this container had. None where its image may be another now.
-    pub(super) fn command(
-        &self,
-        spec: &Value,
-        site: &Site,
-        container: &str,
-        name: &str,
-    ) -> Result<Option<[Vec<Value>; 2]>, Stop> {
-        let image = spec.at(container).text("/image").unwrap_or_default();
-        let nodes = self
-            .nodes
-            .get_or_init(|| self.source.workflow.nodes().unwrap_or_default());
-        let is_this_template = |node: &&Node| {
-            node.type_ == "Pod"
-                && if node.template().is_empty() {
-                    node.bare_name() == site.name
-                } else {
-                    node.template() == site.name
-                }
-        };
-        let is_chosen = |node: &&Node| {
-            self.only_node.is_some_and(|only| {
-                only.node.id == node.id
-                    || (only.node.type_ == "Retry" && only.node.children.contains(&node.id))
-            })
-        };
-        let candidates = || nodes.iter().rev().filter(is_this_template);
-        let chosen = candidates().find(is_chosen);
-        let pod_name = chosen
-            .or_else(|| candidates().next())
-            .and_then(|node| self.source.workflow.pod_name(node));
-        let Some(pod_name) = pod_name.filter(|_| self.with_new_image.as_deref() != Some(container))
-        else {
-            return Ok(None);
-        };
-
-        let pod = require(
-            self.objects,
-            &ArgoObject {
-                kind: ArgoKind::Pod,
-                name: pod_name,
-            },
-        )?;
-        let is_ours = pod
-            .items("/metadata/ownerReferences")
-            .iter()
-            .any(|owner| owner.text("/uid") == self.source.workflow.metadata.uid.as_deref());
-        // A mirror may have put its own host before the image's name.
-        let has_same_image = |original: &&Value| {
-            original.text("/image").is_some_and(|had| {
-                had == image
-                    || had.ends_with(&format!("/{image}"))
-                    || (image.contains("{{") && chosen.is_some())
-            })
-        };
-        let original = pod
-            .items("/spec/containers")
-            .iter()
-            .filter(|original| is_ours && original.at("/name") == name)
-            .find(has_same_image);
-        Ok(original.and_then(|original| {
-            let mut words = after_separator(original.items("/command"))?;
-            if words
-                .first()
-                .is_some_and(|program| program == agent::PROGRAM)
-            {
-                words = after_separator(words)?;
-            }
-            Some([words.to_vec(), original.items("/args").to_vec()])
-        }))
-    }
+    found
 }
 
-fn after_separator(words: &[Value]) -> Option<&[Value]> {
-    words
-        .iter()
-        .position(|word| word == "--")
-        .map(|separator| &words[separator + 1..])
+/// Picks a pod's node for each template, by its name: the one that runs again, or else the latest.
+fn best_node_by_template<'a>(
+    tree: &'a NodeTree,
+    only_node: Option<&OnlyNode>,
+) -> HashMap<&'a str, &'a Node> {
+    let pods = tree.iter().filter(|node| node.is_pod());
+    let running_again = pods.clone().filter(|node| runs_again(node, only_node));
+    let mut best = HashMap::new();
+    // Each node displaces those before it.
+    for node in pods.chain(running_again) {
+        let template = match node.template() {
+            // An inline template goes by its step's name.
+            "" => node.bare_name(),
+            name => name,
+        };
+        best.insert(template, node);
+    }
+    best
+}
+
+/// Whether a node is the one that runs alone, or an attempt of it.
+fn runs_again(node: &Node, only_node: Option<&OnlyNode>) -> bool {
+    let Some(OnlyNode { node: chosen, .. }) = only_node else {
+        return false;
+    };
+    let is_attempt = chosen.type_ == NodeType::Retry && chosen.children.contains(&node.id);
+    chosen.id == node.id || is_attempt
 }

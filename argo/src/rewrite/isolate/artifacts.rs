@@ -1,0 +1,206 @@
+//! Finding the artifacts that name a key, in whichever kind of store.
+
+use serde_json::Value;
+
+use crate::graph::{CallId, CallKind, Section, TemplateGraph};
+use crate::json::Json;
+
+/// A kind of artifact store.
+pub(super) struct Store {
+    /// The field of an artifact, or of a repository, that describes it.
+    pub name: &'static str,
+    key_field: &'static str,
+    /// The field in which a repository has its pattern for keys.
+    pattern_field: Option<&'static str>,
+    /// A URL cannot move: it may be signed, or name an API.
+    pub has_movable_keys: bool,
+}
+
+pub(super) static STORES: [Store; 8] = [
+    Store::with_keys("s3", "key", "keyFormat"),
+    Store::with_keys("gcs", "key", "keyFormat"),
+    Store::with_keys("oss", "key", "keyFormat"),
+    Store::with_keys("azure", "blob", "blobNameFormat"),
+    Store::with_keys("hdfs", "path", "pathFormat"),
+    Store::with_keys("plugin", "key", "keyFormat"),
+    Store::with_urls("artifactory", Some("keyFormat")),
+    Store::with_urls("http", None),
+];
+
+impl Store {
+    const fn with_keys(
+        name: &'static str,
+        key_field: &'static str,
+        pattern_field: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            key_field,
+            pattern_field: Some(pattern_field),
+            has_movable_keys: true,
+        }
+    }
+
+    const fn with_urls(name: &'static str, pattern_field: Option<&'static str>) -> Self {
+        Self {
+            name,
+            key_field: "url",
+            pattern_field,
+            has_movable_keys: false,
+        }
+    }
+
+    fn key_in<'a>(&self, artifact: &'a Value) -> Option<&'a str> {
+        let key = artifact[self.name][self.key_field].as_str();
+        key.filter(|key| !key.is_empty())
+    }
+
+    /// The pattern from which a repository of this kind makes its keys.
+    pub fn pattern_in<'a>(&self, repository: &'a Value) -> Option<&'a str> {
+        let pattern = repository[self.name][self.pattern_field?].as_str();
+        pattern.filter(|pattern| !pattern.is_empty())
+    }
+
+    /// Spells a repository of this kind as a location, with its pattern as the key.
+    pub fn location_in(&self, repository: &Value) -> Value {
+        let mut location = repository[self.name].clone();
+        if let Some(field) = self.pattern_field
+            && let Some(pattern) = location.remove(field)
+        {
+            location.set(&[self.key_field], pattern);
+        }
+        location
+    }
+}
+
+/// The key that an artifact names, whatever its store.
+pub(in crate::rewrite) fn key_of(artifact: &Value) -> Option<&str> {
+    STORES.iter().find_map(|store| store.key_in(artifact))
+}
+
+/// An artifact, or an archive location, that names a key.
+pub(super) struct KeyedArtifact {
+    /// The section that it is written in.
+    pub section: Section,
+    pub role: Role,
+    pub store: &'static Store,
+    /// None means the repository's.
+    bucket: Option<String>,
+    pub key: String,
+}
+
+/// What an artifact is to its section. A number is its position in its list.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Output(usize),
+    ArchiveLocation,
+    Input(usize),
+    DataSource,
+    Argument(CallId, usize),
+}
+
+impl Role {
+    /// Where the artifact is: in its call's site for an argument, and otherwise in its section.
+    fn pointer(self) -> String {
+        match self {
+            Self::Output(index) => format!("/outputs/artifacts/{index}"),
+            Self::ArchiveLocation => "/archiveLocation".to_owned(),
+            Self::Input(index) => format!("/inputs/artifacts/{index}"),
+            Self::DataSource => "/data/source/artifactPaths".to_owned(),
+            Self::Argument(_, index) => format!("/arguments/artifacts/{index}"),
+        }
+    }
+}
+
+impl KeyedArtifact {
+    /// Reads the artifact that has this role in a section. None if there is none with a key.
+    fn read(graph: &TemplateGraph, section: Section, role: Role) -> Option<Self> {
+        let holder = match role {
+            Role::Argument(call, _) => graph.call_site(call),
+            _ => graph.section(section),
+        };
+        let artifact = holder.pointer(&role.pointer())?;
+        let store = STORES
+            .iter()
+            .find(|store| store.key_in(artifact).is_some())?;
+        let location = &artifact[store.name];
+        // Azure calls a bucket a container.
+        let bucket = location.text("/bucket").or(location.text("/container"));
+        Some(Self {
+            section,
+            role,
+            store,
+            bucket: bucket.map(str::to_owned),
+            key: store.key_in(artifact)?.to_owned(),
+        })
+    }
+
+    pub fn set_key(&self, graph: &mut TemplateGraph, key: String) {
+        let holder = match self.role {
+            Role::Argument(call, _) => graph.call_site_mut(call),
+            _ => graph.section_mut(self.section),
+        };
+        if let Some(artifact) = holder.pointer_mut(&self.role.pointer()) {
+            artifact.set(&[self.store.name, self.store.key_field], key);
+        }
+    }
+
+    /// Whether two artifacts could be in one bucket. The repository's, or a computed one, could be
+    /// any.
+    pub fn may_share_bucket(&self, other: &Self) -> bool {
+        if self.store.name != other.store.name {
+            return false;
+        }
+        match (&self.bucket, &other.bucket) {
+            (Some(ours), Some(theirs)) => {
+                ours == theirs || ours.contains("{{") || theirs.contains("{{")
+            }
+            _ => true,
+        }
+    }
+}
+
+/// Lists the outputs and archive locations with a key that the run can come to.
+pub(super) fn writers(graph: &TemplateGraph) -> Vec<KeyedArtifact> {
+    let mut writers = Vec::new();
+    for section in live_template_sections(graph) {
+        let output_count = graph.section(section).items("/outputs/artifacts").len();
+        let mut roles: Vec<Role> = (0..output_count).map(Role::Output).collect();
+        roles.push(Role::ArchiveLocation);
+        for role in roles {
+            writers.extend(KeyedArtifact::read(graph, section, role));
+        }
+    }
+    writers
+}
+
+/// Lists the inputs, data sources and arguments with a key that the run can come to.
+pub(super) fn readers(graph: &TemplateGraph) -> Vec<KeyedArtifact> {
+    let mut readers = Vec::new();
+    for section in live_template_sections(graph) {
+        let input_count = graph.section(section).items("/inputs/artifacts").len();
+        let mut roles: Vec<Role> = (0..input_count).map(Role::Input).collect();
+        roles.push(Role::DataSource);
+        for role in roles {
+            readers.extend(KeyedArtifact::read(graph, section, role));
+        }
+    }
+    for call in graph.live_calls() {
+        // `onExit` is a bare name: the arguments beside it are those of the main call.
+        if graph.call(call).kind == CallKind::ExitHandler {
+            continue;
+        }
+        let section = graph.calling_section(call);
+        for index in 0..graph.call_site(call).items("/arguments/artifacts").len() {
+            let role = Role::Argument(call, index);
+            readers.extend(KeyedArtifact::read(graph, section, role));
+        }
+    }
+    readers
+}
+
+/// The templates that the run can come to, and the defaults under them.
+fn live_template_sections(graph: &TemplateGraph) -> impl Iterator<Item = Section> {
+    let templates = graph.live_templates().into_iter();
+    templates.map(Section::Template).chain([Section::Defaults])
+}

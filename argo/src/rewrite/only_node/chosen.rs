@@ -1,0 +1,36 @@
+//! The node that runs alone, as the later passes know it.
+
+use serde_json::Value;
+
+use crate::graph::{CallId, Section, TemplateGraph, TemplateId};
+use crate::nodes::{Node, NodeTree};
+
+pub(in crate::rewrite) struct OnlyNode {
+    pub node: Node,
+    /// Every node of the original.
+    pub tree: NodeTree,
+    /// The copy's entrypoint, whose one step runs the node's template.
+    pub(super) entrypoint: TemplateId,
+    /// The way from a named template down to the node's inline one. Empty if its own is named.
+    pub(super) inline_path: Vec<InlineLevel>,
+}
+
+/// One step on the way down to an inline template.
+pub(super) struct InlineLevel {
+    pub step_name: String,
+    /// The inputs that the template around that step had.
+    pub caller_inputs: Value,
+}
+
+impl OnlyNode {
+    /// The call of the entrypoint's one step.
+    pub(super) fn call(&self, graph: &TemplateGraph) -> Option<CallId> {
+        let calls = graph.calls(Section::Template(self.entrypoint));
+        calls.first().copied()
+    }
+
+    /// The template that the one step runs, if the spec has it.
+    pub fn template(&self, graph: &TemplateGraph) -> Option<TemplateId> {
+        graph.callee(self.call(graph)?)
+    }
+}
