@@ -1,4 +1,4 @@
-# "# --" comments become docs/values.md and values.schema.json; "# schema:" adds to a value's schema. Run make generate.
+# "# --" comments become docs/reference/values.md and values.schema.json; "# schema:" adds to a value's schema. Run make generate.
 
 # -- The address at which users open the page, with its path if it has one. The web server requires it.
 baseURL: ""

@@ -1,54 +1,79 @@
+{{/* What the names of our objects start with. It is cut short to leave room for their endings. */}}
 {{- define "stepshell.name" -}}
-{{- ternary .Release.Name (printf "%s-stepshell" .Release.Name) (contains "stepshell" .Release.Name) | trunc 45 | trimSuffix "-" -}}
+{{- $name := .Release.Name -}}
+{{- if not (contains "stepshell" $name) -}}
+{{- $name = printf "%s-stepshell" $name -}}
+{{- end -}}
+{{- $name | trunc 45 | trimSuffix "-" -}}
 {{- end }}
 
-{{/* Takes the root context and a component: frontend-server or operator. */}}
-{{- define "stepshell.selector" -}}
-app.kubernetes.io/name: stepshell
-app.kubernetes.io/instance: {{ (index . 0).Release.Name | quote }}
-app.kubernetes.io/component: {{ index . 1 }}
-{{- end }}
-
+{{/* The labels of every object. */}}
 {{- define "stepshell.labels" -}}
 app.kubernetes.io/part-of: stepshell
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* Takes the root context, a name, and whether the object is namespaced. */}}
-{{- define "stepshell.metadata" -}}
-name: {{ index . 1 }}
-{{- if index . 2 }}
-namespace: {{ (index . 0).Release.Namespace | quote }}
-{{- end }}
-labels: {{- include "stepshell.labels" (index . 0) | nindent 2 }}
+{{/* The labels of the web server's pods. */}}
+{{- define "stepshell.frontendServerSelector" -}}
+app.kubernetes.io/name: stepshell
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: frontend-server
 {{- end }}
 
-{{/* Turns a map of flags into arguments. Lists are joined; empty values are left to the program's defaults. */}}
+{{/* The labels of the operator's pods. */}}
+{{- define "stepshell.operatorSelector" -}}
+app.kubernetes.io/name: stepshell
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: operator
+{{- end }}
+
+{{- define "stepshell.imageTag" -}}
+{{- .Values.image.tag | default .Chart.AppVersion -}}
+{{- end }}
+
+{{- define "stepshell.image" -}}
+{{- .Values.image.repository }}:{{ include "stepshell.imageTag" . -}}
+{{- end }}
+
+{{- define "stepshell.agentImage" -}}
+{{- if .Values.agent.image -}}
+{{- .Values.agent.image -}}
+{{- else -}}
+{{- .Values.image.repository }}-agent:{{ include "stepshell.imageTag" . -}}
+{{- end -}}
+{{- end }}
+
+{{/*
+Turns a map of flags into items of a container's args, in the order of their names.
+A flag with an empty value is left out, so that the program's default applies.
+*/}}
 {{- define "stepshell.args" -}}
 {{- range $flag, $value := . }}
-{{- if kindIs "float64" $value }}{{ $value = int64 $value }}{{ end }}
-{{- with ternary (join "," $value) (toString $value) (kindIs "slice" $value) }}
-- {{ printf "--%s=%s" $flag . | replace "$" "$$" | quote }}
-{{- end }}
+  {{- $text := toString $value }}
+  {{- if kindIs "slice" $value }}
+    {{- $text = join "," $value }}
+  {{- else if kindIs "float64" $value }}
+    {{- /* Helm reads numbers as floats, and would print a large one as 1e+07. */}}
+    {{- $text = toString (int64 $value) }}
+  {{- end }}
+  {{- if $text }}
+    {{- /* Kubernetes expands $(NAME) in args, unless the $ is doubled. */}}
+- {{ printf "--%s=%s" $flag $text | replace "$" "$$" | quote }}
+  {{- end }}
 {{- end }}
 {{- end }}
 
-{{/* A role and its binding to one of our accounts. Takes root, name, account, rules and, for a Role, namespace. */}}
-{{- define "stepshell.grant" -}}
-{{- $kind := ternary "Role" "ClusterRole" (hasKey . "namespace") -}}
-{{- $metadata := include "stepshell.metadata" (list .root .name false) -}}
-{{- with .namespace }}{{ $metadata = printf "%s\nnamespace: %q" $metadata . }}{{ end }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ $kind }}
-metadata: {{- $metadata | nindent 2 }}
-rules: {{- .rules | trim | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ $kind }}Binding
-metadata: {{- $metadata | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ .name }}}
-subjects:
-  - {kind: ServiceAccount, name: {{ .account }}, namespace: {{ .root.Release.Namespace | quote }}}
+{{/* The args that the web server and the operator both take. */}}
+{{- define "stepshell.sharedArgs" -}}
+{{- include "stepshell.args" (dict
+  "agent.image" (include "stepshell.agentImage" .)
+  "argo.debug-ttl" .Values.argo.debugTTL
+  "argo.max-lifetime" .Values.argo.maxLifetime
+  "audit.events" .Values.audit.events
+  "base-url" .Values.baseURL
+  "impersonate.groups" (toJson .Values.impersonate.groups)
+  "log.level" .Values.log.level
+  "metrics.listen" ":9090"
+) }}
 {{- end }}

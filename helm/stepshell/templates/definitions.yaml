@@ -1,8 +1,15 @@
-{{- /* Templates, not crds/, because Helm never upgrades that folder. Deleting a CRD would delete users' objects. */ -}}
+{{- /* The CRDs are templates, because Helm never upgrades what is in a crds/ folder. */ -}}
 {{- if .Values.crds.install }}
-{{- range splitList "---\n" (.Files.Get "files/crds.yaml") | rest }}
-{{- $definition := fromYaml . }}
-{{- $_ := set $definition.metadata "annotations" (dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false") }}
+{{- /* They are kept on uninstall, because deleting a CRD would delete users' objects. */}}
+{{- $keep := dict
+  "helm.sh/resource-policy" "keep"
+  "argocd.argoproj.io/sync-options" "Prune=false,Delete=false"
+}}
+{{- /* The file opens with a separator, so the first piece is empty. */}}
+{{- $documents := .Files.Get "files/crds.yaml" | splitList "---\n" | rest }}
+{{- range $document := $documents }}
+{{- $definition := fromYaml $document }}
+{{- $_ := set $definition.metadata "annotations" $keep }}
 ---
 {{ toYaml $definition }}
 {{- end }}

@@ -1,0 +1,70 @@
+{{- if .Values.frontendServer.enabled }}
+{{- $name := printf "%s-frontend-server" (include "stepshell.name" .) }}
+# Every right of the web server is in this file. It has none of its own over pods, logs or workflows:
+# it makes those calls, and creates stepshell's objects, as the user who is logged in.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "stepshell.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "stepshell.labels" . | nindent 4 }}
+rules:
+  # Act as the logged-in user, so that the cluster's RBAC decides each call and its audit log names them.
+  - apiGroups: [""]
+    resources: [users]
+    {{- with .Values.impersonate.users }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
+    verbs: [impersonate]
+  # Act with that user's groups, from which most rights come.
+  - apiGroups: [""]
+    resources: [groups]
+    {{- with .Values.impersonate.groups }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
+    verbs: [impersonate]
+  # Tag each such call, so that the audit log ties it to the request that caused it.
+  - apiGroups: [authentication.k8s.io]
+    resources: [userextras/stepshell.io/request]
+    verbs: [impersonate]
+  {{- if .Values.audit.events }}
+  # Record what users do as Events on the pods and workflows concerned.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  {{- end }}
+  # Learn of the operator's answers, and of deleted sessions, through one watch for all users.
+  - apiGroups: [stepshell.io]
+    resources: [debugruns, shellsessions, stepreleases]
+    verbs: [list, watch]
+  # Claim a session, and report on its terminal.
+  - apiGroups: [stepshell.io]
+    resources: [shellsessions/status]
+    verbs: [patch]
+  {{- if .Values.discoverNamespaces }}
+  # Find the namespaces whose RoleBindings name a user, to offer them on the page.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [list, watch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "stepshell.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}

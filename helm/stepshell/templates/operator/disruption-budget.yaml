@@ -1,0 +1,14 @@
+{{- if and .Values.operator.enabled .Values.podDisruptionBudget.enabled }}
+{{- $name := printf "%s-operator" (include "stepshell.name" .) }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "stepshell.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "stepshell.operatorSelector" . | nindent 6 }}
+{{- end }}
