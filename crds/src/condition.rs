@@ -57,29 +57,34 @@ pub enum ConditionStatus {
 }
 
 impl Progress {
+    /// The condition of this type, if it has been set.
     pub fn condition(&self, type_: ConditionType) -> Option<&Condition> {
         self.conditions
             .iter()
             .find(|condition| condition.type_ == type_.as_ref())
     }
 
+    /// Whether the condition of this type has been set, and is True.
     pub fn holds(&self, type_: ConditionType) -> bool {
         self.condition(type_)
             .is_some_and(|condition| condition.status == ConditionStatus::True)
     }
 
-    /// The operator's answer to whoever waits: Ready, or the condition that says why it never will be.
+    /// The operator's answer to whoever waits for this object: `Ok` if it is Ready, or else the
+    /// condition that says why it will not be. It is `None` while there is no answer yet.
     pub fn answer(&self) -> Option<Result<(), &Condition>> {
         if self.holds(ConditionType::Ready) {
             return Some(Ok(()));
         }
-        let stop = [ConditionType::Stalled, ConditionType::Finished]
-            .into_iter()
-            .find(|type_| self.holds(*type_))?;
-        self.condition(stop).map(Err)
+        for type_ in [ConditionType::Stalled, ConditionType::Finished] {
+            if self.holds(type_) {
+                return self.condition(type_).map(Err);
+            }
+        }
+        None
     }
 
-    /// Keeps the transition time unless the truth value changes.
+    /// Adds or replaces a condition. Its transition time moves only if its truth value changes.
     pub fn set(
         &mut self,
         type_: ConditionType,
@@ -93,36 +98,39 @@ impl Progress {
         } else {
             ConditionStatus::False
         };
-        let unchanged_since = self
-            .condition(type_)
-            .filter(|old| old.status == status)
-            .map(|old| old.last_transition_time.clone());
-        let condition = Condition {
+        let last_transition_time = match self.condition(type_) {
+            Some(old) if old.status == status => old.last_transition_time.clone(),
+            _ => whole_seconds(now),
+        };
+        let new = Condition {
             type_: type_.as_ref().to_owned(),
             status,
             reason: reason.as_ref().to_owned(),
-            message: bounded(message),
-            last_transition_time: unchanged_since.unwrap_or_else(|| whole_seconds(now)),
+            message: cut_to_limit(message),
+            last_transition_time,
         };
-        match self
+        let old = self
             .conditions
             .iter_mut()
-            .find(|old| old.type_ == condition.type_)
-        {
-            Some(old) => *old = condition,
-            None => self.conditions.push(condition),
+            .find(|old| old.type_ == new.type_);
+        match old {
+            Some(old) => *old = new,
+            None => self.conditions.push(new),
         }
     }
 
+    /// Removes the condition of this type.
     pub fn clear(&mut self, type_: ConditionType) {
         self.conditions
             .retain(|condition| condition.type_ != type_.as_ref());
     }
 
+    /// Sets the status's one-sentence message.
     pub fn say(&mut self, message: &str) {
-        self.message = Some(bounded(message));
+        self.message = Some(cut_to_limit(message));
     }
 
+    /// Records that the object has reached its final phase, and why.
     pub fn finish(&mut self, reason: Reason, message: &str, now: Timestamp) {
         self.set(ConditionType::Finished, true, reason, message, now);
         self.finished_at = Some(whole_seconds(now));
@@ -130,11 +138,12 @@ impl Progress {
     }
 }
 
-fn bounded(message: &str) -> String {
+fn cut_to_limit(message: &str) -> String {
     message.chars().take(MAX_MESSAGE_CHARS).collect()
 }
 
-/// The API server stores whole seconds, and a status must equal itself after a round trip.
+/// Drops a time's fraction of a second. The API server stores whole seconds, and a status must equal
+/// itself after a round trip.
 pub fn whole_seconds(time: Timestamp) -> Time {
     Time(Timestamp::from_second(time.as_second()).unwrap_or(time))
 }

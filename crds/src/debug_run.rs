@@ -1,17 +1,25 @@
 //! DebugRun: a copy of a workflow that stops at breakpoints.
+//!
+//! The spec names one source to copy, the `breakpoint`s, and what to change: `parameter`s of the
+//! workflow, and `overrides` for one step.
 
+mod breakpoint;
 mod overrides;
+mod parameter;
 mod status;
 
 use jiff::SignedDuration;
+use kube::core::Rule;
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::breakpoint::*;
 pub use self::overrides::*;
+pub use self::parameter::*;
 pub use self::status::*;
-use crate::request::{CONTAINER_NAME, OBJECT_NAME, immutable_spec};
-use crate::{ObjectReference, Request, Requester, RunAs};
+use crate::names::OBJECT_NAME;
+use crate::request::{ObjectReference, Request, Requester, RunAs, immutable_spec};
 
 const DEFAULT_LIFETIME_SECONDS: i32 = 4 * 60 * 60;
 
@@ -50,9 +58,8 @@ const DEFAULT_LIFETIME_SECONDS: i32 = 4 * 60 * 60;
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message")
 )]
 #[x_kube(validation = immutable_spec())]
-#[x_kube(validation = Rule::new("[has(self.workflowRef), has(self.workflowTemplateRef), has(self.cronWorkflowRef)].exists_one(given, given)")
-    .message("needs exactly one of workflowRef, workflowTemplateRef and cronWorkflowRef"))]
-#[x_kube(validation = Rule::new("!has(self.onlyNode) || has(self.workflowRef)").message("onlyNode needs workflowRef, as only a Workflow has nodes"))]
+#[x_kube(validation = exactly_one_source())]
+#[x_kube(validation = only_node_needs_a_workflow())]
 #[serde(rename_all = "camelCase")]
 pub struct DebugRunSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -111,16 +118,6 @@ pub struct CronWorkflowReference {
     pub name: String,
 }
 
-#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
-pub struct Parameter {
-    /// The parameter's name.
-    #[schemars(length(min = 1, max = 253))]
-    pub name: String,
-    /// Its new value. Anyone who can read this object can read it.
-    #[schemars(length(max = 65536))]
-    pub value: String,
-}
-
 #[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 pub enum Outputs {
     Isolated,
@@ -139,79 +136,46 @@ pub enum TemplateSource {
     Current,
 }
 
-/// A place to stop.
-#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-pub struct Breakpoint {
-    /// `Before` the command starts, `After` it has ended, or `OnFailure`: after it, if it failed.
-    pub when: When,
-    /// The templates that stop. A steps or DAG template stands for its leaves. The default is every step that can pause.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 64))]
-    pub templates: Vec<TemplateSelector>,
-    /// The containers of a containerSet that stop. The default is all of them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 32), inner(length(max = 63), regex(pattern = CONTAINER_NAME)))]
-    pub containers: Vec<String>,
+fn exactly_one_source() -> Rule {
+    Rule::new(
+        "[has(self.workflowRef), has(self.workflowTemplateRef), has(self.cronWorkflowRef)]\
+         .exists_one(given, given)",
+    )
+    .message("needs exactly one of workflowRef, workflowTemplateRef and cronWorkflowRef")
 }
 
-#[derive(
-    Clone, Copy, Debug, Deserialize, Eq, JsonSchema, Ord, PartialEq, PartialOrd, Serialize,
-)]
-pub enum When {
-    Before,
-    After,
-    OnFailure,
-}
-
-/// Names a template.
-#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, Ord, PartialEq, PartialOrd, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct TemplateSelector {
-    /// The template's name. An inline template goes by the name of its step or task.
-    #[schemars(length(min = 1, max = 128))]
-    pub name: String,
-    /// Whose template it is. Needed only when several have that name.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub template_ref: Option<TemplateOwner>,
-}
-
-/// A WorkflowTemplate in the same namespace, or a ClusterWorkflowTemplate.
-#[derive(Clone, Debug, Deserialize, Eq, JsonSchema, Ord, PartialEq, PartialOrd, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct TemplateOwner {
-    /// The object's name.
-    #[schemars(length(min = 1, max = 253), regex(pattern = OBJECT_NAME))]
-    pub name: String,
-    /// True for a ClusterWorkflowTemplate.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub cluster_scope: bool,
+fn only_node_needs_a_workflow() -> Rule {
+    Rule::new("!has(self.onlyNode) || has(self.workflowRef)")
+        .message("onlyNode needs workflowRef, as only a Workflow has nodes")
 }
 
 impl DebugRunSpec {
+    /// Whether the steps that can stop are wrapped with the agent, as they are by default.
     pub fn uses_agent(&self) -> bool {
         self.agent != Some(false)
     }
 
-    /// A whole run keeps its handlers, because what its first steps set up needs tearing down.
+    /// Whether exit handlers and hooks are left out. By default a whole run keeps them, because what
+    /// its first steps set up needs tearing down.
     pub fn skips_exit_handlers(&self) -> bool {
-        self.exit_handlers
-            .map_or(self.only_node.is_some(), |choice| {
-                choice == ExitHandlers::Skip
-            })
+        match self.exit_handlers {
+            Some(ExitHandlers::Skip) => true,
+            Some(ExitHandlers::Run) => false,
+            None => self.only_node.is_some(),
+        }
     }
 
     /// How long the run may live, or why it may not live as long as it asks.
     pub fn lifetime(&self, max_seconds: i32) -> Result<SignedDuration, String> {
-        match self.lifetime_seconds {
-            Some(asked) if asked > max_seconds => Err(format!(
-                "lifetimeSeconds is {asked}, and this installation allows at most {max_seconds} (--argo.max-lifetime)"
-            )),
-            asked => Ok(SignedDuration::from_secs(
-                asked
-                    .unwrap_or(DEFAULT_LIFETIME_SECONDS.min(max_seconds))
-                    .into(),
-            )),
+        let default_seconds = DEFAULT_LIFETIME_SECONDS.min(max_seconds);
+        let seconds = self.lifetime_seconds.unwrap_or(default_seconds);
+        if seconds > max_seconds {
+            return Err(format!(
+                "lifetimeSeconds is {seconds}, and this installation allows at most {max_seconds} \
+                 (--argo.max-lifetime)"
+            ));
         }
+        Ok(SignedDuration::from_secs(seconds.into()))
     }
 }
 

@@ -1,7 +1,11 @@
 //! stepshell's resource types, their rules and their admission policy. No I/O.
 //!
-//! Each kind is a one-time request made in someone's name. Doc comments on fields become the
-//! schema's descriptions, so they are written for the people who run `kubectl explain`.
+//! There are three kinds: [`DebugRun`], [`ShellSession`] and [`StepRelease`]. Each is a [`Request`]:
+//! it asks for one thing to be done, once, in the name of its [`Requester`], for whom the admission
+//! policy in [`guard`] vouches. Each kind's status holds a [`Progress`].
+//!
+//! Doc comments on fields become the schema's descriptions, so they are written for the people who
+//! run `kubectl explain`, and each is kept on one line.
 //!
 //! Other programs may build on this crate, and its public items stay. Its structs gain fields from
 //! one release to the next, as the resources do, so build them with `..Default::default()`.
@@ -13,6 +17,7 @@
 mod condition;
 mod debug_run;
 pub mod guard;
+mod names;
 mod reason;
 mod request;
 mod shell_session;
@@ -23,20 +28,16 @@ use kube::CustomResourceExt;
 
 pub use condition::{Condition, ConditionStatus, Progress, whole_seconds};
 pub use debug_run::*;
+pub use names::{name_after, short_hash};
 pub use reason::{ConditionType, DifferenceReason, ListedReason, Reason, WarningReason};
 pub use request::{
-    MAX_GROUPS, ObjectReference, Request, RequestStatus, Requester, RunAs, Stage, name_after,
-    short_hash,
+    GROUP, MAX_GROUPS, ObjectReference, RECORD_TTL_SECONDS, Request, RequestStatus, Requester,
+    RunAs, Stage,
 };
 pub use shell_session::*;
 pub use step_release::*;
 
-/// The API group of our kinds.
-pub const GROUP: &str = "stepshell.io";
-
+/// The CustomResourceDefinitions of our kinds.
 pub fn definitions() -> [CustomResourceDefinition; 3] {
     [DebugRun::crd(), ShellSession::crd(), StepRelease::crd()]
 }
-
-/// What the page and the command line create stays this long after it finishes. The lasting record is the audit log.
-pub const RECORD_TTL_SECONDS: i32 = 3600;

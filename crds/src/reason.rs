@@ -184,7 +184,7 @@ pub enum DifferenceReason {
     ExitHandlersSkipped,
 }
 
-/// A reason that a [`Warning`](crate::Warning) can have, since differences are stored as warnings too.
+/// A reason that a `Warning` can have, since differences are stored as warnings too.
 pub trait ListedReason: AsRef<str> + Copy {}
 
 impl ListedReason for WarningReason {}

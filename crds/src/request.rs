@@ -7,9 +7,17 @@ use kube::{Resource, ResourceExt};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use crate::Progress;
+use crate::condition::Progress;
+use crate::names::OBJECT_NAME;
+
+/// The API group of our kinds.
+pub const GROUP: &str = "stepshell.io";
+/// How long the objects that the page and the command line create stay after they finish. The
+/// lasting record is the audit log.
+pub const RECORD_TTL_SECONDS: i32 = 3600;
+/// The most groups that a requester may have.
+pub const MAX_GROUPS: usize = 1024;
 
 /// A resource that asks for one thing to be done, once, in someone's name.
 pub trait Request:
@@ -24,24 +32,30 @@ pub trait Request:
 {
     type Status: RequestStatus;
 
+    /// Who asked. It can be trusted only if the guard vouches for this object.
     fn requester(&self) -> Option<&Requester>;
+
+    /// Whom to act as in place of the requester, for the kinds that allow that.
     fn run_as(&self) -> Option<&RunAs> {
         None
     }
+
+    /// How long after it finishes this object is deleted. With none, it stays.
     fn ttl_seconds_after_finished(&self) -> Option<i32>;
+
+    /// The status, once the operator has written one.
     fn status(&self) -> Option<&Self::Status>;
 
     /// `kind/namespace/name`: how the audit log's `stepshell.io/request` extra names this object.
     fn audit_tag(&self) -> String {
+        let kind = Self::kind(&()).to_lowercase();
         let namespace = self.namespace().unwrap_or_default();
-        format!(
-            "{}/{namespace}/{}",
-            Self::kind(&()).to_lowercase(),
-            self.name_any()
-        )
+        let name = self.name_any();
+        format!("{kind}/{namespace}/{name}")
     }
 }
 
+/// The status of a [`Request`]: a phase of the kind's own, and the [`Progress`] that all kinds have.
 pub trait RequestStatus: Clone + Debug + Default + PartialEq + Serialize + Send + Sync {
     fn progress(&self) -> &Progress;
     fn progress_mut(&mut self) -> &mut Progress;
@@ -51,7 +65,8 @@ pub trait RequestStatus: Clone + Debug + Default + PartialEq + Serialize + Send 
     fn fail(&mut self);
 }
 
-/// It names no field but the exception, so it also covers the fields of later releases.
+/// The rule that a spec never changes, but for its TTL. It names no other field, so it also covers
+/// the fields of later releases.
 pub(crate) fn immutable_spec() -> Rule {
     Rule::new(
         "dyn(self).all(k, k == 'ttlSecondsAfterFinished' || (k in dyn(oldSelf) && dyn(self)[k] == dyn(oldSelf)[k])) \
@@ -59,10 +74,6 @@ pub(crate) fn immutable_spec() -> Rule {
     )
     .message("is immutable, except for ttlSecondsAfterFinished; create a new object instead")
 }
-
-pub const MAX_GROUPS: usize = 1024;
-pub(crate) const OBJECT_NAME: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
-pub(crate) const CONTAINER_NAME: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 
 /// Who asked. Left out, it is filled in. The API server refuses any value but the creator's own, and any later change.
 #[derive(Clone, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
@@ -98,6 +109,7 @@ pub struct ObjectReference {
 }
 
 impl ObjectReference {
+    /// Refers to whichever object has this name.
     pub fn named(name: &str) -> Self {
         Self {
             name: name.to_owned(),
@@ -123,24 +135,4 @@ impl ObjectReference {
 pub enum Stage {
     Before,
     After,
-}
-
-/// A name suffix that depends only on `seed`, so that a retry picks the same name.
-pub fn short_hash(seed: &[u8], length: usize) -> String {
-    // Kubernetes' own alphabet for generated names: no vowels, so no words.
-    const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
-    let digest = Sha256::digest(seed);
-    digest
-        .iter()
-        .take(length)
-        .map(|byte| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()]))
-        .collect()
-}
-
-/// A name for one of our objects that starts like that of the pod or workflow concerned.
-pub fn name_after(subject: &str, suffix: &str) -> String {
-    format!(
-        "{}-{suffix}",
-        subject[..subject.floor_char_boundary(48)].trim_end_matches(['-', '.'])
-    )
 }

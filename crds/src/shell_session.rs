@@ -7,15 +7,17 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::request::{CONTAINER_NAME, immutable_spec};
-use crate::{ObjectReference, Progress, Request, RequestStatus, Requester};
+use crate::condition::Progress;
+use crate::names::CONTAINER_NAME;
+use crate::request::{ObjectReference, Request, RequestStatus, Requester, immutable_spec};
 
 /// How often the web server renews `status.connection`. Three missed beats end the session.
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(20);
-/// The command travels in the exec request's URL, and proxies cap those.
+/// The longest word in a session's command. It travels in the exec request's URL, which proxies cap.
 pub const MAX_ARGUMENT_CHARS: usize = 4096;
 /// The most words in a session's command, the program included.
 pub const MAX_COMMAND_WORDS: usize = 64;
+/// The longest reason that the web server may give for closing a terminal.
 pub const MAX_CLOSE_MESSAGE_CHARS: usize = 1024;
 
 /// Where to open the terminal, and what to run in it.
@@ -171,16 +173,19 @@ pub struct Connection {
 }
 
 impl ShellSessionSpec {
+    /// Whether the command gets a terminal, as it does by default, or plain byte streams.
     pub fn has_tty(&self) -> bool {
         self.tty != Some(false)
     }
 
+    /// Whether the requester connects with their own credentials, and not through the web server.
     pub fn is_direct(&self) -> bool {
         self.client == Some(SessionClient::Direct)
     }
 }
 
 impl Connection {
+    /// A connection that has just been claimed, and has carried nothing yet.
     pub fn opened_at(now: Time) -> Self {
         Self {
             claimed_at: now.clone(),

@@ -4,8 +4,11 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::request::{CONTAINER_NAME, immutable_spec};
-use crate::{ObjectReference, Progress, Request, RequestStatus, Requester, RunAs, Stage};
+use crate::condition::Progress;
+use crate::names::CONTAINER_NAME;
+use crate::request::{
+    ObjectReference, Request, RequestStatus, Requester, RunAs, Stage, immutable_spec,
+};
 
 /// Which pause to release.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, KubeSchema, PartialEq, Serialize)]

@@ -7,8 +7,8 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Parameter;
-use crate::request::CONTAINER_NAME;
+use super::parameter::Parameter;
+use crate::names::CONTAINER_NAME;
 
 /// A fix to try on one step. It needs `onlyNode`, or breakpoints on exactly one template. Lists are merged by name.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

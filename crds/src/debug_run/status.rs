@@ -4,8 +4,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::reason::ListedReason;
-use crate::{ObjectReference, Progress, RequestStatus, Stage};
+use crate::condition::Progress;
+use crate::reason::{ConditionType, ListedReason};
+use crate::request::{ObjectReference, RequestStatus, Stage};
 
 /// Status lists at most this many pauses, to stay far below etcd's object limit.
 pub const MAX_LISTED_PAUSES: usize = 256;
@@ -112,7 +113,7 @@ impl Warning {
         }
     }
 
-    /// Leaves the list within its bound, and without repeats.
+    /// Adds this entry to a list, unless that has it already or is as long as the schema allows.
     pub fn add_to(self, list: &mut Vec<Self>) {
         if list.len() < MAX_WARNINGS && !list.contains(&self) {
             list.push(self);
@@ -139,6 +140,6 @@ impl RequestStatus for DebugRunStatus {
     fn fail(&mut self) {
         self.phase = DebugRunPhase::Failed;
         self.paused.clear();
-        self.progress.clear(crate::ConditionType::Paused);
+        self.progress.clear(ConditionType::Paused);
     }
 }
