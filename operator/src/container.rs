@@ -4,70 +4,70 @@ use k8s_openapi::api::core::v1::Pod;
 use stepshell_argo::{pod, trouble};
 use stepshell_crds::Reason;
 
-use crate::fault::Fault;
+use crate::error::ReconcileError;
 
-pub(crate) fn require_known(pod: &Pod, container: &str) -> Result<(), Fault> {
+/// Fails unless the pod has a container of that name.
+pub(crate) fn require_known(pod: &Pod, container: &str) -> Result<(), ReconcileError> {
     let known = pod::container_names(pod);
     if known.contains(&container) {
         return Ok(());
     }
-    Err(Fault::Terminal(
-        Reason::NotFound,
-        format!(
-            "pod {} has no container {container}; it has: {}",
-            pod::name(pod),
-            known.join(", ")
-        ),
-    ))
+    let problem = format!(
+        "pod {} has no container {container}; it has: {}",
+        pod::name(pod),
+        known.join(", ")
+    );
+    Err(ReconcileError::Terminal(Reason::NotFound, problem))
 }
 
+/// Whether the container has ended, by itself or with its pod.
 pub(crate) fn has_ended(pod: &Pod, container: &str) -> bool {
-    matches!(pod::phase(pod), "Succeeded" | "Failed")
-        || pod::container_state(pod, container).is_some_and(|state| state.terminated.is_some())
+    let state = pod::container_state(pod, container);
+    has_finished(pod) || state.is_some_and(|state| state.terminated.is_some())
 }
 
-pub(crate) fn require_running(pod: &Pod, container: &str) -> Result<(), Fault> {
+/// Fails unless the container is running. The error is `Waiting` if it may still start.
+pub(crate) fn require_running(pod: &Pod, container: &str) -> Result<(), ReconcileError> {
     require_known(pod, container)?;
-    let state = pod::container_state(pod, container)
-        .cloned()
-        .unwrap_or_default();
-    let which = format!("container {container} of pod {}", pod::name(pod));
-    let words = |reason: Option<String>, message: Option<String>| {
-        Vec::from_iter(reason.into_iter().chain(message)).join(": ")
-    };
+    let state = pod::container_state(pod, container);
+    let state = state.cloned().unwrap_or_default();
+    let subject = format!("container {container} of pod {}", pod::name(pod));
+
     if let Some(ended) = state.terminated {
-        let how = words(ended.reason, ended.message);
-        return Err(Fault::Terminal(
-            Reason::NotRunning,
-            format!(
-                "{which} has ended with exit code {} ({how})",
-                ended.exit_code
-            ),
-        ));
+        let exit_code = ended.exit_code;
+        let cause = kubelet_words(ended.reason, ended.message);
+        let problem = format!("{subject} has ended with exit code {exit_code} ({cause})");
+        return Err(ReconcileError::Terminal(Reason::NotRunning, problem));
     }
-    if has_ended(pod, container) {
-        return Err(Fault::Terminal(
-            Reason::NotRunning,
-            format!("pod {} has finished ({})", pod::name(pod), pod::phase(pod)),
-        ));
+    if has_finished(pod) {
+        let problem = format!("pod {} has finished ({})", pod::name(pod), pod::phase(pod));
+        return Err(ReconcileError::Terminal(Reason::NotRunning, problem));
     }
-    match state.waiting {
-        Some(waiting) if waiting.reason.as_deref().is_some_and(trouble::is_hopeless) => {
-            Err(Fault::Terminal(
-                Reason::CannotStart,
-                format!(
-                    "{which} cannot start: {}",
-                    words(waiting.reason, waiting.message)
-                ),
-            ))
+    if let Some(waiting) = state.waiting {
+        let is_hopeless = waiting.reason.as_deref().is_some_and(trouble::is_hopeless);
+        let cause = kubelet_words(waiting.reason, waiting.message);
+        if is_hopeless {
+            let problem = format!("{subject} cannot start: {cause}");
+            return Err(ReconcileError::Terminal(Reason::CannotStart, problem));
         }
-        Some(waiting) => Err(Fault::Waiting(format!(
-            "waiting for {which} to start: {}",
-            words(waiting.reason, waiting.message)
-        ))),
-        None if state.running.is_some() => Ok(()),
-        None => Err(Fault::Waiting(format!("waiting for {which} to start"))),
+        let message = format!("waiting for {subject} to start: {cause}");
+        return Err(ReconcileError::Waiting(message));
     }
+    if state.running.is_none() {
+        let message = format!("waiting for {subject} to start");
+        return Err(ReconcileError::Waiting(message));
+    }
+    Ok(())
+}
+
+fn has_finished(pod: &Pod) -> bool {
+    matches!(pod::phase(pod), "Succeeded" | "Failed")
+}
+
+/// Joins the reason and message of a container's state, either of which may be missing.
+fn kubelet_words(reason: Option<String>, message: Option<String>) -> String {
+    let parts: Vec<String> = [reason, message].into_iter().flatten().collect();
+    parts.join(": ")
 }
 
 #[cfg(test)]
@@ -76,7 +76,7 @@ mod tests {
 
     use super::*;
 
-    fn verdict(phase: &str, state: Value, container: &str) -> Result<(), Fault> {
+    fn verdict(phase: &str, state: Value, container: &str) -> Result<(), ReconcileError> {
         let status = json!({"name": "main", "state": state, "image": "", "imageID": "", "ready": false, "restartCount": 0});
         let pod = json!({"metadata": {"name": "p"}, "spec": {"containers": [{"name": "main"}]}, "status": {"phase": phase, "containerStatuses": [status]}});
         require_running(&serde_json::from_value(pod).unwrap(), container)
@@ -89,25 +89,25 @@ mod tests {
         assert_eq!(verdict("Running", json!({"running": {}}), "main"), Ok(()));
         assert!(matches!(
             verdict("Pending", waiting("PodInitializing"), "main"),
-            Err(Fault::Waiting(_))
+            Err(ReconcileError::Waiting(_))
         ));
         assert!(matches!(
             verdict("Failed", waiting("PodInitializing"), "main"),
-            Err(Fault::Terminal(Reason::NotRunning, _))
+            Err(ReconcileError::Terminal(Reason::NotRunning, _))
         ));
         assert!(matches!(
             verdict("Running", json!({"terminated": {"exitCode": 3}}), "main"),
-            Err(Fault::Terminal(Reason::NotRunning, _))
+            Err(ReconcileError::Terminal(Reason::NotRunning, _))
         ));
         let pull = "container main of pod p cannot start: ErrImagePull: the kubelet's words";
         assert_eq!(
             verdict("Pending", waiting("ErrImagePull"), "main"),
-            Err(Fault::Terminal(Reason::CannotStart, pull.into()))
+            Err(ReconcileError::Terminal(Reason::CannotStart, pull.into()))
         );
         let unknown = "pod p has no container mian; it has: main";
         assert_eq!(
             verdict("Running", json!({"running": {}}), "mian"),
-            Err(Fault::Terminal(Reason::NotFound, unknown.into()))
+            Err(ReconcileError::Terminal(Reason::NotFound, unknown.into()))
         );
     }
 }

@@ -1,188 +1,182 @@
 //! Getting a running debug container beside a target container.
+//!
+//! A debug container is an ephemeral container with a shell and tools, which shares its target's
+//! processes. `fit` shapes it after the target, and `ids` finds out whom it has to run as.
 
 mod fit;
+mod ids;
 
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::Resource;
 use kube::api::ListParams;
-use stepshell_access::{Action, ContainerAddress, within_deadline};
-use stepshell_argo::entry::DEBUG_CONTAINER_PREFIX as NAME_PREFIX;
+use stepshell_access::{Action, within_deadline};
 use stepshell_argo::{entry, pod};
 use stepshell_crds::{Reason, short_hash};
 
-use self::fit::Ids;
 pub(crate) use self::fit::left_out_paths;
-use crate::fault::Fault;
-use crate::turn::Turn;
-use crate::{Context, Settings, container};
+use self::ids::Ids;
+use crate::container;
+use crate::context::Context;
+use crate::error::ReconcileError;
+use crate::scope::Scope;
+use crate::settings::Settings;
 
-/// What the debug container is for.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Need {
-    /// Any user may write a marker.
-    Marker,
-    /// Only the target's own user and group may read its files and environment.
-    TargetsFiles,
+const NAME_SUFFIX_CHARS: usize = 5;
+/// A container that cannot start has only a few distinct warnings.
+const MAX_EVENTS_READ: u32 = 8;
+
+/// The debug container that a request needs.
+pub(crate) struct Wanted<'a> {
+    pub pod: &'a Pod,
+    /// The container that it goes beside.
+    pub target: &'a str,
+    /// With none, any running debug container of ours beside the target will do, and a new one gets
+    /// the default image.
+    pub image: Option<&'a str>,
+    pub purpose: Purpose,
 }
 
-/// Returns its name once it runs. With no `image`, any running one of ours beside that target will do.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// Any user may write a marker.
+    WriteMarker,
+    /// Only the target's own user and group may read its files and environment.
+    ReadTargetsFiles,
+}
+
+/// Returns the name of a running debug container that is as wanted. If there is none, it adds one,
+/// and returns `Waiting` until that runs.
 pub(crate) async fn ensure(
     context: &Context,
-    turn: &Turn,
-    pod: &Pod,
-    target: &str,
-    image: Option<&str>,
-    need: Need,
-) -> Result<String, Fault> {
-    let Settings {
-        debug_image: default_image,
-        allowed_debug_images: allowed,
-        ..
-    } = &context.settings;
-    if let Some(image) = image.filter(|image| image != default_image && !is_allowed(image, allowed))
-    {
-        let problem = format!(
-            "image {image} is not allowed for debug containers here; use {default_image}, or one of: {}",
-            allowed.join(", ")
-        );
-        return Err(Fault::Terminal(Reason::Forbidden, problem));
+    scope: &Scope,
+    wanted: &Wanted<'_>,
+) -> Result<String, ReconcileError> {
+    if let Some(image) = wanted.image {
+        require_allowed(image, &context.settings)?;
     }
-    let declared = fit::ids(pod, target);
-    let first = ensure_as(context, turn, pod, target, image, declared).await?;
-    if declared.is_some() || need == Need::Marker {
+    let known_ids = ids::of_container(wanted.pod, wanted.target);
+    let first = ensure_running_as(context, scope, wanted, known_ids).await?;
+    if known_ids.is_some() || wanted.purpose == Purpose::WriteMarker {
         return Ok(first);
     }
-    // Only the image names the user, and only a process in the pod can tell who that is.
-    match probe(turn, pod, &first).await? {
-        Some((theirs, ours)) if theirs != ours => {
-            ensure_as(context, turn, pod, target, image, Some(theirs)).await
+    // Only the target's image names its user, and only a process in the pod can tell who that is.
+    // If the first debug container runs as someone else, a second one is needed.
+    match ids::probe(scope, wanted.pod, &first).await? {
+        Some(found) if found.target != found.debug_container => {
+            ensure_running_as(context, scope, wanted, Some(found.target)).await
         }
         _ => Ok(first),
     }
 }
 
-async fn ensure_as(
+/// Like `ensure`, for a debug container with these ids. With none, any will do.
+async fn ensure_running_as(
     context: &Context,
-    turn: &Turn,
-    pod: &Pod,
-    target: &str,
-    image: Option<&str>,
+    scope: &Scope,
+    wanted: &Wanted<'_>,
     ids: Option<Ids>,
-) -> Result<String, Fault> {
-    if let Some(running) = reusable(pod, target, image, ids) {
+) -> Result<String, ReconcileError> {
+    if let Some(running) = find_reusable(wanted, ids) {
         return Ok(running.to_owned());
     }
-    // Ephemeral containers cannot be removed, so the name comes from the request: a retry finds the first try's.
-    let name = format!(
-        "{NAME_PREFIX}{}",
-        short_hash(format!("{}/{target}/{ids:?}", turn.uid).as_bytes(), 5)
-    );
+    let pod = wanted.pod;
+    let target = wanted.target;
+    let name = name_for(&scope.uid, target, ids);
     if pod::container_names(pod).contains(&name.as_str()) {
-        return match container::require_running(pod, &name) {
-            Err(waiting @ Fault::Waiting(_)) => {
-                Err(failure_event(turn, pod, &name).await.unwrap_or(waiting))
-            }
-            other => other.map(|()| name),
-        };
+        require_started(scope, pod, &name).await?;
+        return Ok(name);
     }
-    let image = image.unwrap_or(&context.settings.debug_image);
-    if turn
-        .user
-        .add_ephemeral_container(pod, &fit::beside(pod, target, &name, image, ids)?)
-        .await?
-    {
-        let entry = turn
+
+    let image = wanted.image.unwrap_or(&context.settings.debug_image);
+    let container = fit::beside(pod, target, &name, image, ids)?;
+    let was_added = scope.user.add_ephemeral_container(pod, &container).await?;
+    if was_added {
+        let entry = scope
             .audit_of(pod::name(pod), &name)
             .with("target", target)
             .with("image", image);
-        let deed = format!("attached debug container {name}, from {image}, to {target}");
         context.auditor.record_on(
             pod.object_ref(&()),
             Action::DebugContainerAttached,
             &entry,
-            &deed,
+            &format!("attached debug container {name}, from {image}, to {target}"),
         );
     }
-    Err(Fault::Waiting(format!(
-        "starting debug container {name} from {image}"
-    )))
+    let message = format!("starting debug container {name} from {image}");
+    Err(ReconcileError::Waiting(message))
 }
 
-fn reusable<'a>(
-    pod: &'a Pod,
-    target: &str,
-    image: Option<&str>,
-    ids: Option<Ids>,
-) -> Option<&'a str> {
-    let fitting = pod::ephemeral_containers(pod).iter().filter(|candidate| {
-        entry::debug_target(pod, &candidate.name) == Some(target)
-            && image.is_none_or(|image| candidate.image.as_deref() == Some(image))
-            && (ids.is_none() || fit::ids(pod, &candidate.name) == ids)
-    });
-    fitting
-        .map(|candidate| candidate.name.as_str())
-        .rfind(|name| pod::is_running(pod, name))
+/// Finds the newest running debug container of ours that is as wanted.
+fn find_reusable<'a>(wanted: &Wanted<'a>, ids: Option<Ids>) -> Option<&'a str> {
+    let pod = wanted.pod;
+    for candidate in pod::ephemeral_containers(pod).iter().rev() {
+        let name = candidate.name.as_str();
+        let has_target = entry::debug_target(pod, name) == Some(wanted.target);
+        let has_image = wanted.image.is_none() || candidate.image.as_deref() == wanted.image;
+        let has_ids = ids.is_none() || ids::of_container(pod, name) == ids;
+        if has_target && has_image && has_ids && pod::is_running(pod, name) {
+            return Some(name);
+        }
+    }
+    None
 }
 
-/// The ids of the target's process, and the debug container's own. None where they cannot be asked for.
-async fn probe(turn: &Turn, pod: &Pod, container: &str) -> Result<Option<(Ids, Ids)>, Fault> {
-    let script = [
-        "sh",
-        "-c",
-        r#"grep -h '^[UG]id:' "$STEPSHELL_TARGET/status" /proc/self/status"#,
-    ]
-    .map(str::to_owned);
-    let address = ContainerAddress {
-        namespace: &turn.namespace,
-        pod: pod::name(pod),
-        container,
+/// Derives a debug container's name from its request. Ephemeral containers cannot be removed, so a
+/// retry has to find the first try's, even if an earlier release made that: the seed's form stays.
+fn name_for(request_uid: &str, target: &str, ids: Option<Ids>) -> String {
+    let seed = match ids {
+        Some(Ids { user, group }) => format!("{request_uid}/{target}/Some(({user}, {group}))"),
+        None => format!("{request_uid}/{target}/None"),
     };
-    let printed = match turn
-        .user
-        .run(address, &entry::command(pod, container, &script, false))
-        .await
+    let suffix = short_hash(seed.as_bytes(), NAME_SUFFIX_CHARS);
+    format!("{}{suffix}", entry::DEBUG_CONTAINER_PREFIX)
+}
+
+/// Fails unless the debug container is running. While it seems to be starting, Events are asked
+/// too: the kubelet puts a failed pull in the pod's status only at its next try, 10 s or more later.
+async fn require_started(scope: &Scope, pod: &Pod, name: &str) -> Result<(), ReconcileError> {
+    let result = container::require_running(pod, name);
+    if matches!(result, Err(ReconcileError::Waiting(_)))
+        && let Some(warning) = fullest_warning_event(scope, pod, name).await
     {
-        Err(refusal) if refusal.code == 403 => return Ok(None),
-        answer => answer?.1,
-    };
-    let numbers: Vec<i64> = printed
-        .lines()
-        .filter_map(|line| line.split_whitespace().nth(1)?.parse().ok())
-        .collect();
-    Ok(<[i64; 4]>::try_from(numbers)
-        .ok()
-        .map(|[user, group, own_user, own_group]| ((user, group), (own_user, own_group))))
+        let problem = format!("debug container {name} cannot start: {warning}");
+        return Err(ReconcileError::Terminal(Reason::CannotStart, problem));
+    }
+    result
 }
 
-/// The kubelet puts a failed pull in the pod's status only at its next try, 10 s or more after its Event.
-async fn failure_event(turn: &Turn, pod: &Pod, container: &str) -> Option<Fault> {
-    let fields = format!(
-        "type=Warning,involvedObject.uid={},involvedObject.fieldPath=spec.ephemeralContainers{{{container}}}",
-        pod.metadata.uid.as_deref()?
+/// The longest message among the warnings about a debug container, if the user may list Events.
+async fn fullest_warning_event(scope: &Scope, pod: &Pod, name: &str) -> Option<String> {
+    let pod_uid = pod.metadata.uid.as_deref()?;
+    let field_path = format!("spec.ephemeralContainers{{{name}}}");
+    let selector =
+        format!("type=Warning,involvedObject.uid={pod_uid},involvedObject.fieldPath={field_path}");
+    let params = ListParams::default()
+        .fields(&selector)
+        .limit(MAX_EVENTS_READ);
+    let api = scope.user.api::<Event>(&scope.namespace);
+    let events = within_deadline(api.list(&params)).await.ok()?;
+    let messages = events.items.into_iter().filter_map(|event| event.message);
+    messages.max_by_key(String::len)
+}
+
+fn require_allowed(image: &str, settings: &Settings) -> Result<(), ReconcileError> {
+    let default_image = &settings.debug_image;
+    let patterns = &settings.allowed_debug_images;
+    if image == default_image || is_allowed(image, patterns) {
+        return Ok(());
+    }
+    let problem = format!(
+        "image {image} is not allowed for debug containers here; use {default_image}, or one of: {}",
+        patterns.join(", ")
     );
-    let events = within_deadline(
-        turn.user
-            .api::<Event>(&turn.namespace)
-            .list(&ListParams::default().fields(&fields).limit(8)),
-    )
-    .await
-    .ok()?;
-    let message = events
-        .items
-        .into_iter()
-        .filter_map(|event| event.message)
-        .max_by_key(String::len)?;
-    Some(Fault::Terminal(
-        Reason::CannotStart,
-        format!("debug container {container} cannot start: {message}"),
-    ))
+    Err(ReconcileError::Terminal(Reason::Forbidden, problem))
 }
 
 fn is_allowed(image: &str, patterns: &[String]) -> bool {
-    let matches = |pattern: &String| {
-        pattern
-            .strip_suffix('*')
-            .map_or(image == pattern, |prefix| image.starts_with(prefix))
+    let matches = |pattern: &String| match pattern.strip_suffix('*') {
+        Some(prefix) => image.starts_with(prefix),
+        None => image == pattern,
     };
     patterns.is_empty() || patterns.iter().any(matches)
 }
@@ -206,5 +200,16 @@ mod tests {
             [true, false, true, false, false]
         );
         assert!(is_allowed("anything", &[]));
+    }
+
+    #[test]
+    fn a_request_gives_the_name_that_earlier_releases_gave() {
+        let name = |seed: &str| format!("stepshell-{}", short_hash(seed.as_bytes(), 5));
+        let ids = Ids { user: 7, group: 8 };
+        assert_eq!(name_for("uid", "main", None), name("uid/main/None"));
+        assert_eq!(
+            name_for("uid", "main", Some(ids)),
+            name("uid/main/Some((7, 8))")
+        );
     }
 }

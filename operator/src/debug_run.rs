@@ -1,78 +1,48 @@
 //! DebugRun: submits the debug workflow once, then reports on it until it ends or expires.
+//!
+//! After `submit`, each run has a follower (`follow`) in the background. It watches the workflow, its
+//! pods and their logs, and has the `observer` boil them down to an `Observation`. When that changes
+//! the run is reconciled: `auto_release` lets go of the steps that should not have stopped, and
+//! `report` turns the rest into the run's status. `observer` and `report` do no I/O.
 
+mod auto_release;
 mod follow;
-mod mirror;
-mod pass;
+mod log_reader;
+mod observation;
+mod observer;
 mod report;
 mod submit;
+mod watch_cache;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use futures::{Stream, stream};
 use jiff::{SignedDuration, Timestamp};
-use kube::ResourceExt;
-use kube_runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
-use stepshell_crds::{DebugRun, DebugRunStatus, ObjectReference, Reason, whole_seconds};
-use tokio::sync::mpsc;
+use stepshell_crds::{DebugRun, DebugRunStatus, ObjectReference, whole_seconds};
 
-use self::follow::{Follower, Seen};
-use crate::Context;
-use crate::driver::{Reconciler, Watched};
-use crate::fault::Fault;
-use crate::turn::Turn;
+use self::auto_release::Releases;
+use self::follow::{ChangeSender, Follower};
+use self::observation::{ContainerKey, Observation};
+use crate::context::Context;
+use crate::error::ReconcileError;
+use crate::reconciler::{Reconciler, Revisit};
+use crate::scope::Scope;
 
-/// Followers wait when this is full; the controller drains it at once and merges repeats.
-const CHANGE_QUEUE: usize = 256;
-const RELEASE_RETRY: SignedDuration = SignedDuration::from_millis(500);
-
-type RunReference = ObjectRef<Watched<DebugRun>>;
+const RELEASE_RETRY_DELAY: SignedDuration = SignedDuration::from_millis(500);
 
 pub(crate) struct DebugRuns {
     context: Arc<Context>,
     /// By the run's UID.
-    followers: Mutex<HashMap<String, (Follower, pass::Released)>>,
-    changed: mpsc::Sender<RunReference>,
+    followed: Mutex<HashMap<String, FollowedRun>>,
+    changes: ChangeSender,
 }
 
-impl DebugRuns {
-    /// Also returns the runs whose workflows or pods have changed.
-    pub fn new(context: Arc<Context>) -> (Self, impl Stream<Item = RunReference> + Send + 'static) {
-        let (changed, mut changes) = mpsc::channel(CHANGE_QUEUE);
-        (
-            Self {
-                context,
-                followers: Mutex::default(),
-                changed,
-            },
-            stream::poll_fn(move |task| changes.poll_recv(task)),
-        )
-    }
-
-    fn follow(
-        &self,
-        run: &DebugRun,
-        workflow: &ObjectReference,
-        turn: &Turn,
-    ) -> (Seen, pass::Released) {
-        let mut followers = self.followers.lock();
-        let (follower, released) = followers.entry(turn.uid.clone()).or_insert_with(|| {
-            let reference = ObjectRef::new(&run.name_any()).within(&turn.namespace);
-            (
-                Follower::start(
-                    turn.user.clone(),
-                    turn.namespace.clone(),
-                    workflow.clone(),
-                    run.spec.uses_agent(),
-                    self.changed.clone(),
-                    reference,
-                ),
-                pass::Released::new(),
-            )
-        });
-        (follower.seen(), released.clone())
-    }
+/// What is kept about a run from one reconcile to the next.
+struct FollowedRun {
+    follower: Follower,
+    /// The containers that `auto_release` has let go, and that still look paused.
+    released: HashSet<ContainerKey>,
 }
 
 impl Reconciler for DebugRuns {
@@ -82,59 +52,120 @@ impl Reconciler for DebugRuns {
         &self,
         run: &DebugRun,
         status: &mut DebugRunStatus,
-        turn: &Turn,
-    ) -> Result<Option<Timestamp>, Fault> {
-        let settings = &self.context.settings;
-        // Once the workflow carries a deadline, a new maximum does not move it.
-        let expires_at = match &status.expires_at {
-            Some(time) => time.0,
-            None => {
-                turn.created
-                    + run
-                        .spec
-                        .lifetime(settings.max_lifetime_seconds)
-                        .map_err(|problem| Fault::Terminal(Reason::Invalid, problem))?
-            }
-        };
+        scope: &Scope,
+    ) -> Result<Revisit, ReconcileError> {
+        let expires_at = self.expiry(run, status, scope)?;
         status.expires_at = Some(whole_seconds(expires_at));
-        if turn.now >= expires_at {
-            report::expired(status, turn.now);
-            return Ok(None);
+        if scope.now >= expires_at {
+            report::expire(status, scope.now);
+            return Ok(Revisit::OnChange);
         }
-        let Some(workflow) = status.workflow.clone() else {
-            return submit::once(&self.context, run, status, turn, expires_at)
-                .await
-                .map(|()| Some(expires_at));
+        let Some(workflow) = &status.workflow else {
+            submit::once(&self.context, run, status, scope, expires_at).await?;
+            return Ok(Revisit::At(expires_at));
         };
-        let (mut seen, mut released) = self.follow(run, &workflow, turn);
-        let mut look_again = expires_at;
-        if let Some(picture) = &mut seen.picture {
-            if pass::successes(
-                &self.context,
-                turn,
-                &mut picture.pauses,
-                &mut released,
-                status,
-            )
-            .await
-            {
-                look_again = turn.now + RELEASE_RETRY;
-            }
-            self.followers
-                .lock()
-                .entry(turn.uid.clone())
-                .and_modify(|(_, kept)| *kept = released);
-            picture.pauses.retain(|seen| !seen.pause.is_passing());
+
+        let mut observation = self.observe(run, workflow, scope);
+        let releases = self
+            .release_passed_steps(&mut observation, status, scope)
+            .await;
+        let shell_pages = self.shell_pages(scope);
+        report::update(
+            status,
+            &run.spec,
+            &observation,
+            shell_pages.as_deref(),
+            scope.now,
+        )?;
+        match releases {
+            Releases::Settled => Ok(Revisit::At(expires_at)),
+            Releases::NeedRetry => Ok(Revisit::At(scope.now + RELEASE_RETRY_DELAY)),
         }
-        let shell_pages = settings
-            .base_url
-            .as_ref()
-            .map(|base| format!("{base}/shell/{}", turn.namespace));
-        report::progress(status, &run.spec, &seen, shell_pages.as_deref(), turn.now)?;
-        Ok(Some(look_again))
     }
 
     fn retain(&self, keep: impl Fn(&str) -> bool) {
-        self.followers.lock().retain(|uid, _| keep(uid));
+        self.followed.lock().retain(|uid, _| keep(uid));
+    }
+}
+
+impl DebugRuns {
+    /// `changes` is told of each run whose workflow, pods or pauses have changed.
+    pub fn new(context: Arc<Context>, changes: ChangeSender) -> Self {
+        Self {
+            context,
+            followed: Mutex::default(),
+            changes,
+        }
+    }
+
+    /// When the run ends. Once that is in status it stays, even under a new maximum, since the
+    /// workflow carries the same deadline.
+    fn expiry(
+        &self,
+        run: &DebugRun,
+        status: &DebugRunStatus,
+        scope: &Scope,
+    ) -> Result<Timestamp, ReconcileError> {
+        if let Some(recorded) = &status.expires_at {
+            return Ok(recorded.0);
+        }
+        let max_seconds = self.context.settings.max_lifetime_seconds;
+        let lifetime = run
+            .spec
+            .lifetime(max_seconds)
+            .map_err(ReconcileError::invalid)?;
+        Ok(scope.created + lifetime)
+    }
+
+    /// Returns the latest observation of the run's follower, which it starts if there is none.
+    fn observe(&self, run: &DebugRun, workflow: &ObjectReference, scope: &Scope) -> Observation {
+        let start_following = || FollowedRun {
+            follower: Follower::start(run, workflow, scope, self.changes.clone()),
+            released: HashSet::new(),
+        };
+        let mut followed = self.followed.lock();
+        let followed_run = followed
+            .entry(scope.uid.clone())
+            .or_insert_with(start_following);
+        followed_run.follower.latest()
+    }
+
+    /// Lets go of the steps that passed an `OnFailure` breakpoint, and drops them from the
+    /// observation, as nobody need be told of them.
+    async fn release_passed_steps(
+        &self,
+        observation: &mut Observation,
+        status: &mut DebugRunStatus,
+        scope: &Scope,
+    ) -> Releases {
+        let Some(snapshot) = &mut observation.snapshot else {
+            return Releases::Settled;
+        };
+        // The lock cannot be held across the calls to the cluster, so they work on a copy.
+        let mut released = match self.followed.lock().get(&scope.uid) {
+            Some(followed_run) => followed_run.released.clone(),
+            None => HashSet::new(),
+        };
+        let releases = auto_release::release_passed_steps(
+            &self.context,
+            scope,
+            &mut snapshot.pauses,
+            &mut released,
+            &mut status.warnings,
+        )
+        .await;
+        if let Some(followed_run) = self.followed.lock().get_mut(&scope.uid) {
+            followed_run.released = released;
+        }
+        snapshot
+            .pauses
+            .retain(|observed| !observed.pause.is_passing());
+        releases
+    }
+
+    /// The address under which this namespace's shell pages are, if the web server's is known.
+    fn shell_pages(&self, scope: &Scope) -> Option<String> {
+        let base_url = self.context.settings.base_url.as_ref()?;
+        Some(format!("{base_url}/shell/{}", scope.namespace))
     }
 }

@@ -1,170 +1,102 @@
-//! The reconcile loop that all kinds share. No reconciler runs unless the guard vouches for its object.
+//! One reconcile of one object, in the steps that all kinds share: check the guard, let the kind's
+//! reconciler advance, write the status, and at last delete the object if it asked for that.
+//!
+//! No reconciler runs unless the guard vouches for its object.
 
-use std::cell::OnceCell;
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::{Stream, StreamExt};
 use jiff::{SignedDuration, Timestamp};
-use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
-use kube::core::DeserializeGuard;
+use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams, Preconditions};
 use kube::core::error_boundary::InvalidObject;
 use kube::{Api, Resource, ResourceExt};
-use kube_runtime::controller::{self, Action};
-use kube_runtime::reflector::{ObjectRef, Store};
-use kube_runtime::{Controller, watcher};
+use kube_runtime::controller::Action;
 use serde_json::{Value, json};
 use stepshell_access::{ApiError, within_deadline};
 use stepshell_crds::{ConditionType, Progress, Reason, Request, RequestStatus};
-use tokio_util::sync::CancellationToken;
 
-use crate::Context;
-use crate::fault::Fault;
-use crate::turn::Turn;
+use crate::context::Context;
+use crate::error::ReconcileError;
+use crate::guard::Verdict;
+use crate::reconciler::{Reconciler, Revisit, StatusOf, Watched};
+use crate::scope::Scope;
 
-/// Reconciles mostly wait on the API server; this many keep a burst moving without flooding it.
-const CONCURRENCY: u16 = 32;
-const RETRY_AFTER_OWN_CALL: Duration = Duration::from_secs(2);
-const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
+/// The runtime's timers refuse very long delays, and a TTL can be decades.
+const MAX_REQUEUE_DELAY: SignedDuration = SignedDuration::from_hours(24);
+const MIN_RETRY_DELAY: Duration = Duration::from_millis(200);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(15);
 
-/// One object that does not parse must not stop the watch of all the others.
-pub(crate) type Watched<K> = DeserializeGuard<K>;
-
-pub(crate) trait Reconciler: Send + Sync + 'static {
-    type Kind: Request;
-
-    /// Takes the next step. Returns when to look again, if nothing changes before then.
-    fn advance(
-        &self,
-        object: &Self::Kind,
-        status: &mut <Self::Kind as Request>::Status,
-        turn: &Turn,
-    ) -> impl Future<Output = Result<Option<Timestamp>, Fault>> + Send;
-
-    /// Whether the next step can make a call in the requester's name. Only then is the guard read afresh.
-    fn may_impersonate(_status: &<Self::Kind as Request>::Status) -> bool {
-        true
-    }
-
-    /// Stops any background work on objects for which `keep`, given a UID, is false.
-    fn retain(&self, _keep: impl Fn(&str) -> bool) {}
-}
-
-pub(crate) async fn run<R: Reconciler>(
-    reconciler: R,
-    changes: impl Stream<Item = ObjectRef<Watched<R::Kind>>> + Send + 'static,
-    context: Arc<Context>,
-    shutdown: CancellationToken,
-) {
-    let controller = Controller::new(
-        Api::<Watched<R::Kind>>::all(context.own_account.clone()),
-        watcher::Config::default(),
-    )
-    .with_config(controller::Config::default().concurrency(CONCURRENCY))
-    .reconcile_on(changes)
-    .reconcile_all_on(context.guard.changes())
-    .graceful_shutdown_on(shutdown.cancelled_owned());
-    let store = controller.store();
-    let driver = Arc::new(Driver {
-        reconciler,
-        context,
-    });
-    let results = controller.run(
-        |watched, driver: Arc<Driver<R>>| async move {
-            match &watched.0 {
-                Ok(object) => {
-                    let started = Instant::now();
-                    let result = driver.reconcile(object).await;
-                    driver.context.metrics.reconciled(
-                        &R::Kind::kind(&()),
-                        result.is_ok(),
-                        started.elapsed(),
-                    );
-                    result
-                }
-                Err(invalid) => driver.reject(invalid).await,
-            }
-        },
-        |_, _, _| Action::requeue(RETRY_AFTER_OWN_CALL),
-        driver.clone(),
-    );
-    let reconciling = results.for_each(|result| async move {
-        match result {
-            Ok(_) | Err(controller::Error::ObjectNotFound(_)) => {}
-            Err(controller::Error::ReconcilerFailed(error, object)) => {
-                tracing::warn!(%object, %error, "reconcile failed")
-            }
-            Err(controller::Error::QueueError(error)) => {
-                tracing::warn!(%error, "cannot watch our resources; are the CRDs installed?")
-            }
-            Err(error) => tracing::warn!(%error, "the controller failed"),
-        }
-    });
-    tokio::select! {
-        () = reconciling => {}
-        () = driver.forget_deleted_objects(store) => {}
-    }
-}
-
-struct Driver<R> {
+pub(crate) struct Driver<R> {
     reconciler: R,
     context: Arc<Context>,
+}
+
+/// How a compare-and-swap on an object went.
+#[derive(PartialEq)]
+enum Swap {
+    Done,
+    /// The object has changed or gone since we read it. The watch brings that news.
+    Overtaken,
 }
 
 impl<R: Reconciler> Driver<R> {
+    pub fn new(reconciler: R, context: Arc<Context>) -> Self {
+        Self {
+            reconciler,
+            context,
+        }
+    }
+
+    pub fn reconciler(&self) -> &R {
+        &self.reconciler
+    }
+
+    /// Reconciles an object from the watch. An error means that a call of the operator's own failed;
+    /// what goes wrong with the request goes into its status.
+    pub async fn handle(&self, watched: &Watched<R::Kind>) -> Result<Action, ApiError> {
+        let object = match &watched.0 {
+            Ok(object) => object,
+            Err(unreadable) => return self.fail_unreadable(unreadable).await,
+        };
+        let started = Instant::now();
+        let result = self.reconcile(object).await;
+        let kind = R::Kind::kind(&());
+        let metrics = &self.context.metrics;
+        metrics.reconciled(&kind, &result, started.elapsed());
+        result
+    }
+
     async fn reconcile(&self, object: &R::Kind) -> Result<Action, ApiError> {
         let mut status = object.status().cloned().unwrap_or_default();
-        if object.meta().deletion_timestamp.is_some() || status.is_final() {
-            self.forget(object);
+        if object.meta().deletion_timestamp.is_some() {
+            self.stop_background_work(object);
+            return Ok(Action::await_change());
+        }
+        if status.is_final() {
+            self.stop_background_work(object);
             return self.delete_when_due(object, status.progress()).await;
         }
-        let verdict = match self.context.guard.last_seen() {
-            Ok(guard) if !R::may_impersonate(&status) => Ok(guard),
-            _ => self.context.guard.verdict().await?,
-        };
+
+        let verdict = self.guard_verdict(&status).await?;
         let now = Timestamp::now();
         let created = object.creation_timestamp().map_or(now, |time| time.0);
-        let progress = status.progress_mut();
-        progress.observed_generation = object.meta().generation;
+        status.progress_mut().observed_generation = object.meta().generation;
         let outcome = match verdict {
-            Err(problem) => {
-                self.forget(object);
-                progress.set(
-                    ConditionType::Accepted,
-                    false,
-                    Reason::GuardMissing,
-                    &problem,
-                    now,
-                );
-                progress.set(
-                    ConditionType::Stalled,
-                    true,
-                    Reason::GuardMissing,
-                    &problem,
-                    now,
-                );
-                progress.say(&problem);
-                Ok(None)
+            Verdict::InPlace(guard) if guard.vouches_for(object.meta()) => {
+                self.advance(object, &mut status, created, now).await
             }
-            Ok(guard) if !guard.vouches_for(object.meta()) => {
-                let problem = "the admission policy is newer than this object, so its requester cannot be trusted; create it again";
-                progress.set(
-                    ConditionType::Accepted,
-                    false,
-                    Reason::GuardChanged,
-                    problem,
-                    now,
-                );
-                Err(Fault::Terminal(Reason::GuardChanged, problem.to_owned()))
+            Verdict::InPlace(_) => Err(refuse_older_than_guard(status.progress_mut(), now)),
+            Verdict::Broken(problem) => {
+                self.stop_background_work(object);
+                stall_without_guard(status.progress_mut(), &problem, now);
+                Ok(Revisit::OnChange)
             }
-            Ok(_) => self.advance(object, &mut status, created, now).await,
         };
         let action = match outcome {
-            Ok(Some(time)) => requeue_at(time, now),
-            Ok(None) => Action::await_change(),
-            Err(fault) => {
-                fault.record(&mut status, now);
+            Ok(Revisit::At(time)) => requeue_at(time, now),
+            Ok(Revisit::OnChange) => Action::await_change(),
+            Err(error) => {
+                error.record(&mut status, now);
                 Action::requeue(retry_delay(now.duration_since(created)))
             }
         };
@@ -172,168 +104,193 @@ impl<R: Reconciler> Driver<R> {
         Ok(action)
     }
 
+    /// Judges the guard. The watch's word will do only if it is good and nobody is impersonated next.
+    async fn guard_verdict(&self, status: &StatusOf<R>) -> Result<Verdict, ApiError> {
+        let last_seen = self.context.guard.last_seen();
+        if last_seen.is_in_place() && !R::may_impersonate(status) {
+            return Ok(last_seen);
+        }
+        self.context.guard.read_afresh().await
+    }
+
+    /// Accepts an object that the guard vouches for, and lets its reconciler take the next step.
     async fn advance(
         &self,
         object: &R::Kind,
-        status: &mut <R::Kind as Request>::Status,
+        status: &mut StatusOf<R>,
         created: Timestamp,
         now: Timestamp,
-    ) -> Result<Option<Timestamp>, Fault> {
-        let turn = Turn::begin(&self.context, object, created, now).await?;
-        let acting = format!("acting as {}", turn.user.identity().user());
-        status
-            .progress_mut()
-            .set(ConditionType::Accepted, true, Reason::Vouched, &acting, now);
-        self.reconciler.advance(object, status, &turn).await
+    ) -> Result<Revisit, ReconcileError> {
+        let scope = Scope::for_object(&self.context, object, created, now).await?;
+        let message = format!("acting as {}", scope.user.identity().user());
+        let progress = status.progress_mut();
+        progress.set(
+            ConditionType::Accepted,
+            true,
+            Reason::Vouched,
+            &message,
+            now,
+        );
+        self.reconciler.advance(object, status, &scope).await
     }
 
-    /// Its status cannot be read either. Dated by its creation, the verdict is the same each time, and so is written once.
-    async fn reject(
-        &self,
-        InvalidObject { error, metadata }: &InvalidObject,
-    ) -> Result<Action, ApiError> {
-        let mut status = <R::Kind as Request>::Status::default();
-        status.progress_mut().observed_generation = metadata.generation;
+    /// Fails an object that does not parse. Its old status cannot be read either, so the new one is
+    /// dated by the object's creation: it is then the same each time, and only the first write
+    /// changes anything.
+    async fn fail_unreadable(&self, object: &InvalidObject) -> Result<Action, ApiError> {
+        let InvalidObject { error, metadata } = object;
+        let created = metadata.creation_timestamp.as_ref().map(|time| time.0);
         let problem = format!(
             "this object cannot be read: {error}. Put a large amount in quotes, and create it again"
         );
-        let created = metadata
-            .creation_timestamp
-            .as_ref()
-            .map(|time| time.0)
-            .unwrap_or_default();
-        Fault::Terminal(Reason::Invalid, problem).record(&mut status, created);
-        let patch = Patch::Merge(
-            json!({"metadata": {"resourceVersion": metadata.resource_version}, "status": status}),
-        );
-        let objects = Api::<Watched<R::Kind>>::namespaced(
-            self.context.own_account.clone(),
-            metadata.namespace.as_deref().unwrap_or_default(),
-        );
-        let name = metadata.name.as_deref().unwrap_or_default();
-        unless_overtaken(
-            within_deadline(objects.patch_status(name, &PatchParams::default(), &patch)).await,
-        )?;
+        let mut status = StatusOf::<R>::default();
+        status.progress_mut().observed_generation = metadata.generation;
+        ReconcileError::invalid(problem).record(&mut status, created.unwrap_or_default());
+        self.patch_status(metadata, json!(status)).await?;
         Ok(Action::await_change())
     }
 
-    /// Compare-and-swap: a reconcile that worked from a stale copy writes nothing, and the watch brings the fresh one.
-    async fn write_status(
-        &self,
-        object: &R::Kind,
-        status: &<R::Kind as Request>::Status,
-    ) -> Result<(), ApiError> {
+    /// Writes the status if it has changed, and counts an object that finishes by it.
+    async fn write_status(&self, object: &R::Kind, status: &StatusOf<R>) -> Result<(), ApiError> {
         if object.status() == Some(status) {
             return Ok(());
         }
-        let patch = json!({"metadata": {"resourceVersion": object.resource_version()}, "status": replacing(json!(object.status()), json!(status))});
-        let written = within_deadline(self.api(object).patch_status(
-            &object.name_any(),
-            &PatchParams::default(),
-            &Patch::Merge(patch),
-        ))
-        .await;
-        if let Some(finished) = status
-            .progress()
-            .condition(ConditionType::Finished)
-            .filter(|_| written.is_ok())
+        let changes = with_removals(&json!(object.status()), json!(status));
+        let swap = self.patch_status(object.meta(), changes).await?;
+        if swap == Swap::Done
+            && let Some(finished) = status.progress().condition(ConditionType::Finished)
         {
-            self.context
-                .metrics
-                .finished(&R::Kind::kind(&()), &finished.reason);
+            let kind = R::Kind::kind(&());
+            self.context.metrics.finished(&kind, &finished.reason);
         }
-        unless_overtaken(written)
+        Ok(())
     }
 
+    /// Merges `status` into the version of the object that we read. A reconcile that worked from a
+    /// stale copy therefore writes nothing.
+    async fn patch_status(&self, object: &ObjectMeta, status: Value) -> Result<Swap, ApiError> {
+        let patch = Patch::Merge(json!({
+            "metadata": {"resourceVersion": object.resource_version},
+            "status": status,
+        }));
+        let name = object.name.as_deref().unwrap_or_default();
+        let api = self.api_for(object);
+        let result = within_deadline(api.patch_status(name, &PatchParams::default(), &patch)).await;
+        swap_from(result)
+    }
+
+    /// Deletes a finished object once its `ttlSecondsAfterFinished` is up. One that has none stays.
     async fn delete_when_due(
         &self,
         object: &R::Kind,
         progress: &Progress,
     ) -> Result<Action, ApiError> {
-        let (Some(ttl), Some(finished), None) = (
-            object.ttl_seconds_after_finished(),
-            &progress.finished_at,
-            &object.meta().deletion_timestamp,
-        ) else {
+        let Some(due) = deletion_time(object, progress) else {
             return Ok(Action::await_change());
         };
-        let (due, now) = (
-            finished.0 + SignedDuration::from_secs(ttl.into()),
-            Timestamp::now(),
-        );
+        let now = Timestamp::now();
         if now < due {
             return Ok(requeue_at(due, now));
         }
         // Without the guard, anyone could have written the status that says that it finished.
-        if self.context.guard.verdict().await?.is_ok() {
-            let unchanged = Preconditions {
-                uid: object.uid(),
-                resource_version: object.resource_version(),
-            };
-            unless_overtaken(
-                within_deadline(self.api(object).delete(
-                    &object.name_any(),
-                    &DeleteParams::background().preconditions(unchanged),
-                ))
-                .await,
-            )?;
+        if !self.context.guard.read_afresh().await?.is_in_place() {
+            return Ok(Action::await_change());
         }
+        let if_unchanged = DeleteParams::background().preconditions(Preconditions {
+            uid: object.uid(),
+            resource_version: object.resource_version(),
+        });
+        let api = self.api_for(object.meta());
+        swap_from(within_deadline(api.delete(&object.name_any(), &if_unchanged)).await)?;
         Ok(Action::await_change())
     }
 
-    fn forget(&self, object: &R::Kind) {
-        self.reconciler
-            .retain(|uid| object.meta().uid.as_deref() != Some(uid));
-    }
-
-    /// We hold no finalizer, so a deleted object is never reconciled again.
-    async fn forget_deleted_objects(&self, store: Store<Watched<R::Kind>>) {
-        loop {
-            tokio::time::sleep(SWEEP_INTERVAL).await;
-            let living = OnceCell::new();
-            let uids = || {
-                HashSet::<String>::from_iter(store.state().iter().filter_map(|object| object.uid()))
-            };
-            self.reconciler
-                .retain(|uid| living.get_or_init(uids).contains(uid));
+    fn stop_background_work(&self, object: &R::Kind) {
+        if let Some(stopped_uid) = &object.meta().uid {
+            self.reconciler.retain(|uid| uid != stopped_uid);
         }
     }
 
-    fn api(&self, object: &R::Kind) -> Api<R::Kind> {
-        Api::namespaced(
-            self.context.own_account.clone(),
-            &object.namespace().unwrap_or_default(),
-        )
+    fn api_for(&self, object: &ObjectMeta) -> Api<Watched<R::Kind>> {
+        let namespace = object.namespace.as_deref().unwrap_or_default();
+        Api::namespaced(self.context.own_account.clone(), namespace)
     }
 }
 
-fn unless_overtaken<T>(result: Result<T, ApiError>) -> Result<(), ApiError> {
+/// Notes that the object waits for the guard to be mended.
+fn stall_without_guard(progress: &mut Progress, problem: &str, now: Timestamp) {
+    let reason = Reason::GuardMissing;
+    progress.set(ConditionType::Accepted, false, reason, problem, now);
+    progress.set(ConditionType::Stalled, true, reason, problem, now);
+    progress.say(problem);
+}
+
+/// Notes that the object may have been created unguarded, and returns the error that fails it.
+fn refuse_older_than_guard(progress: &mut Progress, now: Timestamp) -> ReconcileError {
+    let reason = Reason::GuardChanged;
+    let problem = "the admission policy is newer than this object, so its requester cannot be \
+                   trusted; create it again";
+    progress.set(ConditionType::Accepted, false, reason, problem, now);
+    ReconcileError::Terminal(reason, problem.to_owned())
+}
+
+fn deletion_time(object: &impl Request, progress: &Progress) -> Option<Timestamp> {
+    let ttl_seconds = object.ttl_seconds_after_finished()?;
+    let finished_at = progress.finished_at.as_ref()?;
+    Some(finished_at.0 + SignedDuration::from_secs(ttl_seconds.into()))
+}
+
+fn swap_from<T>(result: Result<T, ApiError>) -> Result<Swap, ApiError> {
     match result {
-        Err(error) if !error.is_conflict() && !error.is_not_found() => Err(error),
-        _ => Ok(()),
+        Ok(_) => Ok(Swap::Done),
+        Err(error) if error.is_conflict() || error.is_not_found() => Ok(Swap::Overtaken),
+        Err(error) => Err(error),
     }
 }
 
-/// A merge patch that also removes the fields that `new` no longer has.
-fn replacing(old: Value, mut new: Value) -> Value {
-    if let (Value::Object(old), Value::Object(new)) = (old, &mut new) {
-        for (field, _) in old {
-            new.entry(field).or_insert(Value::Null);
+/// Adds a null to `new` for each field that only `old` has, so that a merge patch removes it. A
+/// merge patch, unlike a replacement, spares the fields that a newer release has written.
+fn with_removals(old: &Value, mut new: Value) -> Value {
+    if let Some(old_fields) = old.as_object()
+        && let Some(new_fields) = new.as_object_mut()
+    {
+        for name in old_fields.keys() {
+            new_fields.entry(name).or_insert(Value::Null);
         }
     }
     new
 }
 
-/// The runtime's timers refuse very long delays, and a TTL can be decades.
 fn requeue_at(time: Timestamp, now: Timestamp) -> Action {
-    Action::requeue(
-        time.duration_since(now)
-            .clamp(SignedDuration::ZERO, SignedDuration::from_hours(24))
-            .unsigned_abs(),
-    )
+    let delay = time.duration_since(now);
+    let delay = delay.clamp(SignedDuration::ZERO, MAX_REQUEUE_DELAY);
+    Action::requeue(delay.unsigned_abs())
 }
 
-/// Someone is waiting on a young object; an old one that still fails need not hammer the API server.
+/// Waits a tenth of the object's age. Someone is waiting on a young object; an old one that still
+/// fails need not hammer the API server.
 fn retry_delay(age: SignedDuration) -> Duration {
-    (age.unsigned_abs() / 10).clamp(Duration::from_millis(200), Duration::from_secs(15))
+    (age.unsigned_abs() / 10).clamp(MIN_RETRY_DELAY, MAX_RETRY_DELAY)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_patch_removes_the_fields_that_have_gone() {
+        let old = json!({"phase": "Paused", "paused": [{"pod": "a"}]});
+        let new = json!({"phase": "Running"});
+        let expected = json!({"phase": "Running", "paused": null});
+        assert_eq!(with_removals(&old, new.clone()), expected);
+        assert_eq!(with_removals(&Value::Null, new.clone()), new);
+    }
+
+    #[test]
+    fn retries_slow_down_as_an_object_ages() {
+        for (age_seconds, delay_millis) in [(0, 200), (30, 3_000), (3_600, 15_000)] {
+            let delay = retry_delay(SignedDuration::from_secs(age_seconds));
+            assert_eq!(delay, Duration::from_millis(delay_millis));
+        }
+    }
 }

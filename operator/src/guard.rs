@@ -1,4 +1,5 @@
-//! Reading the guard from the cluster.
+//! Reading the guard from the cluster: the admission policy that vouches for requesters, and its
+//! binding. `stepshell_crds::guard` holds the policy itself, and judges what is read here.
 
 use std::time::Duration;
 
@@ -17,9 +18,21 @@ use tokio_util::task::AbortOnDropHandle;
 
 const RETRY_DELAY: Duration = Duration::from_secs(2);
 
-/// The guard, or what is wrong with it.
-pub(crate) type Verdict = Result<Guard, String>;
+#[derive(Clone, PartialEq)]
+pub(crate) enum Verdict {
+    /// The policy and its binding are as we ship them.
+    InPlace(Guard),
+    /// No requester can be trusted, for this reason.
+    Broken(String),
+}
 
+impl Verdict {
+    pub fn is_in_place(&self) -> bool {
+        matches!(self, Self::InPlace(_))
+    }
+}
+
+/// Follows the guard in the background, until it is dropped.
 pub(crate) struct GuardWatch {
     client: Client,
     last_seen: watch::Receiver<Verdict>,
@@ -28,88 +41,99 @@ pub(crate) struct GuardWatch {
 
 impl GuardWatch {
     pub fn start(client: Client, in_place: Gauge) -> Self {
-        let (publish, last_seen) =
-            watch::channel(Err("the admission policy has not been read yet".to_owned()));
-        let task = AbortOnDropHandle::new(tokio::spawn(keep_watching(
-            client.clone(),
-            publish,
-            in_place,
-        )));
+        let unread = Verdict::Broken("the admission policy has not been read yet".to_owned());
+        let (verdicts, last_seen) = watch::channel(unread);
+        let task = tokio::spawn(keep_watching(client.clone(), verdicts, in_place));
         Self {
             client,
             last_seen,
-            _task: task,
+            _task: AbortOnDropHandle::new(task),
         }
     }
 
-    /// Asks the API server afresh. A watch can lag, and a forged object only needs that moment.
-    pub async fn verdict(&self) -> Result<Verdict, ApiError> {
+    /// Asks the API server. A watch can lag, and a forged object needs only that moment.
+    pub async fn read_afresh(&self) -> Result<Verdict, ApiError> {
         read(&self.client).await
     }
 
+    /// The watch's latest verdict, which is not enough to impersonate anyone on.
     pub fn last_seen(&self) -> Verdict {
         self.last_seen.borrow().clone()
     }
 
+    /// Says whether the guard would vouch for an object created now, and if not, why.
     pub fn readiness(&self) -> Result<(), String> {
-        let guard = self.last_seen()?;
-        if Timestamp::now() < guard.vouches_from {
-            Err("the admission policy is new, and is taking effect".to_owned())
-        } else {
-            Ok(())
+        match self.last_seen() {
+            Verdict::Broken(problem) => Err(problem),
+            Verdict::InPlace(guard) if Timestamp::now() < guard.vouches_from => {
+                Err("the admission policy is new, and is taking effect".to_owned())
+            }
+            Verdict::InPlace(_) => Ok(()),
         }
     }
 
+    /// Yields each time that the verdict changes.
     pub fn changes(&self) -> impl Stream<Item = ()> + Send + use<> {
-        stream::unfold(self.last_seen.clone(), |mut seen| async move {
-            seen.changed().await.ok().map(|()| ((), seen))
+        stream::unfold(self.last_seen.clone(), |mut verdicts| async move {
+            verdicts.changed().await.ok()?;
+            Some(((), verdicts))
         })
     }
 }
 
 async fn read(client: &Client) -> Result<Verdict, ApiError> {
-    let (policies, bindings) = (Api::all(client.clone()), Api::all(client.clone()));
+    let policies = Api::<ValidatingAdmissionPolicy>::all(client.clone());
+    let bindings = Api::<ValidatingAdmissionPolicyBinding>::all(client.clone());
     let (policy, binding) = tokio::try_join!(
         within_deadline(policies.get_opt(guard::name())),
         within_deadline(bindings.get_opt(guard::name()))
     )?;
-    Ok(Guard::inspect(policy.as_ref(), binding.as_ref()))
+    match Guard::inspect(policy.as_ref(), binding.as_ref()) {
+        Ok(guard) => Ok(Verdict::InPlace(guard)),
+        Err(problem) => Ok(Verdict::Broken(problem)),
+    }
 }
 
-async fn keep_watching(client: Client, publish: watch::Sender<Verdict>, in_place: Gauge) {
-    let by_name = watcher::Config::default().fields(&format!("metadata.name={}", guard::name()));
-    let policies = watcher(
-        Api::<ValidatingAdmissionPolicy>::all(client.clone()),
-        by_name.clone(),
-    )
-    .default_backoff()
-    .map(drop);
-    let bindings = watcher(
-        Api::<ValidatingAdmissionPolicyBinding>::all(client.clone()),
-        by_name,
-    )
-    .default_backoff()
-    .map(drop);
-    let mut events = stream::select(policies, bindings).boxed();
+/// Reads the guard again whenever either of its two objects may have changed.
+async fn keep_watching(client: Client, verdicts: watch::Sender<Verdict>, in_place: Gauge) {
+    let mut events = watch_events(&client).boxed();
     loop {
-        let reading = read(&client).await;
-        let was_read = reading.is_ok();
-        let verdict = reading
-            .unwrap_or_else(|error| Err(format!("cannot read the admission policy: {error}")));
-        in_place.set(verdict.is_ok().into());
-        if *publish.borrow() != verdict {
-            match &verdict {
-                Ok(guard) => tracing::info!(since = %guard.vouches_from, "the guard is in place"),
-                Err(problem) => {
-                    tracing::error!(problem, "acting on nothing until the guard is in place")
-                }
+        match read(&client).await {
+            Ok(verdict) => {
+                publish(verdict, &verdicts, &in_place);
+                events.next().await;
             }
-            publish.send_replace(verdict).ok();
-        }
-        if was_read {
-            events.next().await;
-        } else {
-            tokio::time::sleep(RETRY_DELAY).await;
+            Err(error) => {
+                let problem = format!("cannot read the admission policy: {error}");
+                publish(Verdict::Broken(problem), &verdicts, &in_place);
+                tokio::time::sleep(RETRY_DELAY).await;
+            }
         }
     }
+}
+
+/// Yields for each event or error in the watches of the policy and its binding.
+fn watch_events(client: &Client) -> impl Stream<Item = ()> + Send + use<> {
+    let by_name = watcher::Config::default().fields(&format!("metadata.name={}", guard::name()));
+    let policies = Api::<ValidatingAdmissionPolicy>::all(client.clone());
+    let bindings = Api::<ValidatingAdmissionPolicyBinding>::all(client.clone());
+    let policy_events = watcher(policies, by_name.clone()).default_backoff();
+    let binding_events = watcher(bindings, by_name).default_backoff();
+    stream::select(policy_events.map(drop), binding_events.map(drop))
+}
+
+fn publish(verdict: Verdict, verdicts: &watch::Sender<Verdict>, in_place: &Gauge) {
+    in_place.set(verdict.is_in_place().into());
+    if *verdicts.borrow() == verdict {
+        return;
+    }
+    match &verdict {
+        Verdict::InPlace(guard) => {
+            tracing::info!(since = %guard.vouches_from, "the guard is in place");
+        }
+        Verdict::Broken(problem) => {
+            tracing::error!(problem, "acting on nothing until the guard is in place");
+        }
+    }
+    verdicts.send_replace(verdict);
 }

@@ -1,7 +1,7 @@
 //! Leader election on a Lease.
 //!
-//! Every write is a compare-and-swap, and every timeout runs on our own clock. A leader that cannot renew stops before
-//! a standby may take over, whatever the two clocks say.
+//! Every write is a compare-and-swap, and every timeout runs on our own clock. A leader that cannot
+//! renew stops before a standby may take over, whatever the two clocks say.
 
 use std::time::Duration;
 
@@ -16,20 +16,35 @@ use stepshell_crds::short_hash;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::NamespacedName;
+use crate::settings::NamespacedName;
 
-// Kubernetes' own controllers use these three.
+// Kubernetes' own controllers use these three values.
+/// A standby takes over a Lease that it has seen unchanged for this long.
 const LEASE_SECONDS: u8 = 15;
+/// A leader stops when it has not renewed the Lease for this long.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
+/// The wait between tries to take or renew the Lease.
 const RETRY_PERIOD: Duration = Duration::from_secs(2);
 
+/// This replica, as one of those that may lead.
 pub(crate) struct Candidate {
     leases: Api<Lease>,
     lease_name: String,
     own_name: String,
     leading: Gauge,
-    /// The Lease's last version, and when we first saw it.
-    last_seen: Option<(Option<String>, Instant)>,
+    last_seen: Option<SeenVersion>,
+}
+
+/// A version of the Lease, and when we first saw it.
+struct SeenVersion {
+    resource_version: Option<String>,
+    since: Instant,
+}
+
+#[derive(PartialEq)]
+enum Holder {
+    ThisReplica,
+    AnotherReplica,
 }
 
 impl Candidate {
@@ -39,17 +54,17 @@ impl Candidate {
         own_name: Option<String>,
         leading: Gauge,
     ) -> Self {
-        let own_name = own_name.unwrap_or_else(|| short_hash(&rand::random::<[u8; 16]>(), 16));
         Self {
             leases: Api::namespaced(own_account, &lease.namespace),
             lease_name: lease.name.clone(),
-            own_name,
+            own_name: own_name.unwrap_or_else(random_name),
             leading,
             last_seen: None,
         }
     }
 
-    /// Runs `work` during each term, and drops it when the term ends. `work` must return after `shutdown`.
+    /// Runs `work` during each term as leader, and drops it when the term ends. `work` must return
+    /// after `shutdown`.
     pub async fn while_leading<Work: Future<Output = ()>>(
         mut self,
         work: impl Fn() -> Work,
@@ -60,7 +75,9 @@ impl Candidate {
             self.leading.set(1);
             tokio::select! {
                 () = work() => {}
-                () = self.keep_renewing(elected_at) => tracing::error!("no longer leading: the Lease could not be renewed"),
+                () = self.keep_renewing(elected_at) => {
+                    tracing::error!("no longer leading: the Lease could not be renewed");
+                }
             }
             self.leading.set(0);
         }
@@ -68,98 +85,109 @@ impl Candidate {
         timeout(RETRY_PERIOD, self.resign()).await.ok();
     }
 
+    /// Tries until the Lease is ours. Returns when the winning try began, as the term counts from
+    /// before the write.
     async fn campaign(&mut self) -> Instant {
         loop {
             let started = Instant::now();
-            match timeout(RENEW_DEADLINE, self.take()).await {
-                Ok(Ok(true)) => return started,
-                Ok(Err(error)) if !error.is_conflict() => {
-                    tracing::warn!(%error, "cannot take the Lease")
+            if let Ok(result) = timeout(RENEW_DEADLINE, self.take_or_renew()).await {
+                match result {
+                    Ok(Holder::ThisReplica) => return started,
+                    Ok(Holder::AnotherReplica) => {}
+                    // Another replica was quicker.
+                    Err(error) if error.is_conflict() => {}
+                    Err(error) => tracing::warn!(%error, "cannot take the Lease"),
                 }
-                _ => {}
             }
             sleep(RETRY_PERIOD).await;
         }
     }
 
-    async fn keep_renewing(&mut self, mut renewed_at: Instant) {
+    /// Renews the Lease, and returns once it is lost or the deadline for a renewal has passed.
+    async fn keep_renewing(&mut self, elected_at: Instant) {
+        let mut deadline = elected_at + RENEW_DEADLINE;
         loop {
-            let renewal = async {
-                sleep(RETRY_PERIOD).await;
-                (Instant::now(), self.take().await)
+            if timeout_at(deadline, sleep(RETRY_PERIOD)).await.is_err() {
+                return;
+            }
+            let started = Instant::now();
+            let Ok(result) = timeout_at(deadline, self.take_or_renew()).await else {
+                return;
             };
-            match timeout_at(renewed_at + RENEW_DEADLINE, renewal).await {
-                Ok((started, Ok(true))) => renewed_at = started,
-                Ok((_, Err(error))) => tracing::warn!(%error, "cannot renew the Lease"),
-                Ok((_, Ok(false))) | Err(_) => return,
+            match result {
+                Ok(Holder::ThisReplica) => deadline = started + RENEW_DEADLINE,
+                Ok(Holder::AnotherReplica) => return,
+                Err(error) => tracing::warn!(%error, "cannot renew the Lease"),
             }
         }
     }
 
-    /// Takes or renews the Lease; false if another replica holds it.
-    async fn take(&mut self) -> Result<bool, ApiError> {
+    /// Writes our name into the Lease unless another replica holds it. Returns who then does.
+    async fn take_or_renew(&mut self) -> Result<Holder, ApiError> {
         let Some(mut lease) = within_deadline(self.leases.get_opt(&self.lease_name)).await? else {
-            let metadata = ObjectMeta {
-                name: Some(self.lease_name.clone()),
-                ..Default::default()
-            };
-            let lease = Lease {
-                metadata,
-                spec: claim(
-                    LeaseSpec::default(),
-                    &self.own_name,
-                    Duration::ZERO,
-                    Timestamp::now(),
-                ),
-            };
-            return within_deadline(self.leases.create(&PostParams::default(), &lease))
-                .await
-                .map(|_| true);
+            self.create_lease().await?;
+            return Ok(Holder::ThisReplica);
         };
-        let version = lease.metadata.resource_version.clone();
-        self.last_seen.take_if(|(seen, _)| *seen != version);
-        let unchanged_for = self
-            .last_seen
-            .get_or_insert((version, Instant::now()))
-            .1
-            .elapsed();
-        lease.spec = claim(
-            lease.spec.unwrap_or_default(),
-            &self.own_name,
-            unchanged_for,
-            Timestamp::now(),
-        );
-        if lease.spec.is_none() {
-            return Ok(false);
-        }
-        within_deadline(
-            self.leases
-                .replace(&self.lease_name, &PostParams::default(), &lease),
-        )
-        .await
-        .map(|_| true)
+        let unchanged_for = self.note_version(&lease);
+        let spec = lease.spec.unwrap_or_default();
+        let Some(claimed) = claim(spec, &self.own_name, unchanged_for, Timestamp::now()) else {
+            return Ok(Holder::AnotherReplica);
+        };
+        lease.spec = Some(claimed);
+        let params = PostParams::default();
+        within_deadline(self.leases.replace(&self.lease_name, &params, &lease)).await?;
+        Ok(Holder::ThisReplica)
     }
 
+    async fn create_lease(&self) -> Result<(), ApiError> {
+        let unheld = LeaseSpec::default();
+        let lease = Lease {
+            metadata: ObjectMeta {
+                name: Some(self.lease_name.clone()),
+                ..Default::default()
+            },
+            spec: claim(unheld, &self.own_name, Duration::ZERO, Timestamp::now()),
+        };
+        within_deadline(self.leases.create(&PostParams::default(), &lease)).await?;
+        Ok(())
+    }
+
+    /// Notes the Lease's version, and returns for how long we have seen that same one.
+    fn note_version(&mut self, lease: &Lease) -> Duration {
+        let resource_version = lease.metadata.resource_version.clone();
+        if let Some(seen) = &self.last_seen
+            && seen.resource_version == resource_version
+        {
+            return seen.since.elapsed();
+        }
+        self.last_seen = Some(SeenVersion {
+            resource_version,
+            since: Instant::now(),
+        });
+        Duration::ZERO
+    }
+
+    /// Takes our name out of the Lease, if it is there.
     async fn resign(&self) -> kube::Result<()> {
         let mut lease = self.leases.get(&self.lease_name).await?;
-        if lease
-            .spec
-            .as_mut()
-            .and_then(|spec| {
-                spec.holder_identity
-                    .take_if(|holder| *holder == self.own_name)
-            })
-            .is_some()
+        if let Some(spec) = &mut lease.spec
+            && spec.holder_identity.as_ref() == Some(&self.own_name)
         {
+            spec.holder_identity = None;
+            let params = PostParams::default();
             self.leases
-                .replace(&self.lease_name, &PostParams::default(), &lease)
+                .replace(&self.lease_name, &params, &lease)
                 .await?;
         }
         Ok(())
     }
 }
 
-/// The Lease as it would be in our hands; none while its holder is alive.
+fn random_name() -> String {
+    short_hash(&rand::random::<[u8; 16]>(), 16)
+}
+
+/// Returns the Lease as it would be in our hands, or none while another holder is alive.
 fn claim(
     mut spec: LeaseSpec,
     own_name: &str,
@@ -168,21 +196,20 @@ fn claim(
 ) -> Option<LeaseSpec> {
     let holder = spec.holder_identity.as_deref().unwrap_or_default();
     if holder != own_name {
-        if !holder.is_empty() && unchanged_for < Duration::from_secs(LEASE_SECONDS.into()) {
+        let has_run_out = unchanged_for >= Duration::from_secs(LEASE_SECONDS.into());
+        if !holder.is_empty() && !has_run_out {
             return None;
         }
         spec.holder_identity = Some(own_name.to_owned());
         spec.acquire_time = Some(MicroTime(now));
-        spec.lease_transitions = Some(
-            spec.lease_transitions
-                .map_or(0, |count| count.saturating_add(1)),
-        );
+        spec.lease_transitions = match spec.lease_transitions {
+            Some(count) => Some(count.saturating_add(1)),
+            None => Some(0),
+        };
     }
-    Some(LeaseSpec {
-        renew_time: Some(MicroTime(now)),
-        lease_duration_seconds: Some(LEASE_SECONDS.into()),
-        ..spec
-    })
+    spec.renew_time = Some(MicroTime(now));
+    spec.lease_duration_seconds = Some(LEASE_SECONDS.into());
+    Some(spec)
 }
 
 #[cfg(test)]

@@ -20,6 +20,7 @@ pub(crate) struct Metrics {
 impl Metrics {
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self {
+            // The buckets go from 5 ms to 20 s.
             reconciles: Family::new_with_constructor(|| {
                 Histogram::new(exponential_buckets(0.005, 4.0, 7))
             }),
@@ -50,16 +51,18 @@ impl Metrics {
         metrics
     }
 
-    pub fn reconciled(&self, kind: &str, succeeded: bool, took: Duration) {
-        let result = if succeeded { "ok" } else { "error" };
+    /// Records how long one reconcile took, and whether it worked.
+    pub fn reconciled<T, E>(&self, kind: &str, result: &Result<T, E>, took: Duration) {
+        let result = if result.is_ok() { "ok" } else { "error" };
+        let labels = [("kind", kind.to_owned()), ("result", result.to_owned())];
         self.reconciles
-            .get_or_create(&[("kind", kind.to_owned()), ("result", result.to_owned())])
+            .get_or_create(&labels)
             .observe(took.as_secs_f64());
     }
 
+    /// Counts an object that has reached a final phase.
     pub fn finished(&self, kind: &str, reason: &str) {
-        self.finished
-            .get_or_create(&[("kind", kind.to_owned()), ("reason", reason.to_owned())])
-            .inc();
+        let labels = [("kind", kind.to_owned()), ("reason", reason.to_owned())];
+        self.finished.get_or_create(&labels).inc();
     }
 }

@@ -1,142 +1,128 @@
-//! Shaping a debug container after its target.
+//! Shaping a debug container after its target: the same mounts, user and security context.
 
 use k8s_openapi::api::core::v1::{
-    Container, EphemeralContainer, Pod, SecurityContext, VolumeMount,
+    Container, EphemeralContainer, Pod, SecurityContext, Volume, VolumeMount,
 };
+use stepshell_agent_protocol::paths;
 use stepshell_argo::pod;
-use stepshell_crds::Reason;
 
-use crate::fault::Fault;
+use super::ids::{self, Ids};
+use crate::error::ReconcileError;
 
 const LEGACY_TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-/// Where the pod forbids root and names nobody, the user of most images with no shell is the best guess.
-const LIKELY_IDS: Ids = (65532, 65532);
+/// The ids of most images with no shell: the best guess where a pod forbids root and names nobody.
+const LIKELY_IDS: Ids = Ids {
+    user: 65532,
+    group: 65532,
+};
 
-/// A user and a group.
-pub(super) type Ids = (i64, i64);
-
-/// Whom a container runs as, where the runtime or the spec says. Without a group in the spec, the image chooses that.
-pub(super) fn ids(pod: &Pod, container: &str) -> Option<Ids> {
-    let reported = pod::container_status(pod, container)
-        .and_then(|status| status.user.as_ref()?.linux.as_ref());
-    let (own, pods) = (
-        security_context(pod, container),
-        pod.spec
-            .as_ref()?
-            .security_context
-            .clone()
-            .unwrap_or_default(),
-    );
-    reported.map(|user| (user.uid, user.gid)).or(own
-        .run_as_user
-        .or(pods.run_as_user)
-        .zip(own.run_as_group.or(pods.run_as_group)))
-}
-
-fn security_context(pod: &Pod, container: &str) -> SecurityContext {
-    let ephemeral = pod::ephemeral_containers(pod)
-        .iter()
-        .find(|one| one.name == container)
-        .map(|one| &one.security_context);
-    ephemeral
-        .or(lasting_container(pod, container).map(|one| &one.security_context))
-        .cloned()
-        .flatten()
-        .unwrap_or_default()
-}
-
+/// Builds a debug container that idles beside `target`.
 pub(super) fn beside(
     pod: &Pod,
     target: &str,
     name: &str,
     image: &str,
     ids: Option<Ids>,
-) -> Result<EphemeralContainer, Fault> {
-    let target = lasting_container(pod, target).ok_or_else(|| {
-        Fault::Terminal(
-            Reason::Invalid,
-            format!("{target} is a debug container itself; choose one of the pod's own containers"),
-        )
-    })?;
-    let mut mounts: Vec<VolumeMount> = mounts(target)
-        .filter(|mount| !is_partial(mount) && !is_token(pod, mount))
-        .cloned()
-        .collect();
-    if pod::is_step(pod)
-        && !mounts
-            .iter()
-            .any(|mount| mount.mount_path == pod::RUN_FOLDER)
-    {
-        mounts.push(VolumeMount {
-            name: pod::RUN_VOLUME.to_owned(),
-            mount_path: pod::RUN_FOLDER.to_owned(),
-            ..Default::default()
-        });
-    }
-    // The target's own capabilities may read its /proc entries, and pass the same Pod Security level.
-    let mut security = security_context(pod, &target.name);
-    let pods = pod
-        .spec
-        .as_ref()
-        .and_then(|spec| spec.security_context.clone())
-        .unwrap_or_default();
-    let needs_a_user = security.run_as_non_root.or(pods.run_as_non_root) == Some(true)
-        && security.run_as_user.or(pods.run_as_user).is_none();
-    if let Some((user, group)) = ids.or(needs_a_user.then_some(LIKELY_IDS)) {
-        (security.run_as_user, security.run_as_group) = (Some(user), Some(group));
-    }
+) -> Result<EphemeralContainer, ReconcileError> {
+    let Some(target_container) = own_container(pod, target) else {
+        return Err(ReconcileError::invalid(format!(
+            "{target} is a debug container itself; choose one of the pod's own containers"
+        )));
+    };
     Ok(EphemeralContainer {
         name: name.to_owned(),
         image: Some(image.to_owned()),
-        command: Some(["tail", "-f", "/dev/null"].map(str::to_owned).into()),
-        target_container_name: Some(target.name.clone()),
-        volume_mounts: Some(mounts),
-        security_context: Some(security),
+        command: Some(["tail", "-f", "/dev/null"].map(str::to_owned).to_vec()),
+        target_container_name: Some(target.to_owned()),
+        volume_mounts: Some(mounts_like(pod, target_container)),
+        security_context: Some(security_context_like(pod, target, ids)),
         ..Default::default()
     })
 }
 
-/// The target's mounts that a debug container cannot have.
+/// The paths of the target's mounts that a debug container cannot have.
 pub(crate) fn left_out_paths<'a>(pod: &'a Pod, target: &str) -> Vec<&'a str> {
-    lasting_container(pod, target)
-        .into_iter()
-        .flat_map(mounts)
-        .filter(|mount| is_partial(mount))
-        .map(|mount| mount.mount_path.as_str())
-        .collect()
+    let Some(target) = own_container(pod, target) else {
+        return Vec::new();
+    };
+    let left_out = mounts_of(target).iter().filter(|mount| has_sub_path(mount));
+    left_out.map(|mount| mount.mount_path.as_str()).collect()
 }
 
-fn lasting_container<'a>(pod: &'a Pod, name: &str) -> Option<&'a Container> {
+/// The target's mounts, without its tokens, and in a step with the volume that holds the markers.
+fn mounts_like(pod: &Pod, target: &Container) -> Vec<VolumeMount> {
+    let mut mounts = mounts_of(target).to_vec();
+    mounts.retain(|mount| !has_sub_path(mount) && !is_token(pod, mount));
+    let has_argo_folder = mounts
+        .iter()
+        .any(|mount| mount.mount_path == paths::ARGO_FOLDER);
+    if pod::is_step(pod) && !has_argo_folder {
+        mounts.push(VolumeMount {
+            name: pod::RUN_VOLUME.to_owned(),
+            mount_path: paths::ARGO_FOLDER.to_owned(),
+            ..Default::default()
+        });
+    }
+    mounts
+}
+
+/// The target's security context, with these ids. The target's own capabilities may read its /proc
+/// entries, and pass the same Pod Security level.
+fn security_context_like(pod: &Pod, target: &str, ids: Option<Ids>) -> SecurityContext {
+    let mut context = ids::security_context(pod, target);
+    let pod_wide = ids::pod_security_context(pod);
+    let forbids_root = context.run_as_non_root.or(pod_wide.run_as_non_root) == Some(true);
+    let names_a_user = context.run_as_user.or(pod_wide.run_as_user).is_some();
+    let ids = match ids {
+        Some(ids) => ids,
+        None if forbids_root && !names_a_user => LIKELY_IDS,
+        None => return context,
+    };
+    context.run_as_user = Some(ids.user);
+    context.run_as_group = Some(ids.group);
+    context
+}
+
+/// Finds one of the containers that the pod was created with.
+fn own_container<'a>(pod: &'a Pod, name: &str) -> Option<&'a Container> {
     pod::containers(pod)
         .iter()
         .chain(pod::init_containers(pod))
         .find(|container| container.name == name)
 }
 
-fn mounts(container: &Container) -> impl Iterator<Item = &VolumeMount> {
-    container.volume_mounts.iter().flatten()
+fn mounts_of(container: &Container) -> &[VolumeMount] {
+    container.volume_mounts.as_deref().unwrap_or_default()
 }
 
-/// The API server refuses these on an ephemeral container, and Argo mounts input artifacts this way.
-fn is_partial(mount: &VolumeMount) -> bool {
-    [&mount.sub_path, &mount.sub_path_expr]
-        .into_iter()
-        .flatten()
-        .any(|path| !path.is_empty())
+/// Whether a mount takes only part of its volume. The API server refuses such mounts on an ephemeral
+/// container, and Argo mounts input artifacts this way.
+fn has_sub_path(mount: &VolumeMount) -> bool {
+    let is_set = |path: &Option<String>| path.as_ref().is_some_and(|path| !path.is_empty());
+    is_set(&mount.sub_path) || is_set(&mount.sub_path_expr)
 }
 
+/// Whether a mount holds a ServiceAccount's token.
 fn is_token(pod: &Pod, mount: &VolumeMount) -> bool {
-    let volumes = pod
-        .spec
+    if mount.mount_path == LEGACY_TOKEN_PATH {
+        return true;
+    }
+    let volumes = pod.spec.as_ref().and_then(|spec| spec.volumes.as_deref());
+    volumes
+        .unwrap_or_default()
         .iter()
-        .flat_map(|spec| spec.volumes.iter().flatten())
-        .filter(|volume| volume.name == mount.name);
-    let mut sources = volumes
-        .filter_map(|volume| volume.projected.as_ref()?.sources.as_ref())
-        .flatten();
-    mount.mount_path == LEGACY_TOKEN_PATH
-        || sources.any(|source| source.service_account_token.is_some())
+        .any(|volume| volume.name == mount.name && projects_a_token(volume))
+}
+
+fn projects_a_token(volume: &Volume) -> bool {
+    let Some(projected) = &volume.projected else {
+        return false;
+    };
+    let sources = projected.sources.as_deref().unwrap_or_default();
+    sources
+        .iter()
+        .any(|source| source.service_account_token.is_some())
 }
 
 #[cfg(test)]

@@ -1,87 +1,42 @@
 //! Creating the debug workflow, at most once.
+//!
+//! Its name comes from the run's UID, so a retry after a crash finds the first try's workflow. Once
+//! the status names a workflow this module is not called again, so one that vanishes is not remade.
 
 use jiff::Timestamp;
 use kube::{Api, Resource, ResourceExt};
 use serde_json::json;
-use stepshell_access::{Action, within_deadline};
-use stepshell_argo::rewrite::{self, PrepareError, Settings};
+use stepshell_access::{Action, ApiError, within_deadline};
+use stepshell_argo::rewrite::{self, PrepareError, Rewritten};
 use stepshell_argo::{ArgoKind, ArgoObject, WorkflowSummary, debug_workflow_name};
 use stepshell_crds::{ConditionType, DebugRun, DebugRunStatus, ObjectReference, Reason};
 
-use crate::Context;
-use crate::fault::Fault;
-use crate::turn::Turn;
+use crate::context::Context;
+use crate::error::ReconcileError;
+use crate::scope::Scope;
 
+/// Creates the run's workflow unless an earlier try has, and makes the run Ready.
 pub(super) async fn once(
     context: &Context,
     run: &DebugRun,
     status: &mut DebugRunStatus,
-    turn: &Turn,
+    scope: &Scope,
     expires_at: Timestamp,
-) -> Result<(), Fault> {
-    let source = rewrite::source_of(&run.spec)
-        .map_err(|refusal| Fault::Terminal(Reason::Invalid, refusal.to_string()))?;
-    let settings = Settings {
-        name: debug_workflow_name(&source.name, &turn.uid),
-        requested_by: run
-            .spec
-            .requester
-            .as_ref()
-            .map(|requester| requester.user.clone()),
+) -> Result<(), ReconcileError> {
+    let source = rewrite::source_of(&run.spec).map_err(ReconcileError::invalid)?;
+    let requester = run.spec.requester.as_ref();
+    let settings = rewrite::Settings {
+        name: debug_workflow_name(&source.name, &scope.uid),
+        requested_by: requester.map(|requester| requester.user.clone()),
         agent_image: context.settings.agent_image.clone(),
-        now: turn.now,
-        deadline_seconds: expires_at.as_second() - turn.now.as_second(),
+        now: scope.now,
+        deadline_seconds: expires_at.as_second() - scope.now.as_second(),
         ttl_seconds: context.settings.debug_ttl_seconds,
     };
-    let workflows = ArgoKind::Workflow.collection(&turn.namespace);
-    let fetch = |object: ArgoObject| async move {
-        turn.user
-            .get(&object.kind.collection(&turn.namespace), &object.name)
-            .await
-    };
-    let runs = Api::<DebugRun>::namespaced(context.own_account.clone(), &turn.namespace);
-    let run_name = run.name_any();
-    let (prepared, existing, latest) = tokio::join!(
-        rewrite::prepare(&run.spec, &settings, fetch),
-        turn.user.get::<WorkflowSummary>(&workflows, &settings.name),
-        within_deadline(runs.get(&run_name)),
-    );
-    // Our cached copy may predate the status that names a workflow, which may since have been deleted.
-    if latest?.resource_version() != run.resource_version() {
-        return Err(Fault::Waiting(
-            "reading the latest version of this object".to_owned(),
-        ));
-    }
-    if let Ok(prepared) = &prepared {
-        status.warnings.clone_from(&prepared.warnings);
-        status.differences.clone_from(&prepared.differences);
-    }
-    let workflow: WorkflowSummary = match (existing, prepared) {
-        (Ok(existing), _) => existing,
-        (Err(_), Err(PrepareError::Fetch(error))) => return Err(error.into()),
-        (Err(_), Err(PrepareError::Refused(why))) => {
-            return Err(Fault::Terminal(Reason::Invalid, why));
-        }
-        (Err(_), Ok(mut prepared)) => {
-            // No blockOwnerDeletion: setting it can take a right on our finalizers that users do not have.
-            prepared.workflow["metadata"]["ownerReferences"] = json!([run.owner_ref(&())]);
-            turn.user.create(&workflows, &prepared.workflow).await?
-        }
-    };
-    if !workflow
-        .owner_references()
-        .iter()
-        .any(|owner| owner.uid == turn.uid)
-    {
-        return Err(Fault::Terminal(
-            Reason::Invalid,
-            format!(
-                "a workflow named {} exists and is not this run's; create the run again",
-                settings.name
-            ),
-        ));
-    }
-    let entry = turn
+    let workflow = find_or_create(context, run, status, scope, &settings).await?;
+    require_owned(&workflow, &settings.name, scope)?;
+
+    let entry = scope
         .audit
         .clone()
         .with("workflow", &settings.name)
@@ -93,19 +48,98 @@ pub(super) async fn once(
         &entry,
         &format!("started this debug copy of {source}"),
     );
+
     let message = format!("submitted workflow {}", settings.name);
     status.workflow = Some(ObjectReference {
         name: settings.name,
         uid: workflow.uid(),
     });
     status.workflow_ttl_seconds = Some(settings.ttl_seconds);
-    status.progress.set(
+    let progress = &mut status.progress;
+    progress.set(
         ConditionType::Ready,
         true,
         Reason::Submitted,
         &message,
-        turn.now,
+        scope.now,
     );
-    status.progress.say(&message);
+    progress.say(&message);
     Ok(())
+}
+
+/// Returns the workflow that has the copy's name, which it creates if there is none. The copy's
+/// warnings and differences go into `status` either way.
+async fn find_or_create(
+    context: &Context,
+    run: &DebugRun,
+    status: &mut DebugRunStatus,
+    scope: &Scope,
+    settings: &rewrite::Settings,
+) -> Result<WorkflowSummary, ReconcileError> {
+    let workflows = ArgoKind::Workflow.collection(&scope.namespace);
+    // Someone is waiting, so the three reads go at once.
+    let (prepared, existing, is_latest) = tokio::join!(
+        prepare_copy(run, scope, settings),
+        scope
+            .user
+            .get::<WorkflowSummary>(&workflows, &settings.name),
+        is_latest_version(context, run, scope),
+    );
+    // Our cached run may predate a status that names a workflow, which may since have been deleted.
+    if !is_latest? {
+        let message = "reading the latest version of this object".to_owned();
+        return Err(ReconcileError::Waiting(message));
+    }
+    if let Ok(copy) = &prepared {
+        status.warnings.clone_from(&copy.warnings);
+        status.differences.clone_from(&copy.differences);
+    }
+    if let Ok(workflow) = existing {
+        return Ok(workflow);
+    }
+    let mut workflow = prepared?.workflow;
+    // No blockOwnerDeletion: setting it can take a right on our finalizers that users do not have.
+    workflow["metadata"]["ownerReferences"] = json!([run.owner_ref(&())]);
+    Ok(scope.user.create(&workflows, &workflow).await?)
+}
+
+/// Reads the run's source and whatever that refers to, and rewrites it into the debug workflow.
+async fn prepare_copy(
+    run: &DebugRun,
+    scope: &Scope,
+    settings: &rewrite::Settings,
+) -> Result<Rewritten, ReconcileError> {
+    let fetch = |object: ArgoObject| async move {
+        let collection = object.kind.collection(&scope.namespace);
+        scope.user.get(&collection, &object.name).await
+    };
+    match rewrite::prepare(&run.spec, settings, fetch).await {
+        Ok(copy) => Ok(copy),
+        Err(PrepareError::Fetch(error)) => Err(error.into()),
+        Err(PrepareError::Refused(problem)) => Err(ReconcileError::invalid(problem)),
+    }
+}
+
+async fn is_latest_version(
+    context: &Context,
+    run: &DebugRun,
+    scope: &Scope,
+) -> Result<bool, ApiError> {
+    let runs = Api::<DebugRun>::namespaced(context.own_account.clone(), &scope.namespace);
+    let latest = within_deadline(runs.get(&run.name_any())).await?;
+    Ok(latest.resource_version() == run.resource_version())
+}
+
+fn require_owned(
+    workflow: &WorkflowSummary,
+    name: &str,
+    scope: &Scope,
+) -> Result<(), ReconcileError> {
+    let owners = workflow.owner_references();
+    if owners.iter().any(|owner| owner.uid == scope.uid) {
+        return Ok(());
+    }
+    Err(ReconcileError::invalid(format!(
+        "a workflow named {name} exists and is not this run's; create the run again"
+    )))
 }

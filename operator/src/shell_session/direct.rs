@@ -1,4 +1,4 @@
-//! The audit lines of sessions whose bytes never pass through stepshell.
+//! The audit lines of Direct sessions, whose bytes never pass through stepshell.
 
 use std::collections::HashMap;
 
@@ -7,14 +7,20 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::Resource;
 use parking_lot::Mutex;
 use stepshell_access::{Action, AuditEntry, Auditor};
-use stepshell_crds::{ShellSession, ShellSessionPhase, ShellSessionStatus};
+use stepshell_crds::{ShellSession, ShellSessionStatus};
 
-use crate::turn::Turn;
+use crate::scope::Scope;
 
 pub(super) struct DirectSessions {
     auditor: Auditor,
-    /// By UID, with when each began. A deleted object is never reconciled, so its last line is made from this.
-    open: Mutex<HashMap<String, (AuditEntry, Timestamp)>>,
+    /// By the session's UID.
+    open: Mutex<HashMap<String, OpenSession>>,
+}
+
+/// What a session's last audit line is made from, since a deleted object is never reconciled.
+struct OpenSession {
+    entry: AuditEntry,
+    began: Timestamp,
 }
 
 impl DirectSessions {
@@ -25,53 +31,51 @@ impl DirectSessions {
         }
     }
 
+    /// Writes a session's first audit line, unless an earlier reconcile has.
     pub fn start(
         &self,
         session: &ShellSession,
-        status: &mut ShellSessionStatus,
+        status: &ShellSessionStatus,
         pod: &Pod,
-        turn: &Turn,
+        scope: &Scope,
     ) {
-        status.phase = ShellSessionPhase::Active;
-        if let Some(entry) = self.remember(session, status, turn) {
-            self.auditor.record_on(
-                pod.object_ref(&()),
-                Action::ExecStarted,
-                &entry,
-                &format!("opened a session in container {}", entry.container),
-            );
+        let open = OpenSession::new(session, status, scope);
+        let entry = open.entry.clone();
+        let earlier = self.open.lock().insert(scope.uid.clone(), open);
+        if earlier.is_none() {
+            let summary = format!("opened a session in container {}", entry.container);
+            self.auditor
+                .record_on(pod.object_ref(&()), Action::ExecStarted, &entry, &summary);
         }
     }
 
-    /// Returns the entry if the session is new to this operator.
-    pub fn remember(
-        &self,
-        session: &ShellSession,
-        status: &ShellSessionStatus,
-        turn: &Turn,
-    ) -> Option<AuditEntry> {
-        let place = turn.audit_of(
-            &session.spec.pod_ref.name,
-            status.container.as_deref().unwrap_or_default(),
-        );
+    /// Takes on a session that has already started, so that its end gets an audit line.
+    pub fn adopt(&self, session: &ShellSession, status: &ShellSessionStatus, scope: &Scope) {
+        let open = OpenSession::new(session, status, scope);
+        self.open.lock().insert(scope.uid.clone(), open);
+    }
+
+    /// Writes the last audit line of each session whose UID `keep` turns down, and forgets it.
+    pub fn end_all_but(&self, keep: impl Fn(&str) -> bool) {
+        let mut open = self.open.lock();
+        for (_uid, ended) in open.extract_if(|uid, _| !keep(uid)) {
+            let duration = Timestamp::now().duration_since(ended.began);
+            let entry = ended.entry.with("duration", duration.as_secs());
+            self.auditor.record(Action::ExecEnded, &entry);
+        }
+    }
+}
+
+impl OpenSession {
+    fn new(session: &ShellSession, status: &ShellSessionStatus, scope: &Scope) -> Self {
+        let container = status.container.as_deref().unwrap_or_default();
         let entry = AuditEntry {
             command: session.spec.command.clone(),
-            ..place
-        }
-        .with("client", "Direct");
-        self.open
-            .lock()
-            .insert(turn.uid.clone(), (entry.clone(), turn.created))
-            .is_none()
-            .then_some(entry)
-    }
-
-    pub fn end_others(&self, keep: impl Fn(&str) -> bool) {
-        for (_, (entry, began)) in self.open.lock().extract_if(|uid, _| !keep(uid)) {
-            self.auditor.record(
-                Action::ExecEnded,
-                &entry.with("duration", Timestamp::now().duration_since(began).as_secs()),
-            );
+            ..scope.audit_of(&session.spec.pod_ref.name, container)
+        };
+        Self {
+            entry: entry.with("client", "Direct"),
+            began: scope.created,
         }
     }
 }

@@ -37,41 +37,45 @@ impl Certificate {
         })
     }
 
-    /// None if it is damaged.
+    /// The certificate and its key in the form that TLS needs, or none if either is damaged.
     pub fn for_serving(&self) -> Option<CertifiedKey> {
-        let chain = vec![CertificateDer::from_pem_slice(self.pem.as_bytes()).ok()?];
-        CertifiedKey::from_der(
-            chain,
-            PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes()).ok()?,
-            CryptoProvider::get_default()?,
-        )
-        .ok()
+        let certificate = CertificateDer::from_pem_slice(self.pem.as_bytes()).ok()?;
+        let key = PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes()).ok()?;
+        let provider = CryptoProvider::get_default()?;
+        CertifiedKey::from_der(vec![certificate], key, provider).ok()
+    }
+
+    fn age(&self, now: Timestamp) -> SignedDuration {
+        now.duration_since(self.issued_at)
     }
 }
 
-/// What should be stored and trusted now, oldest first.
+/// Returns the certificates to store and trust, oldest first: those that are still good, and a new
+/// one if that is due.
 pub(super) fn renewed(
     mut stored: Vec<Certificate>,
     host: &str,
     now: Timestamp,
 ) -> Result<Vec<Certificate>, rcgen::Error> {
     stored.retain(|certificate| {
-        now.duration_since(certificate.issued_at) < LIFETIME && certificate.for_serving().is_some()
+        certificate.age(now) < LIFETIME && certificate.for_serving().is_some()
     });
-    if stored
-        .last()
-        .is_none_or(|newest| now.duration_since(newest.issued_at) >= RENEW_AFTER)
-    {
+    let is_renewal_due = match stored.last() {
+        Some(newest) => newest.age(now) >= RENEW_AFTER,
+        None => true,
+    };
+    if is_renewal_due {
         stored.push(Certificate::issue(host, now)?);
     }
     Ok(stored)
 }
 
+/// Chooses the newest certificate that has been trusted for long enough, or else the oldest.
 pub(super) fn to_serve(stored: &[Certificate], now: Timestamp) -> Option<&Certificate> {
-    stored
+    let settled = stored
         .iter()
-        .rfind(|certificate| now.duration_since(certificate.issued_at) >= OVERLAP)
-        .or(stored.first())
+        .rfind(|certificate| certificate.age(now) >= OVERLAP);
+    settled.or(stored.first())
 }
 
 #[cfg(test)]

@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 use stepshell_access::ApiError;
-use stepshell_crds::{ConditionType, Reason, RequestStatus};
+use stepshell_crds::{ConditionType, Progress, Reason, RequestStatus};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Fault {
+pub(crate) enum ReconcileError {
     /// Trying again will not help: the object fails.
     Terminal(Reason, String),
     /// Something in the cluster is on its way.
@@ -14,7 +14,7 @@ pub(crate) enum Fault {
     Transient(String),
 }
 
-impl From<ApiError> for Fault {
+impl From<ApiError> for ReconcileError {
     fn from(error: ApiError) -> Self {
         match error.code {
             403 => Self::Terminal(Reason::Forbidden, error.message),
@@ -25,23 +25,36 @@ impl From<ApiError> for Fault {
     }
 }
 
-impl Fault {
+impl ReconcileError {
+    /// The error of an object that asks for something which cannot be done.
+    pub fn invalid(problem: impl ToString) -> Self {
+        Self::Terminal(Reason::Invalid, problem.to_string())
+    }
+
+    /// Notes this error in a status. A terminal one moves it to its final phase.
     pub fn record(&self, status: &mut impl RequestStatus, now: Timestamp) {
-        let (reason, message) = match self {
+        match self {
             Self::Terminal(reason, message) => {
                 status.fail();
                 let progress = status.progress_mut();
                 progress.set(ConditionType::Ready, false, *reason, message, now);
                 progress.set(ConditionType::Stalled, true, *reason, message, now);
-                return progress.finish(*reason, message, now);
+                progress.finish(*reason, message, now);
             }
-            Self::Waiting(message) => (Reason::Waiting, message),
-            Self::Transient(message) => (Reason::Unavailable, message),
-        };
-        let progress = status.progress_mut();
-        if !progress.holds(ConditionType::Ready) {
-            progress.set(ConditionType::Ready, false, reason, message, now);
+            Self::Waiting(message) => {
+                record_delay(status.progress_mut(), Reason::Waiting, message, now);
+            }
+            Self::Transient(message) => {
+                record_delay(status.progress_mut(), Reason::Unavailable, message, now);
+            }
         }
-        progress.say(message);
     }
+}
+
+/// Notes a delay that will pass. An object that is Ready stays so.
+fn record_delay(progress: &mut Progress, reason: Reason, message: &str, now: Timestamp) {
+    if !progress.holds(ConditionType::Ready) {
+        progress.set(ConditionType::Ready, false, reason, message, now);
+    }
+    progress.say(message);
 }

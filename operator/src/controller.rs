@@ -1,0 +1,89 @@
+//! Watching one kind across the cluster, and handing each object that changes to the driver.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{Stream, StreamExt};
+use kube::{Api, ResourceExt};
+use kube_runtime::controller::{self, Action};
+use kube_runtime::reflector::{ObjectRef, Store};
+use kube_runtime::{Controller, watcher};
+use stepshell_access::ApiError;
+use stepshell_crds::Request;
+use tokio_util::sync::CancellationToken;
+
+use crate::context::Context;
+use crate::driver::Driver;
+use crate::reconciler::{Reconciler, Watched};
+
+/// Reconciles mostly wait on the API server; this many keep a burst moving without flooding it.
+const CONCURRENCY: u16 = 32;
+/// The wait after one of the operator's own calls has failed, such as the write of a status.
+const RETRY_DELAY: Duration = Duration::from_secs(2);
+/// How often background work is checked against the objects that still exist.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
+
+/// Reconciles every object of one kind until `shutdown`. `triggers` names objects that are due
+/// although they have not changed themselves.
+pub(crate) async fn run<R: Reconciler>(
+    reconciler: R,
+    triggers: impl Stream<Item = ObjectRef<Watched<R::Kind>>> + Send + 'static,
+    context: &Arc<Context>,
+    shutdown: &CancellationToken,
+) {
+    let objects = Api::<Watched<R::Kind>>::all(context.own_account.clone());
+    let controller = Controller::new(objects, watcher::Config::default())
+        .with_config(controller::Config::default().concurrency(CONCURRENCY))
+        .reconcile_on(triggers)
+        .reconcile_all_on(context.guard.changes())
+        .graceful_shutdown_on(shutdown.clone().cancelled_owned());
+    let store = controller.store();
+    let driver = Arc::new(Driver::new(reconciler, context.clone()));
+
+    let results = controller.run(
+        |watched, driver: Arc<Driver<R>>| async move { driver.handle(&watched).await },
+        |_object, _error, _driver| Action::requeue(RETRY_DELAY),
+        driver.clone(),
+    );
+    let reconciling = results.for_each(|result| async move {
+        if let Err(error) = result {
+            log_failure(error);
+        }
+    });
+    tokio::select! {
+        () = reconciling => {}
+        () = forget_deleted_objects(driver.reconciler(), store) => {}
+    }
+}
+
+fn log_failure(failure: controller::Error<ApiError, watcher::Error>) {
+    match failure {
+        controller::Error::ObjectNotFound(_) => {}
+        controller::Error::ReconcilerFailed(error, object) => {
+            tracing::warn!(%object, %error, "reconcile failed");
+        }
+        controller::Error::QueueError(error) => {
+            tracing::warn!(%error, "cannot watch our resources; are the CRDs installed?");
+        }
+        error => tracing::warn!(%error, "the controller failed"),
+    }
+}
+
+/// Keeps stopping the background work of deleted objects. We hold no finalizer, so a deleted object
+/// is never reconciled again.
+async fn forget_deleted_objects<R: Reconciler>(reconciler: &R, store: Store<Watched<R::Kind>>) {
+    loop {
+        tokio::time::sleep(SWEEP_INTERVAL).await;
+        // Read only once the reconciler asks, which it does under its own lock. Work that began
+        // after an earlier reading would be taken for that of a deleted object.
+        let existing = LazyCell::new(|| uids_in(&store));
+        reconciler.retain(|uid| existing.contains(uid));
+    }
+}
+
+fn uids_in<Kind: Request>(store: &Store<Watched<Kind>>) -> HashSet<String> {
+    let objects = store.state();
+    objects.iter().filter_map(|object| object.uid()).collect()
+}

@@ -1,0 +1,151 @@
+//! Deciding what a run's watch events and log readings add up to. No I/O.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube_runtime::watcher::{self, Event};
+use stepshell_access::ApiError;
+use stepshell_argo::{Workflow, pause, pod, trouble};
+use stepshell_crds::{DebugRunSpec, ObjectReference, Warning};
+
+use super::observation::{ContainerKey, LogReading, Observation, ObservedPause, Snapshot};
+use super::watch_cache::WatchCache;
+
+pub(super) type LogReadings = BTreeMap<ContainerKey, LogReading>;
+
+pub(super) struct Observer {
+    /// Objects are watched by name and label, which anyone can reuse. Only this UID's count.
+    workflow_uid: String,
+    uses_agent: bool,
+    /// Holds the run's workflow, or nothing.
+    workflows: WatchCache<Workflow>,
+    /// The troubles that only the workflow's nodes tell of. They are kept, as nodes are slow to read.
+    refused_pods: Vec<Warning>,
+    /// Holds only the pods that are in trouble, or have a running container with a breakpoint.
+    pods: WatchCache<Pod>,
+    has_read_everything_once: bool,
+}
+
+impl Observer {
+    pub fn new(spec: &DebugRunSpec, workflow: &ObjectReference) -> Self {
+        Self {
+            workflow_uid: workflow.uid.clone().unwrap_or_default(),
+            uses_agent: spec.uses_agent(),
+            workflows: WatchCache::new(),
+            refused_pods: Vec::new(),
+            pods: WatchCache::new(),
+            has_read_everything_once: false,
+        }
+    }
+
+    pub fn apply_workflow_event(&mut self, event: watcher::Result<Event<Workflow>>) {
+        self.workflows.apply(event, |workflow| {
+            workflow.metadata.uid.as_ref() == Some(&self.workflow_uid)
+        });
+        self.refused_pods = self.find_refused_pods();
+    }
+
+    pub fn apply_pod_event(&mut self, event: watcher::Result<Event<Pod>>) {
+        self.pods.apply(event, |pod| {
+            pod::belongs_to(pod, &self.workflow_uid) && is_worth_keeping(pod)
+        });
+    }
+
+    /// The containers that may be paused, whose logs therefore have to be read, each with its pod.
+    pub fn logs_to_read(&self) -> BTreeMap<ContainerKey, Arc<Pod>> {
+        let mut logs = BTreeMap::new();
+        for pod in self.pods.objects() {
+            for container in pause::candidates(pod) {
+                logs.insert(ContainerKey::new(pod, container), pod.clone());
+            }
+        }
+        logs
+    }
+
+    /// Sums up the run, given a reading for each of `logs_to_read`.
+    pub fn observe(&mut self, logs: &LogReadings) -> Observation {
+        if self.has_read_everything(logs) {
+            self.has_read_everything_once = true;
+        }
+        let snapshot = if self.has_read_everything_once {
+            Some(self.snapshot(logs))
+        } else {
+            None
+        };
+        Observation {
+            snapshot,
+            error: self.first_error(logs).cloned(),
+        }
+    }
+
+    /// Pods and logs that cannot be read count as read, so that the workflow's end is still reported.
+    fn has_read_everything(&self, logs: &LogReadings) -> bool {
+        let has_tried_pods = self.pods.is_listed() || self.pods.error().is_some();
+        let has_tried_logs = logs.values().all(|log| *log != LogReading::Unread);
+        self.workflows.is_listed() && has_tried_pods && has_tried_logs
+    }
+
+    fn first_error<'a>(&'a self, logs: &'a LogReadings) -> Option<&'a ApiError> {
+        let log_error = logs.values().find_map(|log| match log {
+            LogReading::Failed(error) => Some(error),
+            LogReading::Unread | LogReading::Read(_) => None,
+        });
+        self.workflows.error().or(self.pods.error()).or(log_error)
+    }
+
+    fn snapshot(&self, logs: &LogReadings) -> Snapshot {
+        let workflow = self.workflow();
+        let pod_troubles = self.pods.objects().filter_map(|pod| trouble::of_pod(pod));
+        Snapshot {
+            workflow: workflow.map(|workflow| workflow.state().clone()),
+            has_handlers: workflow.is_some_and(Workflow::has_handlers),
+            troubles: pod_troubles.chain(self.refused_pods.clone()).collect(),
+            pauses: self.pauses(logs),
+        }
+    }
+
+    fn pauses(&self, logs: &LogReadings) -> Vec<ObservedPause> {
+        let mut pauses = Vec::new();
+        for (key, log) in logs {
+            if let LogReading::Read(evidence) = log
+                && let Some(pod) = self.pods.get(&key.pod_uid)
+                && let Some(pause) = pause::current(pod, &key.container, *evidence)
+            {
+                pauses.push(ObservedPause {
+                    pod: pod.clone(),
+                    container: key.container.clone(),
+                    pause,
+                });
+            }
+        }
+        pauses.sort_by(|a, b| {
+            let by_pod = pod::name(&a.pod).cmp(pod::name(&b.pod));
+            by_pod.then_with(|| a.container.cmp(&b.container))
+        });
+        pauses
+    }
+
+    /// Finds the steps whose pods the cluster refused. Nodes that cannot be read tell of none.
+    fn find_refused_pods(&self) -> Vec<Warning> {
+        let Some(Ok(nodes)) = self.workflow().map(Workflow::node_tree) else {
+            return Vec::new();
+        };
+        nodes
+            .iter()
+            .filter_map(|node| trouble::of_node(node, self.uses_agent))
+            .collect()
+    }
+
+    fn workflow(&self) -> Option<&Workflow> {
+        self.workflows.objects().next().map(Arc::as_ref)
+    }
+}
+
+fn is_worth_keeping(pod: &Pod) -> bool {
+    let may_be_paused = pause::candidates(pod).next().is_some();
+    may_be_paused || trouble::of_pod(pod).is_some()
+}

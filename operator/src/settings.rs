@@ -1,0 +1,48 @@
+//! What an installation chooses about its operator.
+
+use std::str::FromStr;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The web server's public address, for links in status.
+    pub base_url: Option<String>,
+    /// The image of a debug container whose request names none.
+    pub debug_image: String,
+    /// Other images that a debug container may have: names, or prefixes that end in `*`. Empty
+    /// allows all.
+    pub allowed_debug_images: Vec<String>,
+    /// What a session with no command runs. It is told in status, to clients that connect directly.
+    pub default_command: Vec<String>,
+    /// How long Argo keeps a finished debug workflow.
+    pub debug_ttl_seconds: i32,
+    /// The longest lifetime that a DebugRun may ask for.
+    pub max_lifetime_seconds: i32,
+    pub agent_image: String,
+    /// The Lease to hold while acting. None means that this is the only operator.
+    pub lease: Option<NamespacedName>,
+    /// Our name in the Lease. The default is a random one.
+    pub replica_name: Option<String>,
+    /// The webhook's Service, whose name its Secret and its configuration share.
+    pub webhook_service: Option<NamespacedName>,
+}
+
+/// An object's address, written `NAMESPACE/NAME`.
+#[derive(Clone, Debug)]
+pub struct NamespacedName {
+    pub(crate) namespace: String,
+    pub(crate) name: String,
+}
+
+impl FromStr for NamespacedName {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split_once('/') {
+            Some((namespace, name)) if !namespace.is_empty() && !name.is_empty() => Ok(Self {
+                namespace: namespace.to_owned(),
+                name: name.to_owned(),
+            }),
+            _ => Err("give NAMESPACE/NAME"),
+        }
+    }
+}
