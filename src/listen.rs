@@ -5,9 +5,12 @@ use std::str::FromStr;
 
 use anyhow::{Context, ensure};
 
+const EXPECTED: &str = "give a port with or without an IP address, such as :8080 or 127.0.0.1:8080";
+const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ListenAddress {
-    /// None: every interface.
+    /// None means every interface.
     host: Option<IpAddr>,
     port: u16,
 }
@@ -16,29 +19,24 @@ impl FromStr for ListenAddress {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const EXPECTED: &str =
-            "give a port with or without an IP address, such as :8080 or 127.0.0.1:8080";
         let (host, port) = text.rsplit_once(':').ok_or(EXPECTED)?;
         let host = match host {
             "" => None,
-            "localhost" => Some(Ipv4Addr::LOCALHOST.into()),
-            address => Some(
-                address
-                    .trim_matches(['[', ']'])
-                    .parse()
-                    .map_err(|_| EXPECTED)?,
-            ),
+            "localhost" => Some(LOOPBACK),
+            address => {
+                let without_brackets = address.trim_matches(['[', ']']);
+                Some(without_brackets.parse().map_err(|_| EXPECTED)?)
+            }
         };
-        Ok(Self {
-            host,
-            port: port.parse().map_err(|_| EXPECTED)?,
-        })
+        let port = port.parse().map_err(|_| EXPECTED)?;
+        Ok(Self { host, port })
     }
 }
 
 impl ListenAddress {
+    /// Narrows "every interface" to loopback, and refuses an address that other machines can reach.
     pub fn loopback_only(self) -> anyhow::Result<Self> {
-        let host = self.host.unwrap_or(Ipv4Addr::LOCALHOST.into());
+        let host = self.host.unwrap_or(LOOPBACK);
         ensure!(host.is_loopback(), "{host} is not a loopback address");
         Ok(Self {
             host: Some(host),
@@ -46,11 +44,10 @@ impl ListenAddress {
         })
     }
 
+    /// The address at which others reach this port: at `ip` if that is given, or else at our own host.
     pub fn as_seen_at(self, ip: Option<IpAddr>) -> SocketAddr {
-        SocketAddr::new(
-            ip.or(self.host).unwrap_or(Ipv4Addr::LOCALHOST.into()),
-            self.port,
-        )
+        let host = ip.or(self.host).unwrap_or(LOOPBACK);
+        SocketAddr::new(host, self.port)
     }
 
     pub fn bind(self) -> anyhow::Result<TcpListener> {

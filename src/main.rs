@@ -1,4 +1,7 @@
 //! The `stepshell` binary: flags, subcommands and wiring.
+//!
+//! `flags` parses the arguments. To run a server, `settings` checks them and `serve` starts the web
+//! server, the operator or both. The commands that a person runs are in `cli`.
 
 mod cli;
 mod defaults;
@@ -16,40 +19,41 @@ use crate::flags::{Cli, Command};
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    // Fails only if a provider is already installed.
+    install_tls_provider();
+    match run(Cli::from_process()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => cli::report(&error),
+    }
+}
+
+async fn run(arguments: Cli) -> anyhow::Result<()> {
+    let Some(command) = arguments.command else {
+        return serve::run(
+            arguments.shared,
+            Some(arguments.web),
+            Some(arguments.operator),
+        )
+        .await;
+    };
+    match command {
+        Command::FrontendServer { shared, web } => serve::run(shared, Some(web), None).await,
+        Command::Operator { shared, operator } => serve::run(shared, None, Some(operator)).await,
+        Command::Personal(command) => command.run().await,
+        Command::Completion { shell } => {
+            let mut definition = Cli::definition();
+            clap_complete::generate(shell, &mut definition, "stepshell", &mut std::io::stdout());
+            Ok(())
+        }
+        Command::Manifests { only } => manifests::print(only),
+    }
+}
+
+fn install_tls_provider() {
     #[expect(
         deprecated,
         reason = "ring has no post-quantum key exchange, but it is what kube is built with"
     )]
-    rustls::crypto::ring::default_provider()
-        .install_default()
-        .ok();
-    let Cli {
-        command,
-        shared,
-        web,
-        operator,
-    } = Cli::from_process();
-    let result = match command {
-        None => serve::run(shared, Some(web), Some(operator)).await,
-        Some(Command::FrontendServer { shared, web }) => serve::run(shared, Some(web), None).await,
-        Some(Command::Operator { shared, operator }) => {
-            serve::run(shared, None, Some(operator)).await
-        }
-        Some(Command::Personal(command)) => command.run().await,
-        Some(Command::Completion { shell }) => {
-            clap_complete::generate(
-                shell,
-                &mut Cli::definition(),
-                "stepshell",
-                &mut std::io::stdout(),
-            );
-            Ok(())
-        }
-        Some(Command::Manifests { only }) => manifests::print(only),
-    };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => cli::report(&error),
-    }
+    let provider = rustls::crypto::ring::default_provider();
+    // This fails only if a provider is already installed.
+    provider.install_default().ok();
 }

@@ -1,8 +1,8 @@
-//! `stepshell manifests`.
+//! `stepshell manifests`, which prints the cluster-wide objects that the operator is built for.
 
 use std::io::Write;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use stepshell_crds::guard;
 
 #[derive(Clone, Copy, clap::ValueEnum, PartialEq)]
@@ -13,20 +13,28 @@ pub enum Part {
     Policy,
 }
 
+/// Prints one part, or else both, as YAML documents.
 pub fn print(only: Option<Part>) -> anyhow::Result<()> {
-    let definitions =
-        stepshell_crds::definitions().map(|definition| (Part::Crds, json!(definition)));
-    let policy = [
-        (Part::Policy, json!(guard::policy())),
-        (Part::Policy, json!(guard::binding())),
-    ];
+    let parts = match only {
+        Some(part) => vec![part],
+        None => vec![Part::Crds, Part::Policy],
+    };
     let mut output = std::io::stdout().lock();
-    for (_, object) in definitions
-        .into_iter()
-        .chain(policy)
-        .filter(|(part, _)| only.is_none_or(|only| only == *part))
-    {
+    for object in parts.into_iter().flat_map(objects_of) {
         write!(output, "---\n{}", serde_saphyr::to_string(&object)?)?;
     }
     Ok(())
+}
+
+fn objects_of(part: Part) -> Vec<Value> {
+    match part {
+        Part::Crds => {
+            let definitions = stepshell_crds::definitions();
+            definitions
+                .iter()
+                .map(|definition| json!(definition))
+                .collect()
+        }
+        Part::Policy => vec![json!(guard::policy()), json!(guard::binding())],
+    }
 }

@@ -6,6 +6,10 @@ use actix_web::{App, HttpResponse, HttpServer, web};
 use prometheus_client::registry::Registry;
 use tokio_util::sync::CancellationToken;
 
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// Serves `/metrics`, `/healthz` and `/readyz` until `shutdown`. `readiness` says why not, if the
+/// process is not ready.
 pub async fn serve(
     listener: TcpListener,
     registry: Registry,
@@ -15,17 +19,14 @@ pub async fn serve(
     let registry = web::Data::new(registry);
     let routes = move || {
         let readiness = readiness.clone();
-        let ready = move || {
-            std::future::ready(match readiness() {
-                Ok(()) => HttpResponse::Ok().body("ok\n"),
-                Err(problem) => HttpResponse::ServiceUnavailable().body(problem + "\n"),
-            })
-        };
         App::new()
             .app_data(registry.clone())
             .route("/metrics", web::get().to(metrics))
             .route("/healthz", web::get().to(async || "ok\n"))
-            .route("/readyz", web::get().to(ready))
+            .route(
+                "/readyz",
+                web::get().to(move || report_readiness(readiness())),
+            )
     };
     HttpServer::new(routes)
         .workers(1)
@@ -36,12 +37,17 @@ pub async fn serve(
         .await
 }
 
+async fn report_readiness(readiness: Result<(), String>) -> HttpResponse {
+    match readiness {
+        Ok(()) => HttpResponse::Ok().body("ok\n"),
+        Err(problem) => HttpResponse::ServiceUnavailable().body(problem + "\n"),
+    }
+}
+
 async fn metrics(registry: web::Data<Registry>) -> HttpResponse {
     let mut text = String::new();
     match prometheus_client::encoding::text::encode(&mut text, &registry) {
-        Ok(()) => HttpResponse::Ok()
-            .content_type("application/openmetrics-text; version=1.0.0; charset=utf-8")
-            .body(text),
+        Ok(()) => HttpResponse::Ok().content_type(OPEN_METRICS).body(text),
         Err(error) => HttpResponse::InternalServerError().body(error.to_string()),
     }
 }

@@ -1,4 +1,11 @@
 //! Running the web server, the operator, or both, until a signal ends them.
+//!
+//! Everything that can be wrong with the flags, and every port, is settled before anything serves.
+
+use std::io;
+use std::net::TcpListener;
+use std::path::Path;
+use std::time::Duration;
 
 use prometheus_client::registry::Registry;
 use stepshell_access::{Auditor, Connection};
@@ -12,101 +19,179 @@ use tracing_subscriber::prelude::*;
 
 use crate::flags::{OperatorFlags, SharedFlags, WebFlags};
 use crate::listen::ListenAddress;
-use crate::{monitor, settings};
+use crate::monitor;
+use crate::settings::{self, OperatorSetup, WebSetup};
 
-/// The last Events get this long, within Kubernetes' 30 s of grace.
-const FLUSH_TIME: std::time::Duration = std::time::Duration::from_secs(5);
+/// How long the last Events get to be written, within Kubernetes' 30 s of grace.
+const FLUSH_TIME: Duration = Duration::from_secs(5);
 
+struct WebHalf {
+    server: Server,
+    listener: TcpListener,
+}
+
+struct OperatorHalf {
+    operator: Operator,
+    webhook_listener: Option<TcpListener>,
+}
+
+/// Runs each half whose flags are given.
 pub async fn run(
     shared: SharedFlags,
-    web: Option<WebFlags>,
-    operator: Option<OperatorFlags>,
+    web_flags: Option<WebFlags>,
+    operator_flags: Option<OperatorFlags>,
 ) -> anyhow::Result<()> {
     start_logging(shared.log_level);
-    let web = web.map(|flags| settings::web(&shared, flags)).transpose()?;
-    let kubeconfig = shared
-        .kubeconfig
-        .as_ref()
-        .filter(|path| !path.is_empty())
-        .map(std::path::Path::new);
-    let connection = Connection::open(kubeconfig, settings::groups(&shared.pinned_groups)).await?;
+    let web_setup = match web_flags {
+        Some(flags) => Some(WebSetup::from_flags(&shared, flags)?),
+        None => None,
+    };
+    let operator_setup = match operator_flags {
+        Some(flags) => Some(OperatorSetup::from_flags(&shared, flags)?),
+        None => None,
+    };
+
+    let connection = connect(&shared).await?;
     let auditor = Auditor::new(&connection, shared.audit_events);
     let mut registry = Registry::with_prefix("stepshell");
+    let web = match web_setup {
+        Some(setup) => Some(WebHalf::new(setup, &connection, &auditor, &mut registry)?),
+        None => None,
+    };
+    let operator = match operator_setup {
+        Some(setup) => Some(OperatorHalf::new(
+            setup,
+            &connection,
+            &auditor,
+            &mut registry,
+        )?),
+        None => None,
+    };
+    let monitor_listener = bind_if_given(shared.metrics_listen)?;
 
-    let web = web.map(|(address, settings, auth)| {
-        let server = Server::new(&connection, settings, auth, auditor.clone(), &mut registry)
-            .map_err(anyhow::Error::msg)?;
-        anyhow::Ok((server, address.bind()?))
-    });
-    let web = web.transpose()?;
-    let operator = operator.map(|flags| {
-        let (webhook_address, settings) = settings::operator(&shared, flags)?;
-        anyhow::Ok((
-            Operator::new(&connection, settings, auditor.clone(), &mut registry),
-            webhook_address.map(ListenAddress::bind).transpose()?,
-        ))
-    });
-    let operator = operator.transpose()?;
-    let monitor_listener = shared.metrics_listen.map(ListenAddress::bind).transpose()?;
+    let readiness = readiness_check(web.as_ref(), operator.as_ref());
     let shutdown = cancel_on_signal()?;
-
-    let halves = (
-        web.as_ref().map(|(server, _)| server.clone()),
-        operator.as_ref().map(|(operator, _)| operator.clone()),
-    );
-    let readiness = move || {
-        halves
-            .0
-            .as_ref()
-            .map_or(Ok(()), Server::readiness)
-            .and(halves.1.as_ref().map_or(Ok(()), Operator::readiness))
+    let monitoring = async {
+        match monitor_listener {
+            Some(listener) => monitor::serve(listener, registry, readiness, shutdown.clone()).await,
+            None => Ok(()),
+        }
     };
     tokio::try_join!(
-        async {
-            let Some((server, listener)) = web else {
-                return Ok(());
-            };
-            tracing::info!(address = %listener.local_addr()?, "serving the page");
-            server.run(listener, shutdown.clone()).await
-        },
-        async {
-            let Some((operator, webhook_listener)) = operator else {
-                return Ok(());
-            };
-            operator.run(webhook_listener, shutdown.clone()).await
-        },
-        async {
-            let Some(listener) = monitor_listener else {
-                return Ok(());
-            };
-            monitor::serve(listener, registry, readiness, shutdown.clone()).await
-        },
+        run_web(web, &shutdown),
+        run_operator(operator, &shutdown),
+        monitoring
     )?;
     tokio::time::timeout(FLUSH_TIME, auditor.flush()).await.ok();
     Ok(())
 }
 
-/// Libraries stay at warn: below it they log URLs, which hold commands and login codes.
+async fn connect(shared: &SharedFlags) -> anyhow::Result<Connection> {
+    let kubeconfig = match &shared.kubeconfig {
+        Some(path) if !path.is_empty() => Some(Path::new(path)),
+        _ => None,
+    };
+    let pinned_groups = settings::groups(&shared.pinned_groups);
+    Ok(Connection::open(kubeconfig, pinned_groups).await?)
+}
+
+impl WebHalf {
+    fn new(
+        setup: WebSetup,
+        connection: &Connection,
+        auditor: &Auditor,
+        registry: &mut Registry,
+    ) -> anyhow::Result<Self> {
+        let server = Server::new(
+            connection,
+            setup.settings,
+            setup.auth,
+            auditor.clone(),
+            registry,
+        )
+        .map_err(anyhow::Error::msg)?;
+        let listener = setup.address.bind()?;
+        Ok(Self { server, listener })
+    }
+}
+
+impl OperatorHalf {
+    fn new(
+        setup: OperatorSetup,
+        connection: &Connection,
+        auditor: &Auditor,
+        registry: &mut Registry,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            operator: Operator::new(connection, setup.settings, auditor.clone(), registry),
+            webhook_listener: bind_if_given(setup.webhook_address)?,
+        })
+    }
+}
+
+fn bind_if_given(address: Option<ListenAddress>) -> anyhow::Result<Option<TcpListener>> {
+    address.map(ListenAddress::bind).transpose()
+}
+
+async fn run_web(half: Option<WebHalf>, shutdown: &CancellationToken) -> io::Result<()> {
+    let Some(WebHalf { server, listener }) = half else {
+        return Ok(());
+    };
+    tracing::info!(address = %listener.local_addr()?, "serving the page");
+    server.run(listener, shutdown.clone()).await
+}
+
+async fn run_operator(half: Option<OperatorHalf>, shutdown: &CancellationToken) -> io::Result<()> {
+    let Some(half) = half else {
+        return Ok(());
+    };
+    half.operator
+        .run(half.webhook_listener, shutdown.clone())
+        .await
+}
+
+/// Makes the check behind `/readyz`, which passes when each half that runs is ready.
+fn readiness_check(
+    web: Option<&WebHalf>,
+    operator: Option<&OperatorHalf>,
+) -> impl Fn() -> Result<(), String> + Clone + Send + use<> {
+    let server = web.map(|half| half.server.clone());
+    let operator = operator.map(|half| half.operator.clone());
+    move || {
+        if let Some(server) = &server {
+            server.readiness()?;
+        }
+        if let Some(operator) = &operator {
+            operator.readiness()?;
+        }
+        Ok(())
+    }
+}
+
+/// Logs JSON lines to stderr. Libraries stay at warn: below it they log URLs, which hold commands
+/// and login codes.
 fn start_logging(level: Level) {
+    // The less verbose level is the smaller.
+    let library_level = level.min(Level::WARN);
     let filter = Targets::new()
-        .with_default(level.min(Level::WARN))
+        .with_default(library_level)
         .with_target("stepshell", level);
     let lines = tracing_subscriber::fmt::layer()
         .json()
         .flatten_event(true)
         .with_current_span(false)
-        .with_span_list(false);
+        .with_span_list(false)
+        .with_writer(io::stderr);
     tracing_subscriber::registry()
-        .with(lines.with_writer(std::io::stderr))
+        .with(lines)
         .with(filter)
         .init();
 }
 
+/// Returns a token that the first SIGTERM or SIGINT cancels.
 fn cancel_on_signal() -> anyhow::Result<CancellationToken> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let shutdown = CancellationToken::new();
     let trigger = shutdown.clone();
     tokio::spawn(async move {

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
+/// Runs the binary, and returns what it printed.
 fn stepshell(arguments: &[&str]) -> String {
     let output = Command::new(env!("CARGO_BIN_EXE_stepshell"))
         .args(arguments)
@@ -22,6 +23,7 @@ fn stepshell(arguments: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// Fails unless the file has this content. Under `make generate`, it writes the file first.
 fn assert_current(file: &str, content: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
     if env::var_os("STEPSHELL_REGENERATE").is_some() {
@@ -45,6 +47,7 @@ fn the_chart_holds_the_binarys_manifests() {
     );
 }
 
+/// Like `assert_current`, for a page of the reference.
 fn assert_page_current(file: &str, title: &str, body: &str) {
     assert_current(
         file,

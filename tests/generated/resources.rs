@@ -3,44 +3,62 @@
 use serde_json::{Value, json};
 
 pub fn page() -> String {
-    let mut page = String::new();
+    let mut sections = Vec::new();
     for definition in stepshell_crds::definitions() {
-        let schema = json!(definition.spec.versions[0].schema)["openAPIV3Schema"].take();
-        page += &format!(
-            "## {}\n\n{}\n",
-            definition.spec.names.kind,
-            schema["description"].as_str().unwrap()
-        );
+        let kind = &definition.spec.names.kind;
+        let schema = &json!(definition.spec.versions[0].schema)["openAPIV3Schema"];
+        let description = schema["description"].as_str().unwrap();
+        let mut section = format!("## {kind}\n\n{description}\n");
         for part in ["spec", "status"] {
-            page += "\n| Field | Type | Meaning |\n| --- | --- | --- |\n";
-            rows(&mut page, part, &schema["properties"][part]);
+            section += "\n| Field | Type | Meaning |\n| --- | --- | --- |\n";
+            section += &rows(part, &schema["properties"][part]);
         }
-        page += "\n";
+        sections.push(section);
     }
-    page.trim_end().to_owned() + "\n"
+    sections.join("\n")
 }
 
-fn rows(page: &mut String, path: &str, schema: &Value) {
-    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
-        let (brackets, item) = field.get("items").map_or(("", field), |item| ("[]", item));
-        let path = format!("{path}.{name}{brackets}");
-        let choices = item["enum"]
-            .as_array()
-            .map(|all| Vec::from_iter(all.iter().filter_map(Value::as_str)).join(", "));
-        let mut kind = choices.unwrap_or_else(|| item["type"].as_str().unwrap_or("any").to_owned());
-        if schema["required"]
-            .as_array()
-            .is_some_and(|required| required.contains(&json!(name)))
-        {
-            kind += ", required";
+/// A row for each field of an object's schema, and for the fields of those.
+fn rows(parent_path: &str, schema: &Value) -> String {
+    let mut text = String::new();
+    let Some(fields) = schema["properties"].as_object() else {
+        return text;
+    };
+    for (name, field) in fields {
+        let mut path = format!("{parent_path}.{name}");
+        // A list is described by its items.
+        let mut value_schema = field;
+        if let Some(items) = field.get("items") {
+            path += "[]";
+            value_schema = items;
         }
-        let meaning = field["description"]
-            .as_str()
-            .unwrap_or_else(|| panic!("{path} has no description"));
-        *page += &format!("| `{path}` | {kind} | {} |\n", meaning.replace('\n', " "));
+        let mut type_ = type_name(value_schema);
+        if is_required(name, schema) {
+            type_ += ", required";
+        }
+        let Some(description) = field["description"].as_str() else {
+            panic!("{path} has no description");
+        };
+        let meaning = description.replace('\n', " ");
+        text += &format!("| `{path}` | {type_} | {meaning} |\n");
         // Kubernetes documents its own types.
         if name != "valueFrom" {
-            rows(page, &path, item);
+            text += &rows(&path, value_schema);
         }
     }
+    text
+}
+
+/// The choices of an enum, or else the name of the type.
+fn type_name(schema: &Value) -> String {
+    if let Some(choices) = schema["enum"].as_array() {
+        let names: Vec<&str> = choices.iter().filter_map(Value::as_str).collect();
+        return names.join(", ");
+    }
+    schema["type"].as_str().unwrap_or("any").to_owned()
+}
+
+fn is_required(name: &str, schema: &Value) -> bool {
+    let required = schema["required"].as_array();
+    required.is_some_and(|names| names.contains(&json!(name)))
 }

@@ -1,0 +1,41 @@
+//! The operator's own flags.
+
+use clap::Args;
+use stepshell_operator::NamespacedName;
+
+use crate::listen::ListenAddress;
+
+#[derive(Args)]
+#[command(next_help_heading = "Operator")]
+pub struct OperatorFlags {
+    /// The default image of debug containers. It needs sh and tail
+    #[arg(
+        long = "debug.image",
+        value_name = "IMAGE",
+        default_value = "nicolaka/netshoot:latest"
+    )]
+    pub debug_image: String,
+    /// The only other images that debug containers may have; a final * matches any ending. The default is all
+    #[arg(
+        long = "debug.allowed-images",
+        value_name = "IMAGES",
+        value_delimiter = ','
+    )]
+    pub allowed_debug_images: Vec<String>,
+    /// Act only while holding this Lease. Without it, run one operator only
+    #[arg(long = "operator.lease", value_name = "NAMESPACE/NAME")]
+    pub lease: Option<NamespacedName>,
+    /// This replica's name in the Lease. The default is a random one
+    #[arg(long = "operator.replica", value_name = "NAME")]
+    pub replica_name: Option<String>,
+    /// Serve the webhook behind this Service, and keep the Secret and MutatingWebhookConfiguration of the same name
+    #[arg(long = "webhook.service", value_name = "NAMESPACE/NAME")]
+    pub webhook_service: Option<NamespacedName>,
+    /// The webhook's address
+    #[arg(
+        long = "webhook.listen",
+        value_name = "ADDRESS",
+        default_value = ":9443"
+    )]
+    pub webhook_listen: ListenAddress,
+}

@@ -1,0 +1,56 @@
+//! The flags that the web server and the operator both take.
+
+use std::ffi::OsString;
+
+use clap::{Args, value_parser};
+use stepshell_frontend_server::Site;
+use tracing::Level;
+
+use super::groups::Groups;
+use crate::defaults::{DEFAULT_AGENT_IMAGE, DEFAULT_COMMAND, DEFAULT_DEBUG_TTL_SECONDS};
+use crate::listen::ListenAddress;
+
+#[derive(Args)]
+#[command(next_help_heading = "Both halves")]
+pub struct SharedFlags {
+    /// The public URL of the page. The web server requires it; the operator uses it for links in status
+    #[arg(long = "base-url", value_name = "URL")]
+    pub base_url: Option<Site>,
+    /// The credentials of stepshell's own ServiceAccount. The default is the pod's
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<OsString>,
+    /// What a terminal runs by default, quoted as for a shell
+    #[arg(long = "exec.default-command", value_name = "COMMAND", default_value = DEFAULT_COMMAND)]
+    pub default_command: String,
+    /// How long a finished debug workflow is kept
+    #[arg(
+        long = "argo.debug-ttl",
+        value_name = "SECONDS",
+        default_value_t = DEFAULT_DEBUG_TTL_SECONDS,
+        value_parser = value_parser!(i32).range(0..)
+    )]
+    pub debug_ttl: i32,
+    /// The longest lifetime that a DebugRun may ask for
+    #[arg(
+        long = "argo.max-lifetime",
+        value_name = "SECONDS",
+        default_value_t = 86400,
+        value_parser = value_parser!(i32).range(10..)
+    )]
+    pub max_lifetime: i32,
+    /// The image with stepshell's agent. The pods of debug runs pull it
+    #[arg(long = "agent.image", value_name = "IMAGE", default_value = DEFAULT_AGENT_IMAGE)]
+    pub agent_image: String,
+    /// Impersonate only these groups, and drop a user's others. Use commas, or a JSON list. The default is all
+    #[arg(long = "impersonate.groups", value_name = "NAMES")]
+    pub pinned_groups: Vec<Groups>,
+    /// Record each exec, debug container, run and release as a Kubernetes Event
+    #[arg(long = "audit.events", default_value_t = true)]
+    pub audit_events: bool,
+    /// Serve /metrics, /healthz and /readyz on this address, apart from the page
+    #[arg(long = "metrics.listen", value_name = "ADDRESS")]
+    pub metrics_listen: Option<ListenAddress>,
+    /// error, warn, info, debug or trace
+    #[arg(long = "log.level", value_name = "LEVEL", default_value = "info")]
+    pub log_level: Level,
+}

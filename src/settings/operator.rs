@@ -1,0 +1,90 @@
+//! The operator's settings.
+
+use stepshell_crds::{MAX_ARGUMENT_CHARS, MAX_COMMAND_WORDS};
+use stepshell_operator::Settings;
+
+use super::values::{default_command, non_blank, without_blanks};
+use crate::flags::{OperatorFlags, SharedFlags};
+use crate::listen::ListenAddress;
+
+/// All that it takes to start the operator.
+pub struct OperatorSetup {
+    pub settings: Settings,
+    /// None if there is no webhook.
+    pub webhook_address: Option<ListenAddress>,
+}
+
+impl OperatorSetup {
+    pub fn from_flags(shared: &SharedFlags, flags: OperatorFlags) -> anyhow::Result<Self> {
+        // Every flag is named here, so that one that goes unused is a warning.
+        let OperatorFlags {
+            debug_image,
+            allowed_debug_images,
+            lease,
+            replica_name,
+            webhook_service,
+            webhook_listen,
+        } = flags;
+        let webhook_address = if webhook_service.is_some() {
+            Some(webhook_listen)
+        } else {
+            None
+        };
+        let settings = Settings {
+            base_url: shared
+                .base_url
+                .as_ref()
+                .map(|site| site.base_url().to_owned()),
+            debug_image,
+            allowed_debug_images: without_blanks(&allowed_debug_images),
+            default_command: default_command_for_status(&shared.default_command)?,
+            debug_ttl_seconds: shared.debug_ttl,
+            max_lifetime_seconds: shared.max_lifetime,
+            agent_image: shared.agent_image.clone(),
+            lease,
+            replica_name: non_blank(replica_name.as_deref()),
+            webhook_service,
+        };
+        Ok(Self {
+            settings,
+            webhook_address,
+        })
+    }
+}
+
+/// The default command, or nothing if it is too long for a ShellSession's status: the API server
+/// would refuse every status that held it.
+fn default_command_for_status(text: &str) -> anyhow::Result<Vec<String>> {
+    let words = default_command(text)?;
+    let is_too_long = |word: &String| word.chars().count() > MAX_ARGUMENT_CHARS;
+    if words.len() > MAX_COMMAND_WORDS || words.iter().any(is_too_long) {
+        tracing::warn!(
+            max_words = MAX_COMMAND_WORDS,
+            max_word_chars = MAX_ARGUMENT_CHARS,
+            "--exec.default-command is too long for a session's status, so only the page will use it"
+        );
+        return Ok(Vec::new());
+    }
+    Ok(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_command_is_told_in_status_only_if_it_fits() {
+        let table = [
+            ("sh -c 'echo a b'".to_owned(), 3),
+            ("a ".repeat(MAX_COMMAND_WORDS), MAX_COMMAND_WORDS),
+            ("a ".repeat(MAX_COMMAND_WORDS + 1), 0),
+            ("é".repeat(MAX_ARGUMENT_CHARS), 1),
+            ("é".repeat(MAX_ARGUMENT_CHARS + 1), 0),
+        ];
+        for (text, words) in table {
+            assert_eq!(default_command_for_status(&text).unwrap().len(), words);
+        }
+        assert!(default_command_for_status("sh -c 'unclosed").is_err());
+        assert!(default_command_for_status(" ").is_err());
+    }
+}
