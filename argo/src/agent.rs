@@ -4,7 +4,7 @@
 
 use k8s_openapi::api::core::v1::Pod;
 use stepshell_agent_protocol::arguments::SEPARATOR;
-pub use stepshell_agent_protocol::paths::{FOLDER, PROGRAM};
+use stepshell_agent_protocol::paths;
 
 use crate::pod;
 
@@ -32,7 +32,9 @@ pub fn step_command(pod: &Pod, container: &str) -> Vec<String> {
 }
 
 fn starts_with_agent(command: &[String]) -> bool {
-    command.first().is_some_and(|program| program == PROGRAM)
+    command
+        .first()
+        .is_some_and(|program| program == paths::PROGRAM)
 }
 
 fn without_executor(command: &[String]) -> &[String] {

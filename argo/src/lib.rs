@@ -22,12 +22,10 @@ pub mod pod;
 pub mod rewrite;
 pub mod step;
 pub mod trouble;
-mod untyped_nodes;
 mod variables;
 mod workflow;
 
 pub use names::debug_workflow_name;
-pub use nodes::{NodeId, NodePhase, NodeTree, NodeType, NodesError};
+pub use nodes::{Node, NodeId, NodePhase, NodeTree, NodeType, NodesError};
 pub use object::{ArgoKind, ArgoObject};
-pub use untyped_nodes::{Node, failed_steps};
 pub use workflow::{Workflow, WorkflowState, WorkflowSummary};

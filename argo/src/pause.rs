@@ -13,7 +13,6 @@ use k8s_openapi::api::core::v1::{Container, Pod};
 use serde_json::Value;
 use stepshell_agent_protocol::paths::{self, Marker};
 use stepshell_agent_protocol::variables;
-pub use stepshell_agent_protocol::variables::PAUSE_ON_FAILURE as ON_FAILURE_VARIABLE;
 use stepshell_crds::Stage;
 
 pub use self::evidence::Evidence;
@@ -45,7 +44,7 @@ const BEFORE: Pause = Pause {
 };
 
 /// The variable that makes Argo's executor wait at this stage.
-pub(crate) fn variable(stage: Stage) -> &'static str {
+fn variable(stage: Stage) -> &'static str {
     match stage {
         Stage::Before => variables::ARGO_PAUSE_BEFORE,
         Stage::After => variables::ARGO_PAUSE_AFTER,
@@ -104,7 +103,7 @@ fn plain_pause(pod: &Pod, container: &Container, evidence: Evidence) -> Option<P
         Evidence::Exited(exit_code) if is_armed(container, Stage::After) => Some(Pause {
             stage: Stage::After,
             exit_code,
-            is_for_failure: is_true(container, ON_FAILURE_VARIABLE),
+            is_for_failure: is_true(container, variables::PAUSE_ON_FAILURE),
         }),
         _ => None,
     }
