@@ -39,7 +39,7 @@ pub enum ConnectError {
     #[error("cannot find a kubeconfig; set KUBECONFIG, or give --kubeconfig")]
     NoConfig(#[from] kube::config::InferConfigError),
     #[error("the cluster did not say who you are")]
-    Unknown(#[source] ApiError),
+    WhoAmI(#[source] ApiError),
     #[error(transparent)]
     Identity(#[from] IdentityError),
     #[error("cannot set up the Kubernetes client")]

@@ -56,7 +56,7 @@ impl Identity {
 
     /// Keeps only the `pinned` groups, or all if none is pinned. A group that we may not
     /// impersonate would fail every call.
-    pub fn within(&self, pinned: &[String]) -> Self {
+    pub fn with_only_groups(&self, pinned: &[String]) -> Self {
         if pinned.is_empty() {
             return self.clone();
         }
@@ -161,10 +161,10 @@ mod tests {
     fn pins_drop_other_groups_from_both_the_list_and_the_headers() {
         let identity = Identity::new("alice", ["dev", "hr"]).unwrap();
         assert_eq!(
-            identity.within(&["ops".into(), "dev".into()]),
+            identity.with_only_groups(&["ops".into(), "dev".into()]),
             Identity::new("alice", ["dev"]).unwrap()
         );
-        assert_eq!(identity.within(&[]), identity);
+        assert_eq!(identity.with_only_groups(&[]), identity);
     }
 
     #[test]

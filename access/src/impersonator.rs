@@ -31,7 +31,7 @@ impl Impersonator {
 
     /// Returns `identity` as the API server will see it, with only the groups that we may send.
     pub fn narrow(&self, identity: &Identity) -> Identity {
-        identity.within(&self.pinned_groups)
+        identity.with_only_groups(&self.pinned_groups)
     }
 
     /// Makes a client whose every call is `identity`'s. `tags` say in the API server's audit log

@@ -6,7 +6,7 @@
 //! client from [`OwnCredentials`].
 //!
 //! A `UserClient` reads and creates objects, reviews [`Right`]s, reads logs and opens an [`Exec`].
-//! A [`Terminal`] and a [`transfer::Transfer`] are each an exec with a shell script of ours in it.
+//! A [`RunningCommand`] and a [`transfer::Transfer`] are each an exec with a shell script of ours in it.
 
 mod address;
 mod audit;
@@ -18,13 +18,13 @@ mod exec;
 mod identity;
 mod impersonator;
 mod logs;
-mod marker;
 pub mod needs;
 mod own_credentials;
 mod random;
 mod review;
 mod size;
 mod terminal;
+mod token_finder;
 pub mod transfer;
 mod user_client;
 
@@ -35,10 +35,9 @@ pub use error::{ApiError, within_deadline};
 pub use exec::{Exec, ExecEvent, ExecInput, ExecOutput, Outcome};
 pub use identity::{Identity, IdentityError};
 pub use impersonator::Impersonator;
-pub use marker::{Marker, Scanned};
 pub use own_credentials::OwnCredentials;
 pub use random::{fresh_name, random_token};
 pub use review::Right;
 pub use size::Size;
-pub use terminal::{Launch, Terminal, TerminalOutput, Watchdog};
+pub use terminal::{Launch, RunningCommand, Started, TerminalOutput, Watchdog};
 pub use user_client::UserClient;

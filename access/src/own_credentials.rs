@@ -61,7 +61,7 @@ async fn who_am_i(client: &Client) -> Result<Identity, ConnectError> {
     let question = SelfSubjectReview::default();
     let answer = within_deadline(reviews.create(&PostParams::default(), &question))
         .await
-        .map_err(ConnectError::Unknown)?;
+        .map_err(ConnectError::WhoAmI)?;
     let status = answer.status.unwrap_or_default();
     let caller = status.user_info.unwrap_or_default();
     let user = caller.username.unwrap_or_default();

@@ -16,6 +16,6 @@ mod scripts;
 mod watchdog;
 
 pub use self::launch::Launch;
-pub use self::open::Terminal;
+pub use self::open::{RunningCommand, Started};
 pub use self::output::TerminalOutput;
 pub use self::watchdog::Watchdog;

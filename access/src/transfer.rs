@@ -11,5 +11,5 @@ mod script_output;
 mod stream;
 
 pub use self::archive::{ITEM, file_header};
-pub use self::plan::Transfer;
+pub use self::plan::{Attempt, Transfer};
 pub use self::stream::Stream;

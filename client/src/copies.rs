@@ -1,6 +1,6 @@
 //! Copying files on any image.
 
-use stepshell_access::transfer::Transfer;
+use stepshell_access::transfer::{Attempt, Transfer};
 use stepshell_crds::ShellSessionSpec;
 
 use crate::error::ClientError;
@@ -15,8 +15,8 @@ pub async fn copy_by_any_route<T, E: From<ClientError>>(
     container: Option<&str>,
     mut attempt: impl AsyncFnMut(ShellSessionSpec, Vec<String>) -> Result<Option<T>, E>,
 ) -> Result<T, E> {
-    for (spec, command) in transfer.attempts(pod, container) {
-        if let Some(result) = attempt(spec, command).await? {
+    for Attempt { session, command } in transfer.attempts(pod, container) {
+        if let Some(result) = attempt(session, command).await? {
             return Ok(result);
         }
     }

@@ -28,4 +28,4 @@ pub use copies::copy_by_any_route;
 pub use error::ClientError;
 pub use following::{Following, RequestCaches, Watchable};
 pub use releases::release_of;
-pub use sessions::{Interruption, Session, StartOptions, Started};
+pub use sessions::{Interruption, Session, StartOptions};

@@ -6,8 +6,7 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use stepshell_access::{
-    ApiError, ContainerAddress, Exec, Launch, Outcome, Size, Terminal, UserClient, Watchdog,
-    fresh_name,
+    ApiError, ContainerAddress, Exec, Launch, Size, Started, UserClient, fresh_name,
 };
 use stepshell_argo::entry;
 use stepshell_crds::{RECORD_TTL_SECONDS, SessionClient, ShellSession, ShellSessionSpec};
@@ -68,18 +67,6 @@ pub struct StartOptions<'a> {
     pub default_command: &'a [String],
     pub size: Option<Size>,
     pub ping_interval: Duration,
-}
-
-/// What became of starting a session's command.
-pub enum Started {
-    Terminal(Terminal),
-    /// It has no terminal. A container with no `sh` cannot run the watchdog.
-    Streams {
-        exec: Exec,
-        watchdog: Option<Watchdog>,
-    },
-    /// The exec was opened, and ended so before the command began.
-    Never(Outcome),
 }
 
 /// What ended a session, other than its command or its own client.
@@ -160,13 +147,10 @@ impl Session {
             size: options.size,
             ping_interval: options.ping_interval,
         };
-        if !spec.has_tty() {
-            let (exec, watchdog) = self.user.open_streams(launch).await?;
-            return Ok(Started::Streams { exec, watchdog });
-        }
-        match self.user.open_terminal(launch).await? {
-            Ok(terminal) => Ok(Started::Terminal(terminal)),
-            Err(outcome) => Ok(Started::Never(outcome)),
+        if spec.has_tty() {
+            self.user.open_terminal(launch).await
+        } else {
+            self.user.open_streams(launch).await
         }
     }
 
@@ -174,7 +158,7 @@ impl Session {
     pub async fn exec(&self, pod: &Pod, words: &[String]) -> Result<Exec, ApiError> {
         let target = self.address();
         let command = entry::command(pod, target.container, words, false);
-        self.user.open(target, &command, false).await
+        self.user.open_with_pipes(target, &command).await
     }
 
     /// Returns when the session is ended from outside. Run it beside the session's command.

@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::bail;
 use k8s_openapi::api::core::v1::Pod;
 use stepshell_access::{
-    Exec, ExecEvent, ExecInput, ExecOutput, Outcome, Terminal, TerminalOutput, Watchdog,
+    Exec, ExecEvent, ExecInput, ExecOutput, Outcome, RunningCommand, Started, TerminalOutput,
+    Watchdog,
 };
-use stepshell_client::{Client, Session, StartOptions, Started};
+use stepshell_client::{Client, Session, StartOptions};
 use stepshell_crds::{ShellSession, ShellSessionSpec};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::signal::unix::{SignalKind, signal};
@@ -66,8 +67,8 @@ async fn run_command(
         ping_interval: PING_INTERVAL,
     };
     match session.start(pod, options).await? {
-        Started::Terminal(terminal) => join_terminal(terminal, console).await,
-        Started::Streams { exec, watchdog } => join_streams(exec, watchdog, console).await,
+        Started::InTerminal(terminal) => join_terminal(terminal, console).await,
+        Started::WithStreams { exec, watchdog } => join_streams(exec, watchdog, console).await,
         Started::Never(outcome) => Ok(outcome),
     }
 }
@@ -80,8 +81,8 @@ fn default_command(session: &ShellSession) -> Vec<String> {
     }
 }
 
-async fn join_terminal(terminal: Terminal, console: &mut Console) -> anyhow::Result<Outcome> {
-    let Terminal {
+async fn join_terminal(terminal: RunningCommand, console: &mut Console) -> anyhow::Result<Outcome> {
+    let RunningCommand {
         mut input,
         mut output,
     } = terminal;

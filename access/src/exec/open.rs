@@ -24,20 +24,6 @@ const COMMAND_DEADLINE: Duration = Duration::from_secs(15);
 const MAX_COMMAND_OUTPUT_BYTES: usize = 4096;
 
 impl UserClient {
-    /// Starts a command whose input is open, with or without a terminal.
-    pub async fn open(
-        &self,
-        target: ContainerAddress<'_>,
-        command: &[String],
-        tty: bool,
-    ) -> Result<Exec, ApiError> {
-        if tty {
-            self.open_with_tty(target, command).await
-        } else {
-            self.open_with_pipes(target, command).await
-        }
-    }
-
     pub(crate) async fn open_with_tty(
         &self,
         target: ContainerAddress<'_>,
@@ -47,7 +33,8 @@ impl UserClient {
         self.exec(target, command, params).await
     }
 
-    pub(crate) async fn open_with_pipes(
+    /// Starts a command with no terminal, whose input is open.
+    pub async fn open_with_pipes(
         &self,
         target: ContainerAddress<'_>,
         command: &[String],

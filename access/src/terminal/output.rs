@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::watchdog::Watchdog;
 use crate::exec::{ExecEvent, ExecOutput, Outcome};
-use crate::marker::Marker;
+use crate::token_finder::TokenFinder;
 
 /// How long output that could be the start of the token is held back.
 const HOLD_BACK: Duration = Duration::from_millis(20);
@@ -28,8 +28,8 @@ pub struct TerminalOutput {
 enum Stage {
     /// Output, to the end: there is no wrapper.
     Unwrapped,
-    /// Output, up to the token that this marker looks for.
-    BeforeToken(Marker),
+    /// Output, up to the token that this finder looks for.
+    BeforeToken(TokenFinder),
     /// The exit code, of which this much has come.
     AfterToken(Vec<u8>),
 }
@@ -37,13 +37,13 @@ enum Stage {
 impl TerminalOutput {
     pub(super) fn wrapped(
         exec: ExecOutput,
-        marker: Marker,
+        finder: TokenFinder,
         first_output: Bytes,
         watchdog: Watchdog,
     ) -> Self {
         Self {
             exec,
-            stage: Stage::BeforeToken(marker),
+            stage: Stage::BeforeToken(finder),
             unread: Some(first_output),
             watchdog: Some(watchdog),
         }
@@ -105,8 +105,8 @@ impl Stage {
     fn take_in(&mut self, bytes: Bytes) -> Bytes {
         match self {
             Self::Unwrapped => bytes,
-            Self::BeforeToken(marker) => {
-                let scanned = marker.scan(bytes);
+            Self::BeforeToken(finder) => {
+                let scanned = finder.scan(bytes);
                 if let Some(code) = scanned.after {
                     *self = Self::AfterToken(code.into());
                 }
@@ -119,12 +119,12 @@ impl Stage {
         }
     }
 
-    /// Gives out what the marker holds back, after a pause. With nothing held, it never returns.
+    /// Gives out what the finder holds back, after a pause. With nothing held, it never returns.
     async fn release_after_pause(&mut self) -> Bytes {
         match self {
-            Self::BeforeToken(marker) if marker.is_holding() => {
+            Self::BeforeToken(finder) if finder.is_holding() => {
                 sleep(HOLD_BACK).await;
-                marker.release()
+                finder.release()
             }
             _ => pending().await,
         }
@@ -162,7 +162,7 @@ mod tests {
             ("bye<token>abc", Some(Outcome::Lost)),
         ] {
             for size in 1..=stream.len() {
-                let mut stage = Stage::BeforeToken(Marker::new("<token>"));
+                let mut stage = Stage::BeforeToken(TokenFinder::new("<token>"));
                 let mut output = Vec::new();
                 for chunk in stream.as_bytes().chunks(size) {
                     output.extend(stage.take_in(Bytes::from_static(chunk)));

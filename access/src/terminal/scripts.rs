@@ -2,9 +2,9 @@
 
 use stepshell_agent_protocol::variables::SESSION;
 
-use crate::marker::Marker;
 use crate::random::random_token;
 use crate::size::Size;
+use crate::token_finder::TokenFinder;
 
 const MARK_LENGTH: usize = 20;
 /// The wrapper's token is this character and the mark. So the mark alone, as `env` prints it, is no
@@ -36,9 +36,9 @@ impl<'a> Scripts<'a> {
         words
     }
 
-    /// A marker for the token that the wrapper prints.
-    pub fn token_marker(&self) -> Marker {
-        Marker::new(format!("{RECORD_SEPARATOR}{}", self.mark))
+    /// A finder for the token that the wrapper prints.
+    pub fn token_finder(&self) -> TokenFinder {
+        TokenFinder::new(format!("{RECORD_SEPARATOR}{}", self.mark))
     }
 
     /// The command line that runs `command` with the mark, and leaves its streams as they are.

@@ -19,6 +19,12 @@ pub struct Transfer {
     token: String,
 }
 
+/// One way to make a copy: a session to open, and the command to run in it.
+pub struct Attempt {
+    pub session: ShellSessionSpec,
+    pub command: Vec<String>,
+}
+
 #[derive(Clone, Debug)]
 enum Direction {
     Download,
@@ -54,15 +60,12 @@ impl Transfer {
         }
     }
 
-    /// The sessions to try in turn, each with the command to run in it: the container itself, then
-    /// a debug container beside it.
-    pub fn attempts(
-        &self,
-        pod: &str,
-        container: Option<&str>,
-    ) -> [(ShellSessionSpec, Vec<String>); 2] {
-        [Runner::TargetContainer, Runner::DebugContainer]
-            .map(|runner| (self.session(pod, container, runner), self.command(runner)))
+    /// The ways to try in turn: in the container itself, then in a debug container beside it.
+    pub fn attempts(&self, pod: &str, container: Option<&str>) -> [Attempt; 2] {
+        [Runner::TargetContainer, Runner::DebugContainer].map(|runner| Attempt {
+            session: self.session(pod, container, runner),
+            command: self.command(runner),
+        })
     }
 
     /// Waits for the script in `exec` to say that it can work. None if the container lacks the

@@ -11,7 +11,7 @@ use super::header::Header;
 use super::script_output::{ScriptEvent, ScriptOutput, unless_stalled};
 use crate::error::ApiError;
 use crate::exec::{Exec, ExecInput, Outcome};
-use crate::marker::Marker;
+use crate::token_finder::TokenFinder;
 
 const MAX_HEADER_BYTES: usize = 2048;
 const BUFFER_BYTES: usize = 128 << 10;
@@ -27,7 +27,7 @@ pub struct Stream {
     /// Content that came with the header.
     unread: Option<Bytes>,
     /// Looks for the token that ends a download. None once that has been seen.
-    end_marker: Option<Marker>,
+    end_finder: Option<TokenFinder>,
 }
 
 impl Stream {
@@ -38,7 +38,7 @@ impl Stream {
         token: &str,
     ) -> Result<Option<Self>, ApiError> {
         let mut output = ScriptOutput::new(exec.output, path);
-        let mut line_end = Marker::new("\n");
+        let mut line_end = TokenFinder::new("\n");
         let mut line = Vec::new();
         let unread = loop {
             let bytes = match unless_stalled(output.next()).await? {
@@ -59,7 +59,7 @@ impl Stream {
             output,
             header: Header::parse(&line),
             unread,
-            end_marker: Some(Marker::new(token)),
+            end_finder: Some(TokenFinder::new(token)),
         }))
     }
 
@@ -80,14 +80,14 @@ impl Stream {
 
     /// Reads a download's next bytes. None only when all have come, and the script has succeeded.
     pub async fn next(&mut self) -> Result<Option<Bytes>, ApiError> {
-        while let Some(end_marker) = &mut self.end_marker {
+        while let Some(end_finder) = &mut self.end_finder {
             let chunk = match self.unread.take() {
                 Some(unread) => unread,
                 None => next_content(&mut self.output).await?,
             };
-            let scanned = end_marker.scan(chunk);
+            let scanned = end_finder.scan(chunk);
             if scanned.after.is_some() {
-                self.end_marker = None;
+                self.end_finder = None;
             }
             if !scanned.before.is_empty() {
                 return Ok(Some(scanned.before));

@@ -45,22 +45,7 @@ pub(super) fn document(handlers: fn(&mut ServiceConfig)) -> Value {
     for (name, schema) in foreign_schemas::definitions() {
         document["components"]["schemas"][name] = schema;
     }
-    correct_ready_message(&mut document["components"]["schemas"]["ServerMessage"]["oneOf"][0]);
     document
-}
-
-/// Spells `replayedUntil` as the socket does. utoipa does not read serde's `rename_all_fields`.
-fn correct_ready_message(ready: &mut Value) {
-    if let Some(properties) = ready["properties"].as_object_mut()
-        && let Some(schema) = properties.remove("replayed_until")
-    {
-        properties.insert("replayedUntil".to_owned(), schema);
-    }
-    for name in ready["required"].as_array_mut().into_iter().flatten() {
-        if name == "replayed_until" {
-            *name = json!("replayedUntil");
-        }
-    }
 }
 
 fn error_response() -> Response {

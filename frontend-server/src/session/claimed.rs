@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Resource, ResourceExt};
-use stepshell_access::{AuditEntry, Exec, Size, Terminal};
-use stepshell_client::{StartOptions, Started};
+use stepshell_access::{AuditEntry, Exec, RunningCommand, Size, Started};
+use stepshell_client::StartOptions;
 use stepshell_crds::ShellSession;
 
 use super::claim::{Claim, Claims};
@@ -96,7 +96,7 @@ impl Session {
     }
 
     /// Starts the session's own command.
-    pub async fn open_terminal(&mut self, size: Option<Size>) -> Result<Terminal, Ending> {
+    pub async fn open_terminal(&mut self, size: Option<Size>) -> Result<RunningCommand, Ending> {
         let options = StartOptions {
             default_command: &self.context.default_command,
             size,
@@ -104,13 +104,13 @@ impl Session {
         };
         let opened = self.ready.start(&self.pod, options).await;
         match self.or_end(opened)? {
-            Started::Terminal(terminal) => {
+            Started::InTerminal(terminal) => {
                 self.record_start(Attachment::Terminal);
                 Ok(terminal)
             }
-            Started::Streams { exec, watchdog } => {
+            Started::WithStreams { exec, watchdog } => {
                 self.record_start(Attachment::Streams);
-                Ok(Terminal::unwrapped(exec, watchdog))
+                Ok(RunningCommand::unwrapped(exec, watchdog))
             }
             // The exec was opened all the same, so it has its audit lines.
             Started::Never(outcome) => {

@@ -53,7 +53,7 @@ impl Driver {
         settings: TerminalSettings,
         shutdown: &Shutdown,
         session: &Session,
-        command: stepshell_access::Terminal,
+        command: stepshell_access::RunningCommand,
     ) -> Self {
         let object = session.object();
         let mode = if object.spec.has_tty() {

@@ -37,11 +37,7 @@ impl From<ClientMessage> for FromClient {
 }
 
 #[derive(ToSchema, Serialize)]
-#[serde(
-    tag = "type",
-    rename_all = "camelCase",
-    rename_all_fields = "camelCase"
-)]
+#[serde(tag = "type", rename_all = "camelCase")]
 pub(crate) enum ServerMessage<'a> {
     Ready {
         session: &'a str,
@@ -49,6 +45,7 @@ pub(crate) enum ServerMessage<'a> {
         /// Of the first byte that follows.
         offset: u64,
         /// Output below this offset has been sent before, so a terminal should not answer the questions in it again.
+        #[serde(rename = "replayedUntil")]
         replayed_until: u64,
         /// What the operator says about where the shell is.
         message: &'a str,

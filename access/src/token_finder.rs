@@ -6,7 +6,7 @@
 use bytes::Bytes;
 
 /// Looks for one token in the chunks that it is given.
-pub struct Marker {
+pub(crate) struct TokenFinder {
     token: Vec<u8>,
     /// The end of the stream so far, where it could be the start of the token.
     held: Vec<u8>,
@@ -15,14 +15,14 @@ pub struct Marker {
 }
 
 /// One chunk, split at the token.
-pub struct Scanned {
+pub(crate) struct Scanned {
     /// What surely comes before the token.
     pub before: Bytes,
     /// What follows the token. None until it is found.
     pub after: Option<Bytes>,
 }
 
-impl Marker {
+impl TokenFinder {
     pub fn new(token: impl Into<Vec<u8>>) -> Self {
         Self {
             token: token.into(),
@@ -56,12 +56,6 @@ impl Marker {
             before,
             after: None,
         }
-    }
-
-    /// Does what [`Self::scan`] does, and returns its two parts as a pair.
-    pub fn feed(&mut self, chunk: Bytes) -> (Bytes, Option<Bytes>) {
-        let scanned = self.scan(chunk);
-        (scanned.before, scanned.after)
     }
 
     /// Whether any bytes are held back.
@@ -108,17 +102,17 @@ mod tests {
             releases: bool,
         ) {
             let stream = format!("{before}abab!{after}");
-            let mut marker = Marker::new("abab!");
+            let mut finder = TokenFinder::new("abab!");
             let mut chunks = stream.as_bytes().chunks(size);
             let mut seen = Vec::new();
             let mut rest = loop {
-                let scanned = marker.scan(Bytes::copy_from_slice(chunks.next().unwrap()));
+                let scanned = finder.scan(Bytes::copy_from_slice(chunks.next().unwrap()));
                 seen.extend(scanned.before);
                 if let Some(rest) = scanned.after {
                     break rest.to_vec();
                 }
                 if releases {
-                    seen.extend(marker.release());
+                    seen.extend(finder.release());
                 }
             };
             rest.extend(chunks.flatten());
