@@ -5,7 +5,8 @@
 //! Anywhere else it starts as it is.
 
 use k8s_openapi::api::core::v1::Pod;
-use stepshell_agent_protocol::arguments::{self, Banner};
+use stepshell_agent_protocol::arguments;
+pub use stepshell_agent_protocol::arguments::Banner;
 use stepshell_agent_protocol::paths;
 
 use crate::{agent, pod};
@@ -17,13 +18,8 @@ const BESIDE_SCRIPT: &str = include_str!("entry/beside.sh");
 
 /// The command to exec in place of `words`.
 ///
-/// `greets` makes it a person's shell, which is first told where it is.
-pub fn command(pod: &Pod, container: &str, words: &[String], greets: bool) -> Vec<String> {
-    let banner = if greets {
-        Banner::Shown
-    } else {
-        Banner::Hidden
-    };
+/// A person's shell is shown a banner first, which tells them where they are.
+pub fn command(pod: &Pod, container: &str, words: &[String], banner: Banner) -> Vec<String> {
     let mut command = wrapper(pod, container, banner);
     command.extend_from_slice(words);
     command

@@ -7,14 +7,12 @@ use k8s_openapi::api::core::v1::{
     Container, ContainerState, ContainerStatus, EphemeralContainer, Pod,
 };
 use serde_json::Value;
-use stepshell_agent_protocol::{paths, variables};
+use stepshell_agent_protocol::variables;
 
 use crate::labels;
 
 /// The volume that holds the executor's marker files.
 pub const RUN_VOLUME: &str = "var-run-argo";
-/// Where that volume is mounted.
-pub const RUN_FOLDER: &str = paths::ARGO_FOLDER;
 
 /// Argo's container that loads a step's inputs.
 pub(crate) const INIT_CONTAINER: &str = "init";

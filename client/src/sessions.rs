@@ -139,11 +139,16 @@ impl Session {
         let spec = &self.object().spec;
         let target = self.address();
         let words = self.command(options.default_command);
-        let shows_banner = spec.has_tty() && spec.command.is_empty();
+        let is_persons_shell = spec.has_tty() && spec.command.is_empty();
+        let banner = if is_persons_shell {
+            entry::Banner::Shown
+        } else {
+            entry::Banner::Hidden
+        };
         let launch = Launch {
             target,
             sh: entry::sh(pod, target.container),
-            command: &entry::command(pod, target.container, words, shows_banner),
+            command: &entry::command(pod, target.container, words, banner),
             size: options.size,
             ping_interval: options.ping_interval,
         };
@@ -157,7 +162,7 @@ impl Session {
     /// Starts one of our own scripts with no terminal. The session's command only describes it.
     pub async fn exec(&self, pod: &Pod, words: &[String]) -> Result<Exec, ApiError> {
         let target = self.address();
-        let command = entry::command(pod, target.container, words, false);
+        let command = entry::command(pod, target.container, words, entry::Banner::Hidden);
         self.user.open_with_pipes(target, &command).await
     }
 

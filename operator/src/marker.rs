@@ -82,7 +82,7 @@ async fn create_file(
     let words = ["sh", "-c", CREATE_FILE_SCRIPT, "sh", path];
     let mut command = words.map(str::to_owned).to_vec();
     if agent::wraps(pod, container) {
-        command = entry::command(pod, container, &command, false);
+        command = entry::command(pod, container, &command, entry::Banner::Hidden);
     }
     let address = scope.address(pod::name(pod), container);
     let (outcome, printed) = scope.user.run(address, &command).await?;

@@ -79,7 +79,7 @@ pub(super) async fn probe(
     let target_process = format!("${}", variables::TARGET);
     let script = format!(r#"grep -h '^[UG]id:' "{target_process}/status" /proc/self/status"#);
     let words = ["sh", "-c", &script].map(str::to_owned);
-    let command = entry::command(pod, debug_container, &words, false);
+    let command = entry::command(pod, debug_container, &words, entry::Banner::Hidden);
     let address = scope.address(pod::name(pod), debug_container);
     match scope.user.run(address, &command).await {
         Ok((_outcome, printed)) => Ok(parse_probe(&printed)),
