@@ -25,6 +25,7 @@ mod signals;
 mod targets;
 mod terminal;
 
+pub use self::cluster::is_cluster_flag;
 pub use self::exit::report;
 
 #[derive(clap::Subcommand)]

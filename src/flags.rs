@@ -25,16 +25,6 @@ pub use self::web::WebFlags;
 use crate::cli;
 use crate::manifests::Part;
 
-/// The flags, each with a value, that people put before a subcommand as they do with kubectl.
-const CLUSTER_FLAGS: [&str; 6] = [
-    "-n",
-    "--namespace",
-    "--context",
-    "--kubeconfig",
-    "--as",
-    "--as-group",
-];
-
 /// A debugger for Argo Workflows. With no subcommand, runs the web server and the operator together.
 #[derive(Parser)]
 #[command(
@@ -131,8 +121,8 @@ fn subcommand_position(words: &[OsString]) -> Option<usize> {
             return Some(position);
         }
         match word.split_once('=') {
-            Some((flag, _value)) if CLUSTER_FLAGS.contains(&flag) => position += 1,
-            None if CLUSTER_FLAGS.contains(&word) => position += 2,
+            Some((flag, _value)) if cli::is_cluster_flag(flag) => position += 1,
+            None if cli::is_cluster_flag(word) => position += 2,
             _ => return None,
         }
     }

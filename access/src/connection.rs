@@ -73,8 +73,10 @@ impl Connection {
         Impersonator::new(self.client.clone(), self.pinned_groups.clone())
     }
 
-    /// The client that impersonates nobody, for our own kinds and the guard. It has no rights over
-    /// pods or workflows; keep it away from handlers all the same.
+    /// The client that impersonates nobody. It has the rights that the chart's `rbac.yaml` files give
+    /// our own accounts: our kinds, Events and the guard, and for the operator also its Lease, its
+    /// webhook's Secret and configuration, and ServiceAccounts. None is over pods or workflows; keep
+    /// it away from handlers all the same.
     pub fn own_account(&self) -> Client {
         self.client.clone()
     }

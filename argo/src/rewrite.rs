@@ -1,9 +1,15 @@
 //! Turning a DebugRun and its source into the Workflow to submit, which is called the *copy*.
 //!
-//! The source's spec is parsed into a `TemplateGraph`, and each *pass* then edits that graph once.
+//! The source's spec is parsed into a `TemplateGraph`, which each *pass* then reads or edits, once.
 //! [`prepare`] lists the passes in order: a new one is a function in a module here, and a line
 //! there. A pass does no I/O. It may add warnings, or end the rewrite with a [`Refusal`]. The
 //! objects that it reads have been fetched before it by the `Gatherer`.
+//!
+//! A copy can be the source of another, so a pass has to give the same result on its own output.
+//! One that cannot has an `undo`, which runs before anything reads what it changed.
+//!
+//! The groups of passes run in this order because each needs the one before it to be final: which
+//! templates run, then which of them stop, then what they write and how long they may take.
 
 mod breakpoints;
 mod deadlines;

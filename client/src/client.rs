@@ -66,20 +66,18 @@ impl Client {
     }
 
     /// Follows a request that was created another way, and returns it once it is Ready.
-    pub(crate) async fn adopt<K: Watchable>(
+    ///
+    /// It may have changed before we began to listen, so `read_again` runs after that.
+    pub(crate) async fn adopt<K: Watchable, E: From<ClientError>>(
         &self,
         request: K,
-    ) -> Result<Following<K>, ClientError> {
+        read_again: impl Future<Output = Result<K, E>>,
+    ) -> Result<Following<K>, E> {
         let mut following = match &self.actor {
             Actor::Person(user) => Following::by_own_watch(user.clone(), request),
-            Actor::Visitor(visitor) => {
-                let name = request.name_any();
-                let following = Following::by_cache(&visitor.caches, request)?;
-                // It may have changed before we began to listen.
-                following.catch_up(self.get(&name).await?);
-                following
-            }
+            Actor::Visitor(visitor) => Following::by_cache(&visitor.caches, request)?,
         };
+        following.catch_up(read_again.await?);
         following.wait_until_ready().await?;
         Ok(following)
     }

@@ -42,15 +42,20 @@ impl Client {
         Ok(Session::new(self, following))
     }
 
-    /// Waits in the same way for a session that was made elsewhere, as with kubectl. The caller has
-    /// checked that it is the actor's own; another object that has taken its name is refused.
-    pub async fn adopt_session(&self, existing: ShellSession) -> Result<Session, ClientError> {
+    /// Waits in the same way for a session that was made elsewhere, as with kubectl.
+    ///
+    /// `read_again` reads it afresh, and checks that it is still the actor's to use. Another object
+    /// that has taken its name is refused.
+    pub async fn adopt_session<E: From<ClientError>>(
+        &self,
+        existing: ShellSession,
+        read_again: impl Future<Output = Result<ShellSession, E>>,
+    ) -> Result<Session, E> {
         let uid = existing.uid();
-        let following = self.adopt(existing).await?;
+        let following = self.adopt(existing, read_again).await?;
         if following.object().uid() != uid {
-            return Err(ClientError::Deleted {
-                request: following.describe(),
-            });
+            let request = following.describe();
+            return Err(ClientError::Deleted { request }.into());
         }
         Ok(Session::new(self, following))
     }

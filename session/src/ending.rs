@@ -4,7 +4,7 @@
 //! logout. The terminal keeps it until the right moment, and hands it back unread.
 
 #[derive(Clone, Debug, Eq, PartialEq)]
-pub struct Ending<Report> {
+pub struct TerminalEnd<Report> {
     pub cause: Cause<Report>,
     /// The log holds output that the last client was never sent.
     pub has_unsent_output: bool,

@@ -20,7 +20,7 @@ mod settings;
 mod terminal;
 
 pub use attachment::{AttachRequest, AttachmentId, Feedback};
-pub use ending::{Cause, Ending, OutputEnd};
+pub use ending::{Cause, OutputEnd, TerminalEnd};
 pub use message::{FromClient, Size, ToClient, ToCommand};
 pub use settings::{Mode, Settings};
 pub use terminal::{Attached, Terminal};

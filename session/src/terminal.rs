@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use self::seat::{Seat, Vacancy};
 use crate::attachment::{AttachRequest, Attachment, AttachmentId, Reading};
-use crate::ending::{Cause, Ending, OutputEnd};
+use crate::ending::{Cause, OutputEnd, TerminalEnd};
 use crate::flood::{FloodFilter, QUIET};
 use crate::input::InputQueue;
 use crate::log::OutputLog;
@@ -301,9 +301,9 @@ impl<Report> Terminal<Report> {
     /// How the terminal ended, once it has. The driver then drops it.
     ///
     /// Ask on every turn, before [`Self::has_message`]: this may queue a last ping.
-    pub fn take_ending(&mut self) -> Option<Ending<Report>> {
+    pub fn take_ending(&mut self) -> Option<TerminalEnd<Report>> {
         self.end_if_delivered();
-        Some(Ending {
+        Some(TerminalEnd {
             cause: self.end.take()?,
             has_unsent_output: self.unsent_bytes() > 0,
         })

@@ -41,3 +41,13 @@ impl ClusterFlags {
         })
     }
 }
+
+/// Whether `word` is one of these flags, such as `-n` or `--context`. Each of them takes a value.
+pub fn is_cluster_flag(word: &str) -> bool {
+    let definition = ClusterFlags::augment_args(clap::Command::new("cluster"));
+    definition.get_arguments().any(|flag| {
+        let long = flag.get_long().map(|long| format!("--{long}"));
+        let short = flag.get_short().map(|short| format!("-{short}"));
+        long.as_deref() == Some(word) || short.as_deref() == Some(word)
+    })
+}

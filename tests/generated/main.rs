@@ -94,17 +94,32 @@ fn the_reference_pages_follow_the_code() {
         "Flags",
         &format!("```text\n{}```\n", stepshell(&["-h"])),
     );
-    let help = |command: &str| {
-        format!(
-            "## {command}\n\n```text\n{}```\n",
-            stepshell(&[command, "-h"])
-        )
-    };
+    let sections: Vec<String> = command_names()
+        .iter()
+        .map(|command| {
+            format!(
+                "## {command}\n\n```text\n{}```\n",
+                stepshell(&[command, "-h"])
+            )
+        })
+        .collect();
     assert_page_current(
         "docs/reference/commands.md",
         "Commands",
-        &["debug", "rerun", "shell", "release", "cp", "doctor"]
-            .map(help)
-            .join("\n"),
+        &sections.join("\n"),
     );
+}
+
+/// The subcommands that the help lists, less the two servers, whose flags have a page of their own.
+fn command_names() -> Vec<String> {
+    let help = stepshell(&["-h"]);
+    let listing = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    listing
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| line.strip_prefix("  "))
+        .filter(|line| !line.starts_with(' '))
+        .filter_map(|line| line.split(' ').next())
+        .filter(|name| !["frontend-server", "operator", "help"].contains(name))
+        .map(str::to_owned)
+        .collect()
 }

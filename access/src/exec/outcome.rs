@@ -33,6 +33,8 @@ impl Outcome {
 
     /// Reads a runtime's words about a command that it could not run.
     pub(crate) fn from_message(message: String) -> Self {
+        // Other things can be missing too, such as the working directory. Only the program's
+        // error comes from `exec`.
         let is_missing =
             message.contains("exec") && MISSING_PROGRAM.iter().any(|words| message.contains(words));
         if is_missing {

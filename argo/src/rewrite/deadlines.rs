@@ -62,7 +62,8 @@ pub(super) fn lift_from_templates(
 ///
 /// The controller writes `timeout` into the pod last, over every patch, and the kubelet enforces it
 /// even if Argo and stepshell are both down. The expression makes a pod that starts late end with
-/// the run all the same.
+/// the run all the same. For a run of an hour it is
+/// `{{=max(10, 3600 - int(float(workflow.duration)))}}s`.
 fn replace_timeout(template: &mut Value, deadline_seconds: i64) {
     let remaining = format!("{{{{=max({MIN_POD_SECONDS}, {deadline_seconds}{TIMEOUT_ENDING}");
     template.set(&["timeout"], remaining);

@@ -45,8 +45,11 @@ impl Sessions {
         object: &ShellSession,
     ) -> Result<Session, HttpError> {
         let permit = self.quotas.admit(caller.identity.user(), Instant::now())?;
-        let client = caller.client(&object.namespace().unwrap_or_default());
-        let ready = client.adopt_session(object.clone()).await?;
+        let namespace = object.namespace().unwrap_or_default();
+        let name = object.name_any();
+        let read_again = find_own(caller, &namespace, &name);
+        let client = caller.client(&namespace);
+        let ready = client.adopt_session(object.clone(), read_again).await?;
         Session::claim(self.context.clone(), caller, ready, permit).await
     }
 }

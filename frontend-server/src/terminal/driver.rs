@@ -11,10 +11,10 @@ use stepshell_session::{AttachmentId, FromClient, Mode, OutputEnd, Settings, Ter
 use tokio::sync::mpsc;
 use tokio::time::sleep_until;
 
-use super::client::{Client, ClientEvent, Heard, Interest};
 use super::command::{CommandInput, CommandOutput};
 use super::endings;
 use super::protocol::ServerMessage;
+use super::socket::{ClientEvent, ClientSocket, Heard, Interest};
 use crate::session::{Ending, Explainer, Session, Traffic};
 use crate::settings::TerminalSettings;
 use crate::shutdown::Shutdown;
@@ -32,7 +32,7 @@ pub(super) struct Driver {
 
 struct AttachedClient {
     id: AttachmentId,
-    client: Client,
+    client: ClientSocket,
 }
 
 /// What each client is told about the session.
@@ -45,7 +45,7 @@ struct Greeting {
 /// How a terminal ended, and the client to tell.
 pub(super) struct Finished {
     pub ending: Ending,
-    pub last_client: Option<Client>,
+    pub last_client: Option<ClientSocket>,
 }
 
 impl Driver {
@@ -87,7 +87,7 @@ impl Driver {
     /// Runs until the terminal ends. `arrivals` brings the clients that come back.
     pub async fn run(
         &mut self,
-        mut arrivals: mpsc::Receiver<Client>,
+        mut arrivals: mpsc::Receiver<ClientSocket>,
         interruption: impl Future<Output = Ending>,
     ) -> Finished {
         let mut interruption = pin!(interruption);
@@ -118,7 +118,7 @@ impl Driver {
     }
 
     /// Attaches a client, in the place of any other.
-    pub async fn admit(&mut self, mut client: Client) {
+    pub async fn admit(&mut self, mut client: ClientSocket) {
         let attached = self.terminal.attach(client.request, Instant::now());
         if let Some(superseded) = attached.superseded
             && let Some(earlier) = self.take_client(superseded)
@@ -198,7 +198,7 @@ impl Driver {
         }
     }
 
-    fn finish(&mut self, ended: stepshell_session::Ending<Ending>) -> Finished {
+    fn finish(&mut self, ended: stepshell_session::TerminalEnd<Ending>) -> Finished {
         self.output.hang_up();
         Finished {
             ending: endings::in_words(ended, &self.settings),
@@ -212,7 +212,7 @@ impl Driver {
         }
     }
 
-    fn take_client(&mut self, id: AttachmentId) -> Option<Client> {
+    fn take_client(&mut self, id: AttachmentId) -> Option<ClientSocket> {
         let attached = self.attached.take_if(|attached| attached.id == id)?;
         Some(attached.client)
     }

@@ -6,7 +6,7 @@ use crate::session::Ending;
 use crate::settings::TerminalSettings;
 
 pub(super) fn in_words(
-    ended: stepshell_session::Ending<Ending>,
+    ended: stepshell_session::TerminalEnd<Ending>,
     settings: &TerminalSettings,
 ) -> Ending {
     let mut ending = match ended.cause {

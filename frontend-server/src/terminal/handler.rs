@@ -4,10 +4,10 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use kube::ResourceExt;
 use stepshell_crds::{ShellSession, ShellSessionSpec};
 
-use super::client::Client;
 use super::query::Query;
 use super::registry::{OpenTerminal, Terminals};
 use super::relay::Relay;
+use super::socket::ClientSocket;
 use crate::auth::Auth;
 use crate::caller::Caller;
 use crate::error::HttpError;
@@ -52,7 +52,7 @@ pub(crate) async fn open(
         Ok(Route::Here(visit)) => Ok(*visit),
         Err(refusal) => Err(refusal),
     };
-    let (response, client) = Client::accept(&request, body)?;
+    let (response, client) = ClientSocket::accept(&request, body)?;
     shutdown.spawn_local(async move {
         match visit {
             Ok(visit) => serve(&terminals, &sessions, visit, client).await,
@@ -100,7 +100,7 @@ fn here(caller: Caller, query: Query, target: Target) -> Route {
     }))
 }
 
-async fn serve(terminals: &Terminals, sessions: &Sessions, visit: Visit, mut client: Client) {
+async fn serve(terminals: &Terminals, sessions: &Sessions, visit: Visit, mut client: ClientSocket) {
     client.request = visit.query.attach_request();
     let opened = match visit.target {
         Target::New(spec) => sessions.create(&visit.caller, &visit.query.ns, *spec).await,

@@ -8,9 +8,9 @@ use stepshell_crds::ShellSession;
 use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::SendError;
 
-use super::client::Client;
 use super::command::exec_size;
 use super::driver::{Driver, Finished};
+use super::socket::ClientSocket;
 use crate::error::HttpError;
 use crate::session::Session;
 use crate::settings::TerminalSettings;
@@ -46,7 +46,7 @@ impl Terminals {
     }
 
     /// Starts the session's command for its first client, and holds the terminal until it ends.
-    pub(super) async fn serve(&self, mut session: Session, client: Client) {
+    pub(super) async fn serve(&self, mut session: Session, client: ClientSocket) {
         let uid = session.object().uid().unwrap_or_default();
         let (sender, arrivals) = mpsc::channel(ARRIVALS_QUEUE);
         let terminal = OpenTerminal { arrivals: sender };
@@ -63,8 +63,8 @@ impl Terminals {
     async fn run(
         &self,
         session: &mut Session,
-        mut client: Client,
-        arrivals: mpsc::Receiver<Client>,
+        mut client: ClientSocket,
+        arrivals: mpsc::Receiver<ClientSocket>,
     ) -> Finished {
         let size = client.first_size().map(exec_size);
         let command = match session.open_terminal(size).await {
@@ -85,11 +85,11 @@ impl Terminals {
 /// The way to a terminal's driver, which may be on another worker's thread.
 #[derive(Clone)]
 pub(super) struct OpenTerminal {
-    arrivals: mpsc::Sender<Client>,
+    arrivals: mpsc::Sender<ClientSocket>,
 }
 
 impl OpenTerminal {
-    pub async fn hand_over(self, client: Client) {
+    pub async fn hand_over(self, client: ClientSocket) {
         if let Err(SendError(client)) = self.arrivals.send(client).await {
             let refusal = HttpError::new(404, "the session has just ended");
             client.dismiss(refusal.into()).await;

@@ -90,18 +90,20 @@ impl<'a> RunOrder<'a> {
             || self.any_is_dependency(&earlier_steps, &later_steps)
     }
 
-    /// Whether a `later` call is an exit handler or a hook of an `earlier` main call.
+    /// Whether a `later` call is an exit handler or a hook of the step, or the workflow, that makes
+    /// an `earlier` main call. A hook's expression can wait for that call's end, so every hook counts.
     fn any_is_handled_by(&self, earlier: &[CallId], later: &[CallId]) -> bool {
-        let earlier_callers: HashSet<Caller> = earlier
-            .iter()
-            .map(|call| self.graph.call(*call))
-            .filter(|call| !call.is_handler())
-            .map(|call| call.caller)
-            .collect();
-        later
-            .iter()
-            .map(|call| self.graph.call(*call))
-            .any(|call| call.is_handler() && earlier_callers.contains(&call.caller))
+        let mut earlier_callers: HashSet<Caller> = HashSet::new();
+        for id in earlier {
+            let call = self.graph.call(*id);
+            if !call.is_handler() {
+                earlier_callers.insert(call.caller);
+            }
+        }
+        later.iter().any(|id| {
+            let call = self.graph.call(*id);
+            call.is_handler() && earlier_callers.contains(&call.caller)
+        })
     }
 
     fn any_in_earlier_group(&self, earlier: &BTreeSet<StepId>, later: &BTreeSet<StepId>) -> bool {

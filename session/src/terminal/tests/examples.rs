@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 
 use crate::attachment::{AttachRequest, AttachmentId, Feedback, WINDOW_BYTES};
-use crate::ending::{Cause, Ending, OutputEnd};
+use crate::ending::{Cause, OutputEnd, TerminalEnd};
 use crate::flood::QUIET;
 use crate::input::MAX_QUEUED_BYTES;
 use crate::message::{FromClient, Size, ToClient, ToCommand};
@@ -280,7 +280,7 @@ fn a_command_that_ended_unwatched_is_still_the_cause_after_the_grace() {
     scene.print(b"bye");
     scene.exit(OutputEnd::Seen);
     scene.wait(GRACE);
-    let expected = Ending {
+    let expected = TerminalEnd {
         cause: exited(false),
         has_unsent_output: true,
     };
@@ -307,7 +307,7 @@ fn leaving_and_interruption_end_a_terminal_at_once() {
     let mut scene = Scene::new(Mode::Tty, Feedback::Acks);
     scene.print(b"unsent");
     scene.terminal.interrupt("logout");
-    let expected = Ending {
+    let expected = TerminalEnd {
         cause: Cause::Interrupted("logout"),
         has_unsent_output: true,
     };

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::attachment::{AttachRequest, AttachmentId, Feedback};
-use crate::ending::{Cause, Ending, OutputEnd};
+use crate::ending::{Cause, OutputEnd, TerminalEnd};
 use crate::input::MAX_QUEUED_BYTES;
 use crate::log::HISTORY_BYTES;
 use crate::message::{FromClient, Size, ToClient, ToCommand};
@@ -74,7 +74,7 @@ struct World {
     typed: Vec<ToCommand>,
     written: Vec<ToCommand>,
     being_written: Option<ToCommand>,
-    ending: Option<Ending<()>>,
+    ending: Option<TerminalEnd<()>>,
 }
 
 impl World {

@@ -32,7 +32,7 @@ const NO_EXIT_CODE: i32 = -1;
 
 type Incoming = Result<AggregatedMessage, ProtocolError>;
 
-pub(super) struct Client {
+pub(super) struct ClientSocket {
     /// What it has said about itself.
     pub request: AttachRequest,
     socket: actix_ws::Session,
@@ -61,7 +61,7 @@ pub(super) enum Heard {
     Misbehaved(String),
 }
 
-impl Client {
+impl ClientSocket {
     /// Accepts a handshake, and returns the response to it.
     pub fn accept(
         request: &HttpRequest,
