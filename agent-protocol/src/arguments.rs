@@ -20,6 +20,7 @@ const AFTER: &str = "after";
 const ON_FAILURE: &str = "on-failure";
 const ATTEMPTS: &str = "attempts";
 const RETRY_DELAY: &str = "retry-delay";
+const DEADLINE: &str = "deadline";
 const FROM_IMAGE: &str = "from-image";
 
 /// Tools for a step that stepshell has paused.
@@ -70,6 +71,10 @@ pub struct RunOptions {
     /// A containerSet's `duration` between attempts.
     #[arg(long = RETRY_DELAY)]
     pub retry_delay: Option<String>,
+    /// The time limits that the original step had, each as seconds or as a Go duration. A step
+    /// that pauses after its command also pauses at the shortest. One that cannot be read is ignored.
+    #[arg(long = DEADLINE)]
+    pub deadlines: Vec<String>,
     /// Only for the rewriter, which has to know what to take out again.
     #[arg(long = FROM_IMAGE)]
     pub from_image: Option<FromImage>,
@@ -108,6 +113,9 @@ impl RunOptions {
         if let Some(delay) = &self.retry_delay {
             words.push(format!("--{RETRY_DELAY}={delay}"));
         }
+        for deadline in &self.deadlines {
+            words.push(format!("--{DEADLINE}={deadline}"));
+        }
         if let Some(from_image) = self.from_image {
             words.push(format!("--{FROM_IMAGE}={}", from_image.word()));
         }
@@ -127,6 +135,7 @@ impl RunOptions {
             match flag.split_once('=') {
                 Some((ATTEMPTS, value)) => options.attempts = Some(value.to_owned()),
                 Some((RETRY_DELAY, value)) => options.retry_delay = Some(value.to_owned()),
+                Some((DEADLINE, value)) => options.deadlines.push(value.to_owned()),
                 Some((FROM_IMAGE, value)) => options.from_image = Some(value.into()),
                 None if flag == BEFORE => options.before = true,
                 None if flag == AFTER => options.after = true,
@@ -195,6 +204,7 @@ mod tests {
             on_failure: true,
             attempts: Some("3".to_owned()),
             retry_delay: Some("2s".to_owned()),
+            deadlines: Vec::new(),
             from_image: Some(FromImage::CommandAndArguments),
         };
         assert_eq!(
@@ -230,9 +240,10 @@ mod tests {
             on_failure: bool,
             attempts: Option<String>,
             retry_delay: Option<String>,
+            deadlines in prop::collection::vec(any::<String>(), 0..3),
             from_image in prop::option::of(prop::sample::select(FROM_IMAGES)),
         ) {
-            let options = RunOptions { before, after, on_failure, attempts, retry_delay, from_image };
+            let options = RunOptions { before, after, on_failure, attempts, retry_delay, deadlines, from_image };
             let command = ["own", "--before", "--", "--attempts=9"];
             let wrapper = options.wrapper();
 

@@ -91,6 +91,7 @@ fn wrap_containers(
             on_failure: whens.contains(&When::OnFailure),
             attempts: scalar_text(&retries["retries"]),
             retry_delay: scalar_text(&retries["duration"]),
+            deadlines: Vec::new(),
             from_image: command.borrowed_parts(),
         };
         wrap_command(container, command, &options);
