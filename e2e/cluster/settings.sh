@@ -5,6 +5,7 @@ CLUSTER_SOURCE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 CHECKOUT=$(readlink -f "$CLUSTER_SOURCE/../..")
 CACHE=${STEPSHELL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stepshell}
 TOOLS=$CACHE/bin
+ARGO_CRDS=$CACHE/argo-crds
 
 # What a user reads: the kubeconfig, the audit log and the binary.
 DEMO_DIR=$(readlink -m "${DEMO_DIR:-$CHECKOUT/.demo}")
