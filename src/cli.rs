@@ -22,6 +22,7 @@ mod output;
 mod run_flags;
 mod run_start;
 mod signals;
+mod source;
 mod targets;
 mod terminal;
 

@@ -45,7 +45,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-#[expect(
+#[allow(
     clippy::large_enum_variant,
     reason = "there is one, for the life of the process"
 )]

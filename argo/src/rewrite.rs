@@ -30,6 +30,7 @@ mod select;
 mod settings;
 mod side_effects;
 mod source;
+mod typos;
 mod wrap;
 
 use serde_json::{Value, json};
@@ -64,6 +65,9 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
     settings: &Settings,
     fetch: impl Fn(ArgoObject) -> Fetching,
 ) -> Result<Rewritten, PrepareError<E>> {
+    if let Some(overrides) = &run.overrides {
+        typos::refuse(overrides)?;
+    }
     let mut gatherer = Gatherer::new(fetch);
     let mut warnings = Warnings::new();
     let source = gatherer.source(run, settings.now).await?;

@@ -21,6 +21,7 @@ pub mod progress;
 mod releases;
 mod runs;
 mod sessions;
+mod workflows;
 
 pub use actor::{Actor, Visitor};
 pub use client::Client;
@@ -29,3 +30,4 @@ pub use error::ClientError;
 pub use following::{Following, RequestCaches, Watchable};
 pub use releases::release_of;
 pub use sessions::{Interruption, Session, StartOptions};
+pub use workflows::Step;

@@ -7,11 +7,12 @@ mod visit;
 use anyhow::bail;
 use clap::Args;
 use kube::ResourceExt;
+use stepshell_argo::nodes::Node;
 use stepshell_argo::step::PodStage;
-use stepshell_argo::{ArgoKind, ArgoObject, Workflow};
+use stepshell_argo::{ArgoKind, Workflow};
 use stepshell_client::progress::{self, RunFollower};
 use stepshell_client::{Client, release_of};
-use stepshell_crds::{DebugRun, DebugRunPhase, PausedContainer, StepReleaseSpec};
+use stepshell_crds::{DebugRun, DebugRunPhase, PausedContainer, StepReleaseSpec, When};
 
 use self::choose_step::choose_step;
 use self::next_move::NextMove;
@@ -23,15 +24,18 @@ use super::messages::say;
 use super::run_flags::RunFlags;
 use super::run_start::{StartedRun, start_run};
 use super::signals::unless_signalled;
-use super::targets::workflow_source;
+use super::source::{SourceArgument, connect_and_find, source_argument};
+
+const KILLED_FOR_MEMORY: &str = "the step ran out of memory, which can end a pause too, so it will stop \
+    before its command. To try it with more, add --limits memory=AMOUNT --when on-failure";
 
 #[derive(Args)]
 pub struct DebugFlags {
-    /// The workflow that failed
-    #[arg(value_parser = workflow_source)]
-    workflow: ArgoObject,
+    /// The workflow that failed: its name, @latest, one of its pods, or a link to either
+    #[arg(value_parser = source_argument)]
+    workflow: SourceArgument,
     /// What to do when the shell exits. The default is to ask or, with no terminal, to keep it
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     then: Option<NextMove>,
     #[command(flatten)]
     run: RunFlags,
@@ -49,17 +53,25 @@ enum Parting {
 }
 
 pub async fn debug(mut flags: DebugFlags) -> anyhow::Result<()> {
-    if flags.workflow.kind != ArgoKind::Workflow {
+    let (client, source) = connect_and_find(flags.cluster, flags.workflow).await?;
+    if source.object.kind != ArgoKind::Workflow {
         bail!(Refusal(
             "only a Workflow has failed steps; use 'stepshell rerun' for a template".to_owned()
         ));
     }
-    let client = flags.cluster.connect().await?;
     let mut console = Console::default();
-    let workflow: Workflow = client.fetch(&flags.workflow).await?;
-    let step = choose_step(&workflow.node_tree()?, flags.run.node, &mut console).await?;
+    let workflow: Workflow = client.fetch(&source.object).await?;
+    let nodes = workflow.node_tree()?;
+    // Argo's page often has a group of steps selected, which says nothing about what to debug.
+    let linked_step = source
+        .node
+        .filter(|id| nodes.get(&id.as_str().into()).is_some_and(Node::is_pod));
+    let step = choose_step(&nodes, flags.run.node.or(linked_step), &mut console).await?;
     flags.run.node = Some(step.node);
-    let spec = flags.run.into_spec(&flags.workflow, step.default_when);
+    if step.default_when == When::Before && !flags.run.says_when() {
+        say(KILLED_FOR_MEMORY);
+    }
+    let spec = flags.run.into_spec(&source.object, step.default_when);
 
     let StartedRun { run, follower } = start_run(&client, None, spec).await?;
     let target = format!("debugrun/{} -n {}", run.name_any(), client.namespace);

@@ -17,13 +17,13 @@ pub struct ReleaseFlags {
     #[arg(short, long)]
     container: Option<String>,
     /// Release this pause of a pod, whether or not it has begun
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     stage: Option<StageFlag>,
     /// Act as this ServiceAccount of the namespace
     #[arg(long, value_name = "NAME")]
     run_as: Option<String>,
     /// Print each StepRelease
-    #[arg(short, long, value_name = "FORMAT")]
+    #[arg(short, long, value_name = "FORMAT", ignore_case = true)]
     output: Option<Format>,
     #[command(flatten)]
     cluster: ClusterFlags,

@@ -15,15 +15,15 @@ use super::objects;
 use super::output::{self, Format};
 use super::run_flags::RunFlags;
 use super::run_start::{StartedRun, start_run};
-use super::targets::workflow_source;
+use super::source::{SourceArgument, connect_and_find, source_argument};
 use crate::defaults::{DEFAULT_AGENT_IMAGE, DEFAULT_DEBUG_TTL_SECONDS};
 
 #[derive(Args)]
 pub struct RerunFlags {
-    /// A workflow's name, or KIND/NAME for a workflowtemplate, clusterworkflowtemplate or
-    /// cronworkflow. With -f, the one to run if the first file holds several
-    #[arg(value_parser = workflow_source, required_unless_present = "files")]
-    source: Option<ArgoObject>,
+    /// A workflow's name, @latest, one of its pods or a link; or KIND/NAME for a workflowtemplate,
+    /// clusterworkflowtemplate or cronworkflow. With -f, the one to run if the first file holds several
+    #[arg(value_parser = source_argument, required_unless_present = "files")]
+    source: Option<SourceArgument>,
     /// Print the Workflow that would run, with its warnings on stderr, and start nothing
     #[arg(long)]
     dry_run: bool,
@@ -46,7 +46,7 @@ pub struct RerunFlags {
     #[arg(long, conflicts_with = "dry_run")]
     wait: bool,
     /// Print the DebugRun or, for a dry run, the Workflow
-    #[arg(short, long, value_name = "FORMAT")]
+    #[arg(short, long, value_name = "FORMAT", ignore_case = true)]
     output: Option<Format>,
     #[command(flatten)]
     run: RunFlags,
@@ -69,9 +69,9 @@ pub async fn rerun(flags: RerunFlags) -> anyhow::Result<()> {
 }
 
 async fn run_copy(flags: RerunFlags) -> anyhow::Result<()> {
-    let client = flags.cluster.connect().await?;
-    let source = flags.source.context("name a workflow")?;
-    let spec = flags.run.into_spec(&source, When::OnFailure);
+    let argument = flags.source.context("name a workflow")?;
+    let (client, source) = connect_and_find(flags.cluster, argument).await?;
+    let spec = flags.run.into_spec(&source.object, When::OnFailure);
     let StartedRun {
         mut run,
         mut follower,
@@ -87,9 +87,9 @@ async fn run_copy(flags: RerunFlags) -> anyhow::Result<()> {
 }
 
 async fn preview_from_cluster(flags: RerunFlags) -> anyhow::Result<Rewritten> {
-    let client = flags.cluster.connect().await?;
-    let source = flags.source.context("name a workflow")?;
-    let spec = flags.run.into_spec(&source, When::OnFailure);
+    let argument = flags.source.context("name a workflow")?;
+    let (client, source) = connect_and_find(flags.cluster, argument).await?;
+    let spec = flags.run.into_spec(&source.object, When::OnFailure);
     let settings = preview_settings(flags.agent_image);
     Ok(preview::from_cluster(&client, &spec, settings).await?)
 }
@@ -99,7 +99,7 @@ async fn preview_from_files(flags: RerunFlags) -> anyhow::Result<Rewritten> {
     for path in &flags.files {
         files.push(objects::read(path)?);
     }
-    let wanted_name = flags.source.as_ref().map(|source| source.name.as_str());
+    let wanted_name = flags.source.as_ref().and_then(SourceArgument::object_name);
     let source = objects::choose_source(&files[0], wanted_name)?;
     let spec = flags.run.into_spec(&source, When::OnFailure);
     let find = |object: &ArgoObject| files.iter().find_map(|file| file.get(object).cloned());

@@ -14,15 +14,15 @@ use stepshell_crds::{
 
 use self::choices::{ExitHandlersFlag, OutputsFlag, TemplateSourceFlag, WhenFlag};
 use self::overrides::OverrideFlags;
-use self::values::{assignment, seconds, template};
-use crate::duration::duration;
+use self::values::{assignment, template};
+use crate::duration::{duration, seconds};
 
 #[derive(Args)]
 #[command(next_help_heading = "The run")]
 pub struct RunFlags {
-    /// Where to stop; may be repeated [default: on-failure, or after when debugging a step that did
-    /// not fail]
-    #[arg(long, value_delimiter = ',')]
+    /// Where to stop; may be repeated [default: on-failure; for debug, after if the step did not
+    /// fail, and before if it ran out of memory]
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
     when: Vec<WhenFlag>,
     /// Stop only in these templates, as NAME, OWNER/NAME or cluster/OWNER/NAME
     #[arg(long = "template", value_name = "NAME", value_delimiter = ',', value_parser = template)]
@@ -69,6 +69,10 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
+    pub fn says_when(&self) -> bool {
+        !self.when.is_empty()
+    }
+
     /// `default_when` is where to stop if `--when` was not given.
     pub fn into_spec(self, source: &ArgoObject, default_when: When) -> DebugRunSpec {
         DebugRunSpec {

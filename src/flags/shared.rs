@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 
-use clap::{Args, value_parser};
+use clap::Args;
 use stepshell_frontend_server::Site;
 use tracing::Level;
 
 use super::groups::Groups;
 use crate::defaults::{DEFAULT_AGENT_IMAGE, DEFAULT_COMMAND, DEFAULT_DEBUG_TTL_SECONDS};
+use crate::duration::seconds;
 use crate::listen::ListenAddress;
 
 #[derive(Args)]
@@ -25,17 +26,17 @@ pub struct SharedFlags {
     /// How long a finished debug workflow is kept
     #[arg(
         long = "argo.debug-ttl",
-        value_name = "SECONDS",
+        value_name = "DURATION",
         default_value_t = DEFAULT_DEBUG_TTL_SECONDS,
-        value_parser = value_parser!(i32).range(0..)
+        value_parser = seconds
     )]
     pub debug_ttl: i32,
     /// The longest lifetime that a DebugRun may ask for
     #[arg(
         long = "argo.max-lifetime",
-        value_name = "SECONDS",
+        value_name = "DURATION",
         default_value_t = 86400,
-        value_parser = value_parser!(i32).range(10..)
+        value_parser = max_lifetime
     )]
     pub max_lifetime: i32,
     /// The image with stepshell's agent. The pods of debug runs pull it
@@ -53,4 +54,12 @@ pub struct SharedFlags {
     /// error, warn, info, debug or trace
     #[arg(long = "log.level", value_name = "LEVEL", default_value = "info")]
     pub log_level: Level,
+}
+
+/// A run cannot ask for less than 10 s, so a lower limit would refuse every one.
+fn max_lifetime(text: &str) -> Result<i32, &'static str> {
+    match seconds(text)? {
+        0..10 => Err("give at least 10 seconds"),
+        limit => Ok(limit),
+    }
 }

@@ -1,5 +1,6 @@
 import { NEW_PLAN, planToDebug, toggleBreakpoint } from "../src/pages/workflow/plan";
-import { specOf } from "../src/pages/workflow/spec";
+import { parseVariable, specOf } from "../src/pages/workflow/spec";
+import variables from "./variables.json";
 
 const workflow = {
   name: "w",
@@ -26,6 +27,11 @@ test.for([
     { onlyNode: "w.load", breakpoints: [{ when: "After" }] },
   ],
   [
+    "a step that ran out of memory",
+    planToDebug({ ...node, killedForMemory: true }),
+    { onlyNode: "w.load", breakpoints: [{ when: "Before" }] },
+  ],
+  [
     "only what was changed",
     {
       ...planToDebug(node),
@@ -48,4 +54,8 @@ test.for([
   ],
 ])("%s", ([, plan, expected]) => {
   expect(specOf(workflow, plan)).toEqual({ workflowRef: { name: "w" }, ...expected });
+});
+
+test.for(variables)("the variable in %j is read as it is meant", ([line, name, value]) => {
+  expect(parseVariable(line)).toEqual({ name, value });
 });

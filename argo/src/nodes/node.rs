@@ -173,6 +173,12 @@ impl Node {
         self.is_pod() && self.has_failed()
     }
 
+    /// Whether the kernel killed its command for memory. With cgroup v2 that ends the whole container,
+    /// so a copy of the step could not pause after it.
+    pub fn was_killed_for_memory(&self) -> bool {
+        self.has_failed() && self.message.contains("OOMKilled")
+    }
+
     /// Whether its result came from Argo's memoization cache, so that nothing ran.
     pub fn is_from_cache(&self) -> bool {
         let memoization = self.memoization_status.as_ref();

@@ -16,31 +16,37 @@ pub struct ChosenStep {
     pub default_when: When,
 }
 
-/// The step that `--node` names, else the one that failed. Among several, the person chooses.
+/// The step that was named, else the one that failed. Among several, the person chooses.
 pub async fn choose_step(
     nodes: &NodeTree,
     named: Option<String>,
     console: &mut Console,
 ) -> anyhow::Result<ChosenStep> {
-    let Some(node) = named else {
-        let failed = choose_failed_step(&nodes.failed_steps(), console).await?;
-        return Ok(ChosenStep {
-            node: failed.name.clone(),
-            default_when: When::OnFailure,
-        });
+    let node = match named {
+        Some(node) => node,
+        None => choose_failed_step(&nodes.failed_steps(), console)
+            .await?
+            .name
+            .clone(),
     };
-    // A step that did not fail would never stop on failure. The operator refuses a wrong name.
-    let has_failed = match nodes.find(&node) {
-        Found::Nothing => false,
-        Found::One(found) => found.has_failed(),
-        Found::Several(found) => found.iter().any(|one| one.has_failed()),
-    };
-    let default_when = if has_failed {
-        When::OnFailure
-    } else {
-        When::After
+    // The operator refuses a name that fits no node, or several.
+    let default_when = match nodes.find(&node) {
+        Found::Nothing => When::After,
+        Found::One(found) => where_to_stop(&[found]),
+        Found::Several(found) => where_to_stop(&found),
     };
     Ok(ChosenStep { node, default_when })
+}
+
+fn where_to_stop(steps: &[&Node]) -> When {
+    if steps.iter().any(|step| step.was_killed_for_memory()) {
+        When::Before
+    } else if steps.iter().any(|step| step.has_failed()) {
+        When::OnFailure
+    } else {
+        // It would never stop on failure.
+        When::After
+    }
 }
 
 async fn choose_failed_step<'a>(

@@ -9,6 +9,8 @@ use stepshell_crds::{ExitHandlers, Outputs, TemplateSource, When};
 pub enum WhenFlag {
     Before,
     After,
+    // As the resource spells it.
+    #[value(alias = "OnFailure", alias = "on_failure")]
     OnFailure,
 }
 

@@ -6,7 +6,7 @@ use clap::Args;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use stepshell_crds::{Overrides, Parameter, Resources, Variable};
 
-use super::values::{assignment, secret_variable};
+use super::values::{assignment, secret_variable, variable};
 
 #[derive(Args)]
 pub struct OverrideFlags {
@@ -14,8 +14,8 @@ pub struct OverrideFlags {
     #[arg(long)]
     image: Option<String>,
     /// Set a variable in the one step
-    #[arg(short, long, value_name = "NAME=VALUE", value_parser = assignment)]
-    env: Vec<Parameter>,
+    #[arg(short, long, value_name = "NAME=VALUE", value_parser = variable)]
+    env: Vec<Variable>,
     /// Set a variable in the one step, from a Secret
     #[arg(long, value_name = "NAME=SECRET/KEY", value_parser = secret_variable)]
     secret_env: Vec<Variable>,
@@ -40,15 +40,9 @@ impl OverrideFlags {
             container: self.override_container,
             image: self.image,
             inputs: self.inputs,
+            env: self.env,
             ..Default::default()
         };
-        for Parameter { name, value } in self.env {
-            overrides.env.push(Variable {
-                name,
-                value: Some(value),
-                value_from: None,
-            });
-        }
         overrides.env.extend(self.secret_env);
         if !self.requests.is_empty() || !self.limits.is_empty() {
             overrides.resources = Some(Resources {
@@ -66,6 +60,11 @@ impl OverrideFlags {
 fn amounts(assignments: Vec<Parameter>) -> BTreeMap<String, IntOrString> {
     assignments
         .into_iter()
-        .map(|amount| (amount.name, IntOrString::String(amount.value)))
+        .map(|amount| {
+            (
+                amount.name,
+                IntOrString::String(amount.value.trim().to_owned()),
+            )
+        })
         .collect()
 }

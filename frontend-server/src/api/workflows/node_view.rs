@@ -41,6 +41,9 @@ pub(super) struct NodeView {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<foreign_schemas::Parameter>)]
     inputs: Vec<Parameter>,
+    /// Present, and true, for a step that failed by running out of memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    killed_for_memory: Option<bool>,
     paused: bool,
     pauses: Vec<PauseView>,
 }
@@ -65,6 +68,7 @@ impl NodeView {
         };
         let mut view = Self {
             template_name: node.template().to_owned(),
+            killed_for_memory: node.was_killed_for_memory().then_some(true),
             id: node.id,
             name: node.name,
             display_name: node.display_name,

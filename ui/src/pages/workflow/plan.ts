@@ -52,11 +52,16 @@ export const NEW_PLAN: Plan = {
 /** In place of a list of templates, this stands for every step. */
 export const EVERY_STEP: Template[] = [];
 
-/** Plans to run one step alone, and to stop when its command has ended. */
+/** Plans to run one step alone, and to stop where it can be looked at. */
 export function planToDebug(node: WorkflowNode): Plan {
+  return { ...NEW_PLAN, node, breakpoints: [{ when: whereToStop(node) }] };
+}
+
+function whereToStop(node: WorkflowNode): When {
+  // With cgroup v2, running out of memory ends the whole container, and a pause with it.
+  if (node.killedForMemory) return "Before";
   // A step that did not fail would never stop on failure.
-  const when = hasFailed(node.phase) ? "OnFailure" : "After";
-  return { ...NEW_PLAN, node, breakpoints: [{ when }] };
+  return hasFailed(node.phase) ? "OnFailure" : "After";
 }
 
 export function templateLabel({ name, templateRef }: Template): string {

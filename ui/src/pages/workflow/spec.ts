@@ -46,7 +46,7 @@ function groupByWhen(planned: PlannedBreakpoint[]): Schema["Breakpoint"][] {
 }
 
 function overridesOf(node: WorkflowNode, plan: Plan): Schema["Overrides"] {
-  const envLines = plan.env.split("\n").filter((line) => line.trim() !== "");
+  const envLines = plan.env.split("\n").filter((line) => !isBlankOrComment(line));
   const limits = withoutEmptyFields(plan.limits);
   return withoutEmptyFields<Schema["Overrides"]>({
     image: plan.image.trim(),
@@ -56,11 +56,27 @@ function overridesOf(node: WorkflowNode, plan: Plan): Schema["Overrides"] {
   });
 }
 
-/** Reads NAME=value. The value may hold further equals signs. */
-function parseVariable(line: string): Schema["Variable"] {
+/**
+ * Reads NAME=value as a shell script or a .env file gives it, as the command line does.
+ * The value may hold further equals signs.
+ */
+export function parseVariable(line: string): Schema["Variable"] {
   const equalsSign = line.indexOf("=");
   if (equalsSign < 0) return { name: line.trim(), value: "" };
-  return { name: line.slice(0, equalsSign).trim(), value: line.slice(equalsSign + 1) };
+  const before = line.slice(0, equalsSign);
+  const after = line.slice(equalsSign + 1);
+  // In NAME = value, the spaces are layout.
+  const value = /\s$/.test(before) ? after.trim() : after;
+  return { name: before.trim().replace(/^export +/, ""), value: unquoted(value) };
+}
+
+/** Takes off one pair of quotes, if it encloses the whole value. */
+function unquoted(value: string): string {
+  return /^("[^"]*"|'[^']*')$/.test(value) ? value.slice(1, -1) : value;
+}
+
+function isBlankOrComment(line: string): boolean {
+  return line.trim() === "" || line.trim().startsWith("#");
 }
 
 function changedParameters(originals: Parameter[], edits: Edits): Parameter[] {

@@ -9,6 +9,12 @@ import { planToDebug } from "./plan";
 import { specOf } from "./spec";
 import { Submit } from "./submit";
 
+const WHAT_DEBUG_DOES =
+  "Runs a copy of this step alone, and opens a shell when its command has ended.";
+const KILLED_FOR_MEMORY =
+  "This step ran out of memory, which can end a pause too, so its copy stops before the command. " +
+  "To give it more, change its memory limit first.";
+
 interface StepCardProps {
   workflow: Workflow;
   node: WorkflowNode;
@@ -35,9 +41,7 @@ export function StepCard({ workflow, node, lacking, showsLog, children }: StepCa
         lacking={lacking}
       >
         {children}
-        <span class="quiet">
-          Runs a copy of this step alone, and opens a shell when its command has ended.
-        </span>
+        <span class="quiet">{node.killedForMemory ? KILLED_FOR_MEMORY : WHAT_DEBUG_DOES}</span>
       </Submit>
       {/* The log comes last: it loads later, and must not move the button. */}
       {showsLog && <FinishedStepLog namespace={workflow.namespace} node={node} />}
