@@ -452,6 +452,8 @@ export interface components {
             id: string;
             /** @description The input parameters of a step that failed. */
             inputs?: components["schemas"]["Parameter"][];
+            /** @description Present, and true, for a step that failed by running out of memory. */
+            killedForMemory?: boolean | null;
             message: string;
             name: string;
             paused: boolean;
