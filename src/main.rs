@@ -3,6 +3,7 @@
 //! `flags` parses the arguments. To run a server, `settings` checks them and `serve` starts the web
 //! server, the operator or both. The commands that a person runs are in `cli`.
 
+mod agent_flags;
 mod cli;
 mod defaults;
 mod duration;

@@ -22,10 +22,13 @@ mod metadata;
 mod only_node;
 mod overrides;
 mod parameters;
+mod patch_expression;
 mod plan;
 mod pod_patch;
 mod readable;
 mod refusal;
+mod replaced;
+mod restate;
 mod select;
 mod settings;
 mod side_effects;
@@ -41,7 +44,8 @@ pub use self::gather::{Objects, PrepareError};
 use self::import::Import;
 use self::messages::Warnings;
 pub use self::refusal::Refusal;
-pub use self::settings::Settings;
+use self::restate::Overridden;
+pub use self::settings::{AgentResources, AgentSettings, Seccomp, Settings};
 use self::source::Source;
 pub use self::source::source_of;
 use self::wrap::OriginalPods;
@@ -75,6 +79,7 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
 
     // What runs.
     wrap::undo(&mut graph);
+    replaced::undo(&mut graph);
     parameters::apply(&mut graph, &source, &run.parameters, &mut warnings)?;
     let mut only_node = None;
     if let Some(wanted) = &run.only_node {
@@ -97,10 +102,19 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
     let base = source.owner.as_ref();
     select::separate_shared_templates(&mut graph, base, &run.breakpoints)?;
     let plan = select::plan(&graph, base, &run.breakpoints)?;
+    let mut overridden = None;
     let mut with_new_image = None;
     if let Some(overrides) = &run.overrides {
-        with_new_image = overrides::apply(&mut graph, overrides, &plan, only_node, &mut warnings)?;
+        let container = overrides::apply(&mut graph, overrides, &plan, only_node)?;
+        overridden = Some(Overridden {
+            container,
+            overrides,
+        });
+        if overrides.image.is_some() {
+            with_new_image = Some(container);
+        }
     }
+    restate::spell_out_known_patch(&mut graph, only_node);
     breakpoints::arm(&mut graph, &plan, &mut warnings)?;
     if run.uses_agent() {
         let originals = OriginalPods::choose(&graph, &plan, &source, only_node, with_new_image);
@@ -108,6 +122,8 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
         let commands = originals.image_commands(&graph, &gatherer.objects);
         wrap::with_agent(&mut graph, &plan, &commands, settings, &mut warnings);
     }
+    deadlines::warn_of_unwatched(&graph, &plan, &mut warnings);
+    restate::over_patches(&mut graph, &plan, overridden, &mut warnings);
 
     // What keeps it from harming the original, or others.
     isolate::undo(&mut graph);

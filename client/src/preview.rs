@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use stepshell_argo::rewrite::{self, PrepareError, Rewritten};
+use stepshell_argo::rewrite::{self, AgentSettings, PrepareError, Rewritten};
 use stepshell_argo::{ArgoObject, debug_workflow_name};
 use stepshell_crds::DebugRunSpec;
 
@@ -14,7 +14,7 @@ pub struct Settings {
     /// Stands in for the run's UID, from which the copy's name is made.
     pub name_seed: String,
     pub requested_by: Option<String>,
-    pub agent_image: String,
+    pub agent: AgentSettings,
     pub max_lifetime_seconds: i32,
     /// How long Argo keeps the finished copy.
     pub workflow_ttl_seconds: i32,
@@ -59,7 +59,7 @@ async fn prepare<Fetching: Future<Output = Result<Value, ClientError>>>(
     let settings = rewrite::Settings {
         name: debug_workflow_name(&source.name, &settings.name_seed),
         requested_by: settings.requested_by,
-        agent_image: settings.agent_image,
+        agent: settings.agent,
         now: Timestamp::now(),
         deadline_seconds: lifetime.as_secs(),
         ttl_seconds: settings.workflow_ttl_seconds,

@@ -107,13 +107,19 @@ pub enum WarningReason {
     /// Argo has written a parameter's old value into some fields for good, so the new value does
     /// not reach them.
     ParameterFrozen,
-    /// A `podSpecPatch` is applied after the overrides, and may undo them.
+    /// A `podSpecPatch` that is computed at run time may undo the overrides, or a breakpoint's
+    /// variables.
     PatchWins,
+    /// The copy names the agent's pull secrets, so its pods do not get their ServiceAccount's.
+    PullSecretsReplaced,
 
     // How steps pause.
     /// A step gets Argo's own pause, without the agent, because its command is left to the image or
     /// to a patch. It has no `stepshell again`.
     PlainPause,
+    /// A step had a deadline, and has no agent to stop it there. If it hangs, it runs until the run
+    /// ends.
+    DeadlineLifted,
     /// A daemon has a breakpoint, and later steps may start while it is paused.
     PausedDaemon,
     /// A template is chosen at run time, so the breakpoint is set on every pod.

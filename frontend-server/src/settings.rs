@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use ipnet::IpNet;
+use stepshell_argo::rewrite::AgentSettings;
 
 use crate::error::HttpError;
 use crate::site::Site;
@@ -28,7 +29,7 @@ pub struct Settings {
     pub argo_ui_url: Option<String>,
     pub debug_ttl_seconds: i32,
     pub max_lifetime_seconds: i32,
-    pub agent_image: String,
+    pub agent: AgentSettings,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +48,7 @@ pub(crate) struct ArgoSettings {
     pub ui_url: Option<String>,
     pub debug_ttl_seconds: i32,
     pub max_lifetime_seconds: i32,
-    pub agent_image: String,
+    pub agent: AgentSettings,
 }
 
 impl ArgoSettings {
@@ -57,7 +58,7 @@ impl ArgoSettings {
             ui_url: settings.argo_ui_url.clone(),
             debug_ttl_seconds: settings.debug_ttl_seconds,
             max_lifetime_seconds: settings.max_lifetime_seconds,
-            agent_image: settings.agent_image.clone(),
+            agent: settings.agent.clone(),
         }
     }
 

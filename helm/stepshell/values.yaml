@@ -82,6 +82,13 @@ debug:
 agent:
   # -- The agent's image, which workflow pods pull. The default is `image`, with `-agent` after the repository.
   image: ""
+  # -- The names of Secrets with which to pull it. Each workflow's namespace needs them.
+  pullSecrets: []
+  # -- Of its init container, as in a container's spec. Empty requests 10m and 16Mi, with limits of 500m and 64Mi.
+  resources: {}
+  # -- Its init container's seccomp profile. The default is `Unset` on OpenShift, whose `anyuid` allows none, and `RuntimeDefault` elsewhere.
+  # schema: {"enum": ["", "RuntimeDefault", "Unset"]}
+  seccomp: ""
 
 exec:
   # -- What a terminal runs. The default is bash, or else sh.

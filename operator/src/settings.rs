@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use stepshell_argo::rewrite::AgentSettings;
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The web server's public address, for links in status.
@@ -17,7 +19,7 @@ pub struct Settings {
     pub debug_ttl_seconds: i32,
     /// The longest lifetime that a DebugRun may ask for.
     pub max_lifetime_seconds: i32,
-    pub agent_image: String,
+    pub agent: AgentSettings,
     /// The Lease to hold while acting. None means that this is the only operator.
     pub lease: Option<NamespacedName>,
     /// Our name in the Lease. The default is a random one.

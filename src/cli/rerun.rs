@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use clap::Args;
 use stepshell_argo::ArgoObject;
-use stepshell_argo::rewrite::Rewritten;
+use stepshell_argo::rewrite::{AgentSettings, Rewritten};
 use stepshell_client::{preview, progress};
 use stepshell_crds::When;
 
@@ -16,7 +16,13 @@ use super::output::{self, Format};
 use super::run_flags::RunFlags;
 use super::run_start::{StartedRun, start_run};
 use super::source::{SourceArgument, connect_and_find, source_argument};
+use crate::agent_flags::AgentFlags;
 use crate::defaults::{DEFAULT_AGENT_IMAGE, DEFAULT_DEBUG_TTL_SECONDS};
+
+/// Users may not read the installation's own settings, and a dry run creates nothing to ask with.
+const SHOWS_DEFAULTS: &str = "note: a dry run cannot read the installation's settings, so it shows \
+    the defaults for the agent's image, pull secrets, resources and seccomp profile, and for how \
+    long the copy is kept; give --agent.image and the other --agent.* flags to match it";
 
 #[derive(Args)]
 pub struct RerunFlags {
@@ -52,6 +58,8 @@ pub struct RerunFlags {
     run: RunFlags,
     #[command(flatten)]
     cluster: ClusterFlags,
+    #[command(flatten, next_help_heading = "The agent, for a dry run")]
+    installer: AgentFlags,
 }
 
 pub async fn rerun(flags: RerunFlags) -> anyhow::Result<()> {
@@ -59,12 +67,16 @@ pub async fn rerun(flags: RerunFlags) -> anyhow::Result<()> {
         return run_copy(flags).await;
     }
     let format = flags.output.unwrap_or(Format::Yaml);
+    let has_default_image = flags.agent_image == DEFAULT_AGENT_IMAGE;
     let rewritten = if flags.files.is_empty() {
         preview_from_cluster(flags).await?
     } else {
         preview_from_files(flags).await?
     };
     say_warnings(&rewritten.warnings);
+    if has_default_image && rewritten.workflow.to_string().contains(DEFAULT_AGENT_IMAGE) {
+        say(SHOWS_DEFAULTS);
+    }
     output::print(&rewritten.workflow, Some(format), "")
 }
 
@@ -90,7 +102,7 @@ async fn preview_from_cluster(flags: RerunFlags) -> anyhow::Result<Rewritten> {
     let argument = flags.source.context("name a workflow")?;
     let (client, source) = connect_and_find(flags.cluster, argument).await?;
     let spec = flags.run.into_spec(&source.object, When::OnFailure);
-    let settings = preview_settings(flags.agent_image);
+    let settings = preview_settings(flags.installer.settings(&flags.agent_image));
     Ok(preview::from_cluster(&client, &spec, settings).await?)
 }
 
@@ -103,16 +115,16 @@ async fn preview_from_files(flags: RerunFlags) -> anyhow::Result<Rewritten> {
     let source = objects::choose_source(&files[0], wanted_name)?;
     let spec = flags.run.into_spec(&source, When::OnFailure);
     let find = |object: &ArgoObject| files.iter().find_map(|file| file.get(object).cloned());
-    let settings = preview_settings(flags.agent_image);
+    let settings = preview_settings(flags.installer.settings(&flags.agent_image));
     Ok(preview::from_files(find, &spec, settings).await?)
 }
 
-fn preview_settings(agent_image: String) -> preview::Settings {
+fn preview_settings(agent: AgentSettings) -> preview::Settings {
     preview::Settings {
         // A fixed seed, so that two dry runs can be compared.
         name_seed: "dry run".to_owned(),
         requested_by: None,
-        agent_image,
+        agent,
         max_lifetime_seconds: i32::MAX,
         workflow_ttl_seconds: DEFAULT_DEBUG_TTL_SECONDS,
     }

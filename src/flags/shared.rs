@@ -7,6 +7,7 @@ use stepshell_frontend_server::Site;
 use tracing::Level;
 
 use super::groups::Groups;
+use crate::agent_flags::AgentFlags;
 use crate::defaults::{DEFAULT_AGENT_IMAGE, DEFAULT_COMMAND, DEFAULT_DEBUG_TTL_SECONDS};
 use crate::duration::seconds;
 use crate::listen::ListenAddress;
@@ -42,6 +43,8 @@ pub struct SharedFlags {
     /// The image with stepshell's agent. The pods of debug runs pull it
     #[arg(long = "agent.image", value_name = "IMAGE", default_value = DEFAULT_AGENT_IMAGE)]
     pub agent_image: String,
+    #[command(flatten)]
+    pub agent: AgentFlags,
     /// Impersonate only these groups, and drop a user's others. Use commas, or a JSON list. The default is all
     #[arg(long = "impersonate.groups", value_name = "NAMES")]
     pub pinned_groups: Vec<Groups>,

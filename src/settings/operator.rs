@@ -40,7 +40,7 @@ impl OperatorSetup {
             default_command: default_command_for_status(&shared.default_command)?,
             debug_ttl_seconds: shared.debug_ttl,
             max_lifetime_seconds: shared.max_lifetime,
-            agent_image: shared.agent_image.clone(),
+            agent: shared.agent.settings(&shared.agent_image),
             lease,
             replica_name: non_blank(replica_name.as_deref()),
             webhook_service,

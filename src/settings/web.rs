@@ -68,7 +68,7 @@ impl WebSetup {
             argo_ui_url: argo_ui_url.map(|site| site.base_url().to_owned()),
             debug_ttl_seconds: shared.debug_ttl,
             max_lifetime_seconds: shared.max_lifetime,
-            agent_image: shared.agent_image.clone(),
+            agent: shared.agent.settings(&shared.agent_image),
         };
         Ok(Self {
             address: listen,

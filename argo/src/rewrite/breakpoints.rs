@@ -14,6 +14,12 @@ use crate::graph::{TemplateGraph, main_containers};
 use crate::json::{Json, overlay};
 use crate::labels;
 
+/// The annotations that ask Karpenter and the cluster autoscaler to leave a pod's node alone.
+const AGAINST_EVICTION: [(&str, &str); 2] = [
+    ("karpenter.sh/do-not-disrupt", "true"),
+    ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
+];
+
 /// Sets the plan's breakpoints as plain pauses, in place of any that the source had.
 pub(super) fn arm(
     graph: &mut TemplateGraph,
@@ -35,6 +41,7 @@ pub(super) fn arm(
             &["metadata", "annotations", labels::TEMPLATE],
             name.as_str(),
         );
+        forbid_eviction(body.entry_at(&["metadata"]));
         if body["daemon"] == true {
             warnings.add(
                 WarningReason::PausedDaemon,
@@ -44,6 +51,7 @@ pub(super) fn arm(
     }
     if plan.patches_every_pod() {
         patch_every_pod(graph.spec_mut(), &plan.in_every_pod)?;
+        forbid_eviction(graph.spec_mut().entry_at(&["podMetadata"]));
         warnings.add(
             WarningReason::EveryPodPauses,
             "a template is chosen at run time, so the breakpoint is a podSpecPatch on container \
@@ -51,6 +59,12 @@ pub(super) fn arm(
         );
     }
     Ok(())
+}
+
+fn forbid_eviction(pod_metadata: &mut Value) {
+    for (key, value) in AGAINST_EVICTION {
+        pod_metadata.set(&["annotations", key], value);
+    }
 }
 
 fn remove_pauses(template: &mut Value) {

@@ -3,21 +3,66 @@
 //! Limits are overwritten, not removed: the controller's defaults would put a removed one back.
 
 use serde_json::{Value, json};
-use stepshell_crds::WarningReason;
+use stepshell_crds::{WarningReason, When};
 
-use super::messages::Warnings;
+use super::messages::{Warnings, listing};
 use super::plan::PausePlan;
 use super::pod_patch;
+use super::replaced;
 use super::settings::Settings;
+use crate::agent;
 use crate::graph::{Section, TemplateGraph, TemplateId, main_containers};
-use crate::json::Json;
+use crate::json::{Json, scalar_text};
 
 /// The probes that kill a container when they fail.
 const PROBES: [&str; 2] = ["livenessProbe", "startupProbe"];
 /// Argo refuses to make a pod whose time is all but up.
 const MIN_POD_SECONDS: i64 = 10;
-/// How the timeouts that we write end. A copy of a copy knows them by it.
+/// How long the copy has run, in whole seconds, as an expression.
+const ELAPSED: &str = "int(float(workflow.duration))";
+/// How the timeouts that we write end. Release 0.1.0 kept no other record of having written one.
 const TIMEOUT_ENDING: &str = " - int(float(workflow.duration)))}}s";
+/// A `timeout` that displaces any default, and that Argo then reads as none.
+const NO_TIMEOUT: &str = "{{=''}}";
+
+/// Lists the time limits that a template's pod had, each as seconds, a duration or a tag.
+pub(super) fn of_original(graph: &TemplateGraph, template: TemplateId) -> Vec<String> {
+    let inherited = |field: &str| {
+        let own = scalar_text(&graph.body(template)[field]);
+        own.or_else(|| scalar_text(&graph.defaults()[field]))
+    };
+    let mut limits = Vec::new();
+    match pod_patch::deadline(graph, template) {
+        Some(seconds) => limits.push(seconds.to_string()),
+        None => limits.extend(inherited("activeDeadlineSeconds")),
+    }
+    limits.extend(inherited("timeout"));
+    limits.retain(|limit| !limit.is_empty() && !limit.ends_with(TIMEOUT_ENDING));
+    limits
+}
+
+/// Warns of the steps that had a deadline and that no agent will stop at it.
+pub(super) fn warn_of_unwatched(graph: &TemplateGraph, plan: &PausePlan, warnings: &mut Warnings) {
+    let mut unwatched = Vec::new();
+    for (&template, stops) in &plan.templates {
+        let body = graph.body(template);
+        let has_agent = body.item_named("/initContainers", agent::NAME).is_some();
+        let stops_afterwards = stops.values().flatten().any(|when| *when != When::Before);
+        if stops_afterwards && !has_agent && !of_original(graph, template).is_empty() {
+            unwatched.push(graph.original_name(template));
+        }
+    }
+    if !unwatched.is_empty() {
+        warnings.add(
+            WarningReason::DeadlineLifted,
+            format!(
+                "these have no agent to stop them at their own deadline, so if one hangs, it runs \
+                 until the run ends; open a shell in its pod while it runs: {}",
+                listing(unwatched)
+            ),
+        );
+    }
+}
 
 /// Makes Argo end the copy with the run's lifetime, and clear it away afterwards.
 pub(super) fn limit_workflow(spec: &mut Value, settings: &Settings) {
@@ -49,24 +94,43 @@ pub(super) fn lift_from_templates(
         }
         extend_retry_budget(graph, template, settings.deadline_seconds);
         if !main_containers(graph.body(template)).is_empty() {
-            replace_timeout(graph.body_mut(template), settings.deadline_seconds);
             relax_container_probes(graph, template);
             for section in pod_patch::sections_over(template) {
                 relax_patched_probes(graph, section, warnings);
             }
+            end_pod_with_run(graph, template, settings.deadline_seconds);
         }
     }
 }
 
-/// Sets a template's `timeout` to what is left of the run when its pod starts.
+/// Gives a template's pod what is left of the run as its deadline, which the kubelet enforces even
+/// if Argo and stepshell are both down.
 ///
-/// The controller writes `timeout` into the pod last, over every patch, and the kubelet enforces it
-/// even if Argo and stepshell are both down. The expression makes a pod that starts late end with
-/// the run all the same. For a run of an hour it is
-/// `{{=max(10, 3600 - int(float(workflow.duration)))}}s`.
-fn replace_timeout(template: &mut Value, deadline_seconds: i64) {
-    let remaining = format!("{{{{=max({MIN_POD_SECONDS}, {deadline_seconds}{TIMEOUT_ENDING}");
-    template.set(&["timeout"], remaining);
+/// A patch does that exactly, as Argo reads it once, when it makes the pod. It cannot be used where
+/// the template's own patch is unknown, nor in an inline template, whose tags Argo fills in before it
+/// adds a default `timeout`. There it takes a `timeout`, which Argo writes over every patch. Argo
+/// also computes that anew while the pod is Pending, and fails a node that is older than the result.
+/// So it is never less than the run's age, and a pod that starts in the run's second half gets more
+/// than is left.
+fn end_pod_with_run(graph: &mut TemplateGraph, template: TemplateId, deadline_seconds: i64) {
+    let left = format!("{deadline_seconds} - {ELAPSED}");
+    let tag = format!("{{{{=max({MIN_POD_SECONDS}, {left})}}}}");
+    let patch = match pod_patch::last_text(graph, template) {
+        Some(text) => pod_patch::with_field(text, "activeDeadlineSeconds", &tag),
+        None => Some(format!("activeDeadlineSeconds: {tag}")),
+    };
+    let is_inline = graph.enclosing_step(template).is_some();
+    let body = graph.body_mut(template);
+    match patch {
+        Some(patch) if !is_inline => {
+            replaced::set(body, "podSpecPatch", patch);
+            replaced::set(body, "timeout", NO_TIMEOUT);
+        }
+        _ => {
+            let timeout = format!("{{{{=max({MIN_POD_SECONDS} + {ELAPSED}, {left})}}}}s");
+            replaced::set(body, "timeout", timeout);
+        }
+    }
 }
 
 /// Lets a template's retries go on for the whole run, if they have a time limit.
@@ -82,10 +146,11 @@ fn extend_retry_budget(graph: &mut TemplateGraph, template: TemplateId, deadline
         }
     } else if has_budget(graph.spec()) {
         let inherited = graph.spec()["retryStrategy"].clone();
-        graph.body_mut(template).set(&["retryStrategy"], inherited);
+        replaced::set(graph.body_mut(template), "retryStrategy", inherited);
     } else {
         return;
     }
+    replaced::remember(graph.body_mut(template), "retryStrategy");
     graph.body_mut(template).set(
         &["retryStrategy", "backoff", "maxDuration"],
         format!("{deadline_seconds}s"),

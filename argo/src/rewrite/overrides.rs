@@ -1,37 +1,31 @@
 //! Applying the user's fix to one step: another image, resources, variables or inputs.
 
 use serde_json::{Value, json};
-use stepshell_crds::{Overrides, WarningReason};
+use stepshell_crds::Overrides;
 
-use super::messages::{Warnings, listing};
+use super::messages::listing;
 use super::only_node::OnlyNode;
 use super::plan::PausePlan;
-use super::pod_patch;
 use super::refusal::Refusal;
 use crate::graph::{
     CallKind, ContainerId, ContainerSlot, MainContainer, TemplateGraph, TemplateId, main_containers,
 };
 use crate::json::{Json, overlay};
 
-/// Applies the overrides, and returns the container if they gave it another image.
+/// Applies the overrides, and returns the container that they changed.
 pub(super) fn apply(
     graph: &mut TemplateGraph,
     overrides: &Overrides,
     plan: &PausePlan,
     only_node: Option<&OnlyNode>,
-    warnings: &mut Warnings,
-) -> Result<Option<ContainerId>, Refusal> {
+) -> Result<ContainerId, Refusal> {
     let template = choose_template(graph, plan, only_node)?;
     let slot = choose_container(&main_containers(graph.body(template)), overrides)?;
     if let Some(container) = slot.of_mut(graph.body_mut(template)) {
         change_container(container, overrides);
     }
     set_inputs(graph, template, overrides)?;
-    warn_about_patches(graph, template, overrides, warnings);
-    if overrides.image.is_none() {
-        return Ok(None);
-    }
-    Ok(Some(ContainerId { template, slot }))
+    Ok(ContainerId { template, slot })
 }
 
 /// Chooses the chosen node's template if it runs a container, or else the only one that stops.
@@ -118,31 +112,4 @@ fn set_inputs(
         }
     }
     Ok(())
-}
-
-fn warn_about_patches(
-    graph: &TemplateGraph,
-    template: TemplateId,
-    overrides: &Overrides,
-    warnings: &mut Warnings,
-) {
-    let mut contested: Vec<&str> = Vec::new();
-    contested.extend(overrides.env.iter().map(|variable| variable.name.as_str()));
-    if overrides.image.is_some() {
-        contested.push("image");
-    }
-    if overrides.resources.is_some() {
-        contested.push("resources");
-    }
-    let patches = pod_patch::texts_for(graph, template).concat();
-    contested.retain(|word| patches.contains(word));
-    if !contested.is_empty() {
-        warnings.add(
-            WarningReason::PatchWins,
-            format!(
-                "a podSpecPatch is applied after the overrides, and mentions: {}",
-                listing(contested)
-            ),
-        );
-    }
 }

@@ -88,7 +88,7 @@ fn type_problem<T: DeserializeOwned>(value: &Value) -> Option<String> {
 }
 
 /// Whether a text is a Kubernetes quantity: a decimal number, then a suffix or an exponent.
-fn is_quantity(text: &str) -> bool {
+pub(super) fn is_quantity(text: &str) -> bool {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let suffix = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     let number = unsigned.strip_suffix(suffix).unwrap_or_default();

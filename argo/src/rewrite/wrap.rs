@@ -5,32 +5,30 @@
 //! its image: then it is read from a pod of the original.
 
 mod commands;
+mod installer;
 mod originals;
 mod undo;
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use stepshell_agent_protocol::arguments::{self, RunOptions};
-use stepshell_agent_protocol::{paths, variables};
+use stepshell_agent_protocol::arguments::RunOptions;
+use stepshell_agent_protocol::variables;
 use stepshell_crds::{WarningReason, When};
 
 use self::commands::{Command, ImageCommands};
 pub(super) use self::originals::OriginalPods;
 pub(super) use self::undo::undo;
+use super::deadlines;
 use super::messages::{Warnings, listing};
 use super::plan::{ContainerStops, PausePlan};
-use super::pod_patch;
 use super::settings::Settings;
-use crate::agent;
 use crate::graph::{TemplateGraph, TemplateId};
 use crate::json::{Json, scalar_text};
 
 /// The banner shows this many input parameters, and this much of each.
 const MAX_SHOWN_INPUTS: usize = 10;
 const MAX_SHOWN_INPUT_BYTES: usize = 200;
-/// The user that the agent's image runs as.
-const NON_ROOT_USER: u32 = 65532;
 
 /// Wraps the containers that stop. It comes after the plain pauses are set, so a template that
 /// cannot be wrapped keeps those.
@@ -42,14 +40,19 @@ pub(super) fn with_agent(
     warnings: &mut Warnings,
 ) {
     let mut left_plain = Vec::new();
+    let mut is_installed = false;
     for (&template, stops) in &plan.templates {
         match commands::of_template(graph, template, stops, from_images) {
             Some(commands) if !plan.patches_every_pod() => {
                 wrap_containers(graph, template, stops, commands);
-                add_installer(graph, template, &settings.agent_image);
+                installer::add(graph, template, &settings.agent);
+                is_installed = true;
             }
             _ => left_plain.push(graph.original_name(template).to_owned()),
         }
+    }
+    if is_installed {
+        installer::add_pull_secrets(graph.spec_mut(), &settings.agent, warnings);
     }
     if !left_plain.is_empty() {
         warnings.add(
@@ -72,6 +75,7 @@ fn wrap_containers(
     commands: Vec<Command>,
 ) {
     let agent_variables = agent_variables(graph, template);
+    let deadlines = deadlines::of_original(graph, template);
     let body = graph.body_mut(template);
     let retries = commands::retries_of_set(body).cloned().unwrap_or_default();
     if let Some(container_set) = body.get_mut("containerSet") {
@@ -91,7 +95,7 @@ fn wrap_containers(
             on_failure: whens.contains(&When::OnFailure),
             attempts: scalar_text(&retries["retries"]),
             retry_delay: scalar_text(&retries["duration"]),
-            deadlines: Vec::new(),
+            deadlines: deadlines.clone(),
             from_image: command.borrowed_parts(),
         };
         wrap_command(container, command, &options);
@@ -99,7 +103,7 @@ fn wrap_containers(
         for variable in &agent_variables {
             container.push_to("env", variable.clone());
         }
-        container.push_to("volumeMounts", agent_mount());
+        container.push_to("volumeMounts", installer::mount());
     }
 }
 
@@ -148,47 +152,4 @@ fn banner_line(input: &str) -> String {
     // A `{{` in the value is split, so that Argo does not take it for a tag.
     let value = format!("replace(inputs.parameters['{input}'], '{{' + '{{', '{{ {{')");
     format!("{input} = {{{{=sprig.trunc({MAX_SHOWN_INPUT_BYTES}, {value})}}}}")
-}
-
-/// Adds the agent's volume, and the init container that fills it. That container passes a quota and
-/// Pod Security's `restricted`.
-fn add_installer(graph: &mut TemplateGraph, template: TemplateId, image: &str) {
-    let mut installer = json!({
-        "name": agent::NAME,
-        "image": image,
-        "command": arguments::install_command(),
-        "volumeMounts": [agent_mount()],
-        "resources": {
-            "requests": {"cpu": "10m", "memory": "16Mi"},
-            "limits": {"cpu": "500m", "memory": "64Mi"},
-        },
-        "terminationMessagePolicy": "FallbackToLogsOnError",
-        "securityContext": {
-            "runAsNonRoot": true,
-            "allowPrivilegeEscalation": false,
-            "readOnlyRootFilesystem": true,
-            "capabilities": {"drop": ["ALL"]},
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
-    });
-    // Some clusters assign their own users, so it names one only where it has to.
-    if pod_may_run_as_root(graph, template) {
-        installer.set(&["securityContext", "runAsUser"], NON_ROOT_USER);
-    }
-    let body = graph.body_mut(template);
-    body.push_to("initContainers", installer);
-    body.push_to("volumes", json!({"name": agent::NAME, "emptyDir": {}}));
-}
-
-/// Whether the spec says that a template's pod runs as root, or has a patch that could.
-fn pod_may_run_as_root(graph: &TemplateGraph, template: TemplateId) -> bool {
-    let says_root = pod_patch::sections_over(template)
-        .into_iter()
-        .any(|section| graph.section(section)["securityContext"]["runAsUser"] == 0);
-    let patches = pod_patch::texts_for(graph, template);
-    says_root || patches.iter().any(|patch| patch.contains("runAsUser"))
-}
-
-fn agent_mount() -> Value {
-    json!({"name": agent::NAME, "mountPath": paths::FOLDER})
 }

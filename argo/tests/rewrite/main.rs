@@ -6,6 +6,7 @@ mod breakpoints;
 mod fetching;
 mod isolation;
 mod only_node;
+mod pod_settings;
 mod properties;
 mod sources;
 
@@ -16,7 +17,9 @@ use std::task::{Context, Poll, Waker};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stepshell_argo::rewrite::{Objects, PrepareError, Rewritten, Settings, prepare};
+use stepshell_argo::rewrite::{
+    AgentSettings, Objects, PrepareError, Rewritten, Seccomp, Settings, prepare,
+};
 use stepshell_argo::{ArgoKind, ArgoObject};
 
 fn yaml(text: &str) -> Value {
@@ -30,7 +33,12 @@ fn settings() -> Settings {
         now: jiff::Timestamp::UNIX_EPOCH,
         deadline_seconds: 600,
         ttl_seconds: 60,
-        agent_image: "agent".into(),
+        agent: AgentSettings {
+            image: "agent".into(),
+            pull_secrets: Vec::new(),
+            resources: "{}".parse().unwrap(),
+            seccomp: Seccomp::RuntimeDefault,
+        },
     }
 }
 

@@ -99,7 +99,8 @@ proptest! {
 
     #[test]
     fn only_the_intended_fields_differ(workflow in any_workflow()) {
-        const INTENDED: [&str; 11] = [
+        const INTENDED: [&str; 14] = [
+            "/podSpecPatch", "/annotations/karpenter.sh/", "/annotations/cluster-autoscaler.kubernetes.io/",
             "/artifactGC/",
             "/activeDeadlineSeconds", "/podGC/", "/ttlStrategy/", "/timeout", "/backoff/maxDuration", "/livenessProbe/failureThreshold",
             "/memoize/", "/s3/key", "/metadata/annotations/stepshell.io/", "/env/",

@@ -131,7 +131,7 @@ async fn preview_of(
     let settings = preview::Settings {
         name_seed: random_token(NAME_SEED_LENGTH),
         requested_by: Some(client.requester().user),
-        agent_image: argo.agent_image.clone(),
+        agent: argo.agent.clone(),
         max_lifetime_seconds: argo.max_lifetime_seconds,
         workflow_ttl_seconds: argo.debug_ttl_seconds,
     };

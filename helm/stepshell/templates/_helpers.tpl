@@ -44,6 +44,14 @@ app.kubernetes.io/component: operator
 {{- end -}}
 {{- end }}
 
+{{- define "stepshell.agentSeccomp" -}}
+{{- if .Values.agent.seccomp -}}
+{{- .Values.agent.seccomp -}}
+{{- else if .Capabilities.APIVersions.Has "security.openshift.io/v1" -}}
+Unset
+{{- end -}}
+{{- end }}
+
 {{/*
 Turns a map of flags into items of a container's args, in the order of their names.
 A flag with an empty value is left out, so that the program's default applies.
@@ -68,6 +76,9 @@ A flag with an empty value is left out, so that the program's default applies.
 {{- define "stepshell.sharedArgs" -}}
 {{- include "stepshell.args" (dict
   "agent.image" (include "stepshell.agentImage" .)
+  "agent.pull-secrets" (.Values.agent.pullSecrets | default list)
+  "agent.resources" (empty .Values.agent.resources | ternary "" (toJson .Values.agent.resources))
+  "agent.seccomp" (include "stepshell.agentSeccomp" .)
   "argo.debug-ttl" .Values.argo.debugTTL
   "argo.max-lifetime" .Values.argo.maxLifetime
   "audit.events" .Values.audit.events

@@ -28,7 +28,7 @@ pub(super) async fn once(
     let settings = rewrite::Settings {
         name: debug_workflow_name(&source.name, &scope.uid),
         requested_by: requester.map(|requester| requester.user.clone()),
-        agent_image: context.settings.agent_image.clone(),
+        agent: context.settings.agent.clone(),
         now: scope.now,
         deadline_seconds: expires_at.as_second() - scope.now.as_second(),
         ttl_seconds: context.settings.debug_ttl_seconds,

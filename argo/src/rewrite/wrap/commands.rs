@@ -10,7 +10,7 @@ use crate::graph::{
 };
 use crate::json::Json;
 use crate::rewrite::plan::ContainerStops;
-use crate::rewrite::pod_patch;
+use crate::rewrite::pod_patch::{self, ContainerPatches};
 
 /// What is known of the containers that leave their command to their image.
 pub(in crate::rewrite) type ImageCommands = HashMap<ContainerId, ImageCommand>;
@@ -24,7 +24,7 @@ pub(in crate::rewrite) struct ImageCommand {
 /// What decides a container's command.
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(super) enum CommandSource {
-    /// A `podSpecPatch`, which would replace the agent too.
+    /// A `podSpecPatch`, which replaces the agent too unless that is restated in it.
     Patch,
     Template,
     Defaults,
@@ -94,10 +94,18 @@ fn of_container(
     let slot = container.slot;
     let own = slot.of(graph.body(template));
     let default = slot.of(graph.defaults());
-    let source = source_of(graph, template, &container);
+    let mut source = source_of(graph, template, &container);
+    let mut patched = Vec::new();
+    if source == CommandSource::Patch {
+        patched = pod_patch::command(graph, template, &container.name)?;
+        // The template's own command never runs, but `undo` has to find it.
+        if !own.items("/command").is_empty() {
+            source = CommandSource::Template;
+        }
+    }
     let mut image_arguments = None;
     let words = match source {
-        CommandSource::Patch => return None,
+        CommandSource::Patch => &patched,
         CommandSource::Template => own.items("/command"),
         CommandSource::Defaults => default.items("/command"),
         CommandSource::Image => {
@@ -124,10 +132,7 @@ pub(super) fn source_of(
     container: &MainContainer,
 ) -> CommandSource {
     let has_command = |section: &Value| !container.slot.of(section).items("/command").is_empty();
-    let is_patched = pod_patch::texts_for(graph, template)
-        .into_iter()
-        .any(|patch| may_set_command(patch, &container.name));
-    if is_patched {
+    if ContainerPatches::read(graph, template, &container.name).may_set("command") {
         CommandSource::Patch
     } else if has_command(graph.body(template)) {
         CommandSource::Template
@@ -136,14 +141,6 @@ pub(super) fn source_of(
     } else {
         CommandSource::Image
     }
-}
-
-fn may_set_command(patch_text: &str, container: &str) -> bool {
-    let Some(patch) = pod_patch::parse(patch_text) else {
-        return patch_text.contains("command");
-    };
-    let mut patched = patch.items("/containers").iter();
-    patched.any(|one| one["name"] == container && one.get("command").is_some())
 }
 
 /// Takes off the words of a wrapper, the agent's or the executor's. None if there is none.
