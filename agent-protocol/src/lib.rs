@@ -16,4 +16,4 @@ pub mod variables;
 
 pub use escape::escape_for_terminal;
 pub use frame::{Frame, FrameHeader};
-pub use status_line::{Phase, StatusLine};
+pub use status_line::{Cause, Phase, StatusLine};

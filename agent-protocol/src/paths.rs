@@ -42,6 +42,11 @@ pub fn captured_stdout(container: &str) -> String {
     executor_file(container, "stdout")
 }
 
+/// The file in which the executor records a container's exit code, once it has ended.
+pub fn exit_code(container: &str) -> String {
+    executor_file(container, "exitcode")
+}
+
 /// The socket on which a container's agent waits for `stepshell again`.
 pub fn socket(container: &str) -> String {
     format!("{STATE}/{container}.sock")

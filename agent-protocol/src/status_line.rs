@@ -1,6 +1,6 @@
 //! The line that the agent writes to its container's log whenever it enters a phase:
 //!
-//! `stepshell-agent/1 pod=UID container=NAME seq=N time=SECONDS run=N state=PHASE [exit=N]`
+//! `stepshell-agent/1 pod=UID container=NAME seq=N time=SECONDS run=N state=PHASE [exit=N] [cause=CAUSE]`
 //!
 //! Paused pods outlive upgrades: version 1 may gain fields at its end, and must otherwise stay as
 //! it is.
@@ -21,6 +21,15 @@ pub enum Phase {
     Done,
 }
 
+/// What is wrong with a run that its exit code does not tell.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub enum Cause {
+    /// It exited 0, and left out an output that Argo requires.
+    MissingOutput,
+    /// It outlasted the step's original deadline. With no exit code, it is still running.
+    Deadline,
+}
+
 /// One report of the agent's. It prints without a line break.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct StatusLine<'a> {
@@ -34,6 +43,7 @@ pub struct StatusLine<'a> {
     pub phase: Phase,
     /// That of the last run.
     pub exit_code: Option<u8>,
+    pub cause: Option<Cause>,
 }
 
 impl<'a> StatusLine<'a> {
@@ -55,6 +65,7 @@ impl<'a> StatusLine<'a> {
             runs: field(fields, "run")?.parse().ok()?,
             phase: Phase::from_word(field(fields, "state")?),
             exit_code: field(fields, "exit").and_then(|code| code.parse().ok()),
+            cause: field(fields, "cause").and_then(Cause::from_word),
         })
     }
 }
@@ -75,7 +86,25 @@ impl fmt::Display for StatusLine<'_> {
         if let Some(code) = self.exit_code {
             write!(formatter, " exit={code}")?;
         }
+        if let Some(cause) = self.cause {
+            write!(formatter, " cause={}", cause.word())?;
+        }
         Ok(())
+    }
+}
+
+impl Cause {
+    fn word(self) -> &'static str {
+        match self {
+            Self::MissingOutput => "missing-output",
+            Self::Deadline => "deadline",
+        }
+    }
+
+    fn from_word(word: &str) -> Option<Self> {
+        [Self::MissingOutput, Self::Deadline]
+            .into_iter()
+            .find(|cause| cause.word() == word)
     }
 }
 
@@ -123,7 +152,9 @@ mod tests {
         runs: 1,
         phase: Phase::After,
         exit_code: Some(3),
+        cause: None,
     };
+    const CAUSES: &[Cause] = &[Cause::MissingOutput, Cause::Deadline];
     const PHASES: &[Phase] = &[Phase::Before, Phase::Running, Phase::After, Phase::Done];
 
     #[test]
@@ -138,6 +169,17 @@ mod tests {
         assert_eq!(StatusLine::parse(&longer), Some(FAILED));
         let unknown = RELEASED.replace("after", "future");
         assert_eq!(StatusLine::parse(&unknown).unwrap().phase, Phase::Running);
+    }
+
+    #[test]
+    fn a_cause_follows_the_released_fields_and_an_unknown_one_is_none() {
+        let late = StatusLine {
+            cause: Some(Cause::Deadline),
+            ..FAILED
+        };
+        assert_eq!(late.to_string(), format!("{RELEASED} cause=deadline"));
+        let unknown = format!("{RELEASED} cause=future");
+        assert_eq!(StatusLine::parse(&unknown), Some(FAILED));
     }
 
     #[test]
@@ -164,6 +206,7 @@ mod tests {
             runs: u32,
             phase in prop::sample::select(PHASES),
             exit_code: Option<u8>,
+            cause in prop::option::of(prop::sample::select(CAUSES)),
         ) {
             let line = StatusLine {
                 pod_uid: &pod_uid,
@@ -173,9 +216,25 @@ mod tests {
                 runs,
                 phase,
                 exit_code,
+                cause,
             };
             let logged = format!("{noise}{line}\n");
             prop_assert_eq!(StatusLine::parse(&logged), Some(line));
+        }
+
+        #[test]
+        fn a_mutated_line_is_refused_or_read_as_one_that_survives_printing(
+            edits in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 0..6),
+        ) {
+            let mut bytes = format!("{RELEASED} cause=deadline").into_bytes();
+            for (place, byte) in edits {
+                *place.get_mut(&mut bytes) = byte;
+            }
+            let text = String::from_utf8_lossy(&bytes);
+            if let Some(line) = StatusLine::parse(&text) {
+                let printed = line.to_string();
+                prop_assert_eq!(StatusLine::parse(&printed), Some(line));
+            }
         }
     }
 }

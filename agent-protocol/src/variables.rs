@@ -29,18 +29,21 @@ pub fn input(index: usize) -> String {
     format!("{INPUT_PREFIX}{index}")
 }
 
+/// Whether a name is one that [`input`] gives.
+pub fn is_input(name: &str) -> bool {
+    let number = name.strip_prefix(INPUT_PREFIX);
+    let index = number.and_then(|number| number.parse().ok());
+    index.is_some_and(|index| input(index) == name)
+}
+
 /// Whether a variable is one that the rewriter adds for the agent to read.
 pub fn is_for_agent(name: &str) -> bool {
-    starts_with_any(name, &[INPUT_PREFIX, POD_UID, STEP])
+    is_input(name) || name == POD_UID || name == STEP
 }
 
 /// Whether the agent keeps a variable from the step's command, as the original did not have it.
 pub fn is_hidden_from_command(name: &str) -> bool {
-    is_for_agent(name) || starts_with_any(name, &[ARGO_PAUSE_AFTER, PAUSE_ON_FAILURE])
-}
-
-fn starts_with_any(name: &str, prefixes: &[&str]) -> bool {
-    prefixes.iter().any(|prefix| name.starts_with(prefix))
+    is_for_agent(name) || name == ARGO_PAUSE_AFTER || name == PAUSE_ON_FAILURE
 }
 
 #[cfg(test)]
@@ -54,6 +57,26 @@ mod tests {
         }
         for original in ["PATH", "STEPSHELL_MINE", ARGO_CONTAINER_NAME, ARGO_DEADLINE] {
             assert!(!is_hidden_from_command(original), "{original}");
+        }
+    }
+
+    #[test]
+    fn a_users_variable_that_starts_like_ours_is_not_ours() {
+        for ours in [
+            &input(3),
+            INPUT_PREFIX,
+            POD_UID,
+            STEP,
+            PAUSE_ON_FAILURE,
+            ARGO_PAUSE_AFTER,
+        ] {
+            assert!(!is_hidden_from_command(&format!("{ours}_X")), "{ours}");
+        }
+        for number in ["", "03", "+3"] {
+            assert!(
+                !is_for_agent(&format!("{INPUT_PREFIX}{number}")),
+                "{number}"
+            );
         }
     }
 }

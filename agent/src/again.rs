@@ -22,16 +22,13 @@ pub fn ask() -> anyhow::Result<u8> {
             Frame::Stdout(output) => show(io::stdout(), output)?,
             Frame::Stderr(output) => show(io::stderr(), output)?,
             Frame::Refused(reason) => bail!("{reason}"),
-            Frame::Exited(code) => {
-                eprintln!("{}", verdict(code));
-                return Ok(code);
-            }
+            Frame::Exited(code) => return Ok(code),
         }
     }
 }
 
 /// Reads the next frame, which borrows its bytes from `payload`.
-fn read_frame<'a>(agent: &mut UnixStream, payload: &'a mut Vec<u8>) -> io::Result<Frame<'a>> {
+fn read_frame<'a>(agent: &mut impl Read, payload: &'a mut Vec<u8>) -> io::Result<Frame<'a>> {
     let mut header = [0; FrameHeader::LENGTH];
     agent.read_exact(&mut header)?;
     let header = FrameHeader::from_bytes(header);
@@ -45,14 +42,57 @@ fn show(mut stream: impl Write, output: &[u8]) -> io::Result<()> {
     stream.flush()
 }
 
-fn verdict(code: u8) -> String {
-    let outcome = if code == 0 {
-        "pass, with these outputs"
-    } else {
-        "fail"
-    };
-    format!(
-        "stepshell: exit code {code}. On release this step will {outcome}. \
-         The original workflow stays as it was."
-    )
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Gives its bytes a few at a time, as a socket may.
+    struct Trickle<'a> {
+        bytes: &'a [u8],
+        chunk_size: usize,
+    }
+
+    impl Read for Trickle<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            let length = buffer.len().min(self.chunk_size);
+            self.bytes.read(&mut buffer[..length])
+        }
+    }
+
+    /// Reads frames up to the first error, and encodes them again.
+    fn read_all(bytes: &[u8], chunk_size: usize) -> Vec<u8> {
+        let mut agent = Trickle { bytes, chunk_size };
+        let mut payload = Vec::new();
+        let mut encoded = Vec::new();
+        while let Ok(frame) = read_frame(&mut agent, &mut payload) {
+            encoded.extend(frame.encode());
+        }
+        assert!(payload.len() <= usize::from(u16::MAX));
+        encoded
+    }
+
+    proptest! {
+        #[test]
+        fn damaged_frames_are_read_alike_in_any_chunks_and_never_grow(
+            output in prop::collection::vec(any::<u8>(), 0..300),
+            edits in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 0..4),
+            noise: Vec<u8>,
+            chunk_size in 1usize..50,
+        ) {
+            let frames = [Frame::Refused("no"), Frame::Stdout(&output), Frame::Exited(3)];
+            let mut wire = frames.map(Frame::encode).concat();
+            prop_assert_eq!(&read_all(&wire, chunk_size), &wire);
+
+            for (place, byte) in edits {
+                *place.get_mut(&mut wire) = byte;
+            }
+            for bytes in [wire, noise] {
+                let read = read_all(&bytes, chunk_size);
+                prop_assert!(read.len() <= bytes.len());
+                prop_assert_eq!(read, read_all(&bytes, usize::MAX));
+            }
+        }
+    }
 }

@@ -1,10 +1,12 @@
 //! The text that greets a person in a step's shell: a headline, a table of details, and advice.
+//! Also the verdict that ends a `stepshell again`.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
-use stepshell_agent_protocol::{Phase, escape_for_terminal, paths, variables};
+use stepshell_agent_protocol::{Cause, Phase, escape_for_terminal, paths, variables};
 
 use crate::state::State;
+use crate::template::items;
 
 /// A banner should leave room for the prompt.
 const MAX_LINE_CHARS: usize = 300;
@@ -19,26 +21,77 @@ pub struct Variable {
 pub fn render(state: &State, template: &Value, environment: &[Variable], now: Timestamp) -> String {
     let step = value_of(environment, variables::STEP).unwrap_or("this step");
     let mut lines = vec![headline(step, state)];
+    lines.extend(missing_rows(state));
     lines.extend(command_rows(state));
     lines.extend(parameter_rows(environment));
     lines.extend(file_rows(template));
     lines.extend(time_left_row(environment, now));
     if state.phase == Phase::After {
-        lines.push(advice(state.exit_code));
+        lines.push(advice(state));
     }
+    lines.iter().map(|line| printable(line)).collect()
+}
+
+/// Tells what a rerun's result means for the step.
+pub fn verdict(state: &State) -> String {
+    let outcome = if would_pass(state) {
+        "pass, with these outputs"
+    } else {
+        "fail"
+    };
+    let mut lines = vec![format!(
+        "stepshell: {}. On release this step will {outcome}. The original workflow stays as it was.",
+        result(state)
+    )];
+    lines.extend(missing_rows(state));
     lines.iter().map(|line| printable(line)).collect()
 }
 
 fn headline(step: &str, state: &State) -> String {
     let situation = match (state.phase, state.exit_code) {
         (Phase::Before, _) => "paused before its command".to_owned(),
-        (Phase::After, Some(code)) if state.runs > 1 => {
-            format!("paused, with exit code {code} from run {}", state.runs)
+        (Phase::After, Some(_)) => format!("paused, with {}", result_and_run(state)),
+        (Phase::After, None) => {
+            format!(
+                "paused past {}; its command is still running",
+                deadline(state)
+            )
         }
-        (Phase::After, Some(code)) => format!("paused, with exit code {code}"),
         _ => "running".to_owned(),
     };
     format!("stepshell: {step} is {situation}")
+}
+
+fn result_and_run(state: &State) -> String {
+    if state.runs > 1 {
+        format!("{} from run {}", result(state), state.runs)
+    } else {
+        result(state)
+    }
+}
+
+/// How the last run ended.
+fn result(state: &State) -> String {
+    let code = state.exit_code.unwrap_or_default();
+    match state.cause {
+        None => format!("exit code {code}"),
+        Some(Cause::MissingOutput) => format!("a required output missing after exit code {code}"),
+        Some(Cause::Deadline) => format!("exit code {code} past {}", deadline(state)),
+    }
+}
+
+fn deadline(state: &State) -> String {
+    let allowed = SignedDuration::try_from(state.deadline.unwrap_or_default());
+    format!("its original deadline of {:#}", allowed.unwrap_or_default())
+}
+
+fn would_pass(state: &State) -> bool {
+    state.exit_code == Some(0) && state.cause != Some(Cause::MissingOutput)
+}
+
+fn missing_rows(state: &State) -> Vec<String> {
+    let outputs = state.missing_outputs.iter();
+    outputs.map(|output| row("missing", output)).collect()
 }
 
 fn command_rows(state: &State) -> Vec<String> {
@@ -55,7 +108,7 @@ fn command_rows(state: &State) -> Vec<String> {
 fn parameter_rows(environment: &[Variable]) -> Vec<String> {
     environment
         .iter()
-        .filter(|variable| variable.name.starts_with(variables::INPUT_PREFIX))
+        .filter(|variable| variables::is_input(&variable.name))
         .map(|variable| row("input", &variable.value))
         .collect()
 }
@@ -95,10 +148,14 @@ fn time_left_row(environment: &[Variable], now: Timestamp) -> Option<String> {
     Some(row("time left", &format!("{whole_minutes:#}")))
 }
 
-fn advice(exit_code: Option<u8>) -> String {
-    let next = match exit_code {
-        Some(0) => "Copy out what you need, then release the step from outside this shell.",
-        _ => "Try a fix, then run 'stepshell again'.",
+fn advice(state: &State) -> String {
+    let next = if state.exit_code.is_none() {
+        "Look at it with 'ps'. 'stepshell again' ends it and starts anew; a release ends it and \
+         fails the step."
+    } else if would_pass(state) {
+        "Copy out what you need, then release the step from outside this shell."
+    } else {
+        "Try a fix, then run 'stepshell again'."
     };
     format!("{next} This is a copy: the original workflow stays as it was.")
 }
@@ -120,10 +177,6 @@ fn value_of<'a>(environment: &'a [Variable], name: &str) -> Option<&'a str> {
     Some(&variable.value)
 }
 
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -143,6 +196,9 @@ mod tests {
             phase: Phase::After,
             runs: 2,
             exit_code: Some(3),
+            cause: None,
+            missing_outputs: Vec::new(),
+            deadline: None,
             command: vec!["echo".into(), "x".repeat(9000)],
             directory: "/".into(),
         };
@@ -166,6 +222,9 @@ mod tests {
             phase: Phase::Before,
             runs: 0,
             exit_code: None,
+            cause: None,
+            missing_outputs: Vec::new(),
+            deadline: None,
             command: vec!["sh".into(), paths::ARGO_SCRIPT.into()],
             directory: "/work".into(),
         };
@@ -191,5 +250,46 @@ mod tests {
             "  output     report at /out",
         ];
         assert_eq!(Vec::from_iter(banner.lines()), expected);
+    }
+
+    fn paused(exit_code: Option<u8>, cause: Cause, missing: &[&str]) -> State {
+        State {
+            phase: Phase::After,
+            runs: 1,
+            exit_code,
+            cause: Some(cause),
+            missing_outputs: missing.iter().map(ToString::to_string).collect(),
+            deadline: Some(std::time::Duration::from_secs(90)),
+            command: Vec::new(),
+            directory: "/".into(),
+        }
+    }
+
+    #[test]
+    fn the_banner_and_the_verdict_give_the_true_cause() {
+        let banner = |state| render(state, &Value::Null, &[], Timestamp::UNIX_EPOCH);
+        let incomplete = paused(Some(0), Cause::MissingOutput, &["report at /out"]);
+        let hung = paused(None, Cause::Deadline, &[]);
+        let late = paused(Some(0), Cause::Deadline, &[]);
+        let table = [
+            (
+                banner(&incomplete),
+                "a required output missing after exit code 0\n  missing    report at /out\n",
+            ),
+            (banner(&incomplete), "Try a fix"),
+            (verdict(&incomplete), "this step will fail"),
+            (verdict(&incomplete), "missing    report at /out"),
+            (
+                banner(&hung),
+                "past its original deadline of 1m 30s; its command is still running",
+            ),
+            (
+                verdict(&late),
+                "exit code 0 past its original deadline of 1m 30s. On release this step will pass",
+            ),
+        ];
+        for (text, words) in table {
+            assert!(text.contains(words), "{text}");
+        }
     }
 }

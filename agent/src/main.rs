@@ -13,6 +13,7 @@ mod install;
 mod shell;
 mod state;
 mod supervisor;
+mod template;
 mod witness;
 
 use std::process::ExitCode;

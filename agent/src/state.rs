@@ -1,10 +1,11 @@
 //! The file in which the supervisor describes the step, for the banner of a shell to read.
 
+use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
-use stepshell_agent_protocol::{Phase, paths};
+use stepshell_agent_protocol::{Cause, Phase, paths};
 
 use crate::container;
 
@@ -15,6 +16,11 @@ pub struct State {
     pub runs: u32,
     /// That of the last run.
     pub exit_code: Option<u8>,
+    pub cause: Option<Cause>,
+    /// The required outputs that the last run left out, each as `NAME at PATH`.
+    pub missing_outputs: Vec<String>,
+    /// How long the original step was allowed to take.
+    pub deadline: Option<Duration>,
     pub command: Vec<String>,
     pub directory: String,
 }

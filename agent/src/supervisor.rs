@@ -6,9 +6,12 @@
 //! [`Action`]s that it asks for.
 
 mod action;
+mod descendants;
 mod event;
 mod inbox;
 mod lifecycle;
+mod metaflow;
+mod pause;
 mod plan;
 mod relay;
 mod rerun;
@@ -25,17 +28,18 @@ use rustix::process::Pid;
 use signal_hook::consts::SIGCONT;
 use stepshell_agent_protocol::arguments::RunOptions;
 use stepshell_agent_protocol::paths::{self, Marker};
-use stepshell_agent_protocol::{Frame, StatusLine};
+use stepshell_agent_protocol::{Frame, Phase, StatusLine};
 
 use self::action::{Action, Report};
+use self::descendants::{Descendants, Ending};
 use self::event::{Event, Observation};
 use self::inbox::{Inbox, Message};
 use self::lifecycle::Lifecycle;
 use self::plan::Plan;
 use self::rerun::Rerun;
 use crate::command::{self, Output};
-use crate::container;
 use crate::state::State;
+use crate::{container, template};
 
 /// Supervises the command to the end of the step, and returns the code to exit with.
 pub fn run(options: &RunOptions, words: Vec<OsString>) -> anyhow::Result<u8> {
@@ -48,10 +52,18 @@ pub fn run(options: &RunOptions, words: Vec<OsString>) -> anyhow::Result<u8> {
 struct Supervisor {
     /// The step's command.
     words: Vec<OsString>,
-    directory: String,
+    /// As last published.
+    state: State,
+    /// Those of the run that ended last, even if it does not count.
+    missing_outputs: Vec<String>,
+    /// That of the last report.
+    sequence: u64,
+    /// Whether anything of the command's was running when the last line was logged.
+    may_be_printed_over: bool,
     inbox: Inbox,
     lifecycle: Lifecycle,
-    /// The process group of the latest attempt.
+    descendants: Descendants,
+    /// The process group of the attempt that is under way.
     attempt: Option<Pid>,
     rerun: Option<Rerun>,
 }
@@ -60,11 +72,28 @@ impl Supervisor {
     fn start(plan: Plan, words: Vec<OsString>) -> anyhow::Result<Self> {
         let inbox = Inbox::open()?;
         let directory = std::env::current_dir().unwrap_or_default();
+        let state = State {
+            phase: Phase::Running,
+            runs: 0,
+            exit_code: None,
+            cause: None,
+            missing_outputs: Vec::new(),
+            deadline: plan.deadline,
+            command: words
+                .iter()
+                .map(|word| word.display().to_string())
+                .collect(),
+            directory: directory.display().to_string(),
+        };
         Ok(Self {
             words,
-            directory: directory.display().to_string(),
+            lifecycle: Lifecycle::start(plan, observe(&[])),
+            state,
+            missing_outputs: Vec::new(),
+            sequence: 0,
+            may_be_printed_over: false,
             inbox,
-            lifecycle: Lifecycle::start(plan, observe()),
+            descendants: Descendants::adopt(),
             attempt: None,
             rerun: None,
         })
@@ -79,8 +108,18 @@ impl Supervisor {
                 return code;
             }
             let event = self.next_event();
-            self.lifecycle.handle(event, observe());
+            self.handle(event);
         }
+    }
+
+    fn handle(&mut self, event: Event) {
+        if let Event::Exited(code) = event {
+            self.missing_outputs = match code {
+                0 => template::missing_outputs(),
+                _ => Vec::new(),
+            };
+        }
+        self.lifecycle.handle(event, observe(&self.missing_outputs));
     }
 
     fn next_event(&mut self) -> Event {
@@ -91,14 +130,34 @@ impl Supervisor {
                 self.answer(asker);
                 Event::Tick
             }
+            Some(Message::AttemptEnded(code)) => match self.attempt.take() {
+                Some(_) => Event::Exited(code),
+                // We ended it, and it has been counted.
+                None => Event::Tick,
+            },
+            Some(Message::ChildEnded) => {
+                let rerun = self.rerun.as_ref().and_then(Rerun::process);
+                self.descendants.reap(self.attempt.or(rerun));
+                Event::Tick
+            }
             None => Event::Tick,
         }
     }
 
     /// Starts a rerun for a `stepshell again` that has connected, or tells it why not.
     fn answer(&mut self, asker: UnixStream) {
+        if self.lifecycle.can_rerun()
+            && let Some(obstacle) =
+                metaflow::obstacle(&self.state.command, Path::new(&self.state.directory))
+        {
+            relay::send(&asker, Frame::Refused(&obstacle));
+            return;
+        }
         match self.lifecycle.request_rerun() {
             Ok(id) => {
+                if let Some(notice) = self.end_earlier_runs().notice() {
+                    relay::send(&asker, Frame::Stderr(notice.as_bytes()));
+                }
                 let rerun = Rerun::start(&self.words, asker, id, self.inbox.sender());
                 self.rerun = Some(rerun);
             }
@@ -106,9 +165,19 @@ impl Supervisor {
         }
     }
 
+    fn end_earlier_runs(&mut self) -> Ending {
+        self.attempt = None;
+        self.descendants.end_all()
+    }
+
     fn perform(&mut self, action: Action) {
         match action {
             Action::Publish(report) => self.publish(report),
+            Action::Remind => {
+                if self.may_be_printed_over {
+                    self.log_status();
+                }
+            }
             Action::MakeScriptEditable => {
                 // Most steps have no script.
                 make_script_editable().ok();
@@ -119,9 +188,12 @@ impl Supervisor {
                     command::signal_group(group, number);
                 }
             }
+            Action::EndAttempt => {
+                self.end_earlier_runs();
+            }
             Action::OnRerun(action) => {
                 if let Some(rerun) = &self.rerun {
-                    rerun.perform(action);
+                    rerun.perform(action, &self.state);
                 }
             }
             Action::CloseRerun => {
@@ -134,25 +206,31 @@ impl Supervisor {
 
     /// Tells shells by a file, and the operator by a line in the log. Neither failure may stop the
     /// step.
-    fn publish(&self, report: Report) {
-        let words = self.words.iter();
-        let state = State {
-            phase: report.phase,
-            runs: report.runs,
-            exit_code: report.exit_code,
-            command: words.map(|word| word.display().to_string()).collect(),
-            directory: self.directory.clone(),
-        };
-        state.save().ok();
+    fn publish(&mut self, report: Report) {
+        // An interrupted rerun changes nothing.
+        if report.runs != self.state.runs {
+            self.state.missing_outputs = self.missing_outputs.clone();
+        }
+        self.sequence = report.sequence;
+        self.state.phase = report.phase;
+        self.state.runs = report.runs;
+        self.state.exit_code = report.exit_code;
+        self.state.cause = report.cause;
+        self.state.save().ok();
+        self.log_status();
+    }
 
+    fn log_status(&mut self) {
+        self.may_be_printed_over = self.descendants.exist();
         let line = StatusLine {
             pod_uid: &container::pod_uid(),
             container: &container::name(),
-            sequence: report.sequence,
+            sequence: self.sequence,
             unix_seconds: jiff::Timestamp::now().as_second(),
-            runs: report.runs,
-            phase: report.phase,
-            exit_code: report.exit_code,
+            runs: self.state.runs,
+            phase: self.state.phase,
+            exit_code: self.state.exit_code,
+            cause: self.state.cause,
         };
         log(&format!("{line}\n"));
     }
@@ -165,24 +243,24 @@ impl Supervisor {
                 self.attempt = Some(group);
                 self.inbox
                     .sender()
-                    .send_when_done(move || Event::Exited(command::wait(child)));
+                    .send_when_done(move || Message::AttemptEnded(command::wait(child)));
             }
             Err(failure) => {
                 log(&failure.message);
-                self.lifecycle
-                    .handle(Event::Exited(failure.exit_code), observe());
+                self.handle(Event::Exited(failure.exit_code));
             }
         }
     }
 }
 
-fn observe() -> Observation {
+fn observe(missing_outputs: &[String]) -> Observation {
     let container = container::name();
     let exists = |marker| Path::new(&paths::marker(&container, marker)).exists();
     Observation {
         now: Instant::now(),
         has_before_marker: exists(Marker::Before),
         has_after_marker: exists(Marker::After),
+        lacks_output: !missing_outputs.is_empty(),
     }
 }
 

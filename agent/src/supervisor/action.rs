@@ -1,13 +1,17 @@
 //! What the lifecycle decides: an [`Action`] for the supervisor, or a [`Refusal`] for an asker.
 
-use stepshell_agent_protocol::Phase;
+use stepshell_agent_protocol::{Cause, Phase};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
     Publish(Report),
+    /// Log the latest report again, if the command has left anything that could print over it.
+    Remind,
     MakeScriptEditable,
     StartAttempt,
     SignalAttempt(i32),
+    /// End the attempt that is still running, and all that it started.
+    EndAttempt,
     OnRerun(RerunAction),
     /// Hang up on the asker, and remove what the rerun left.
     CloseRerun,
@@ -31,6 +35,7 @@ pub struct Report {
     pub phase: Phase,
     pub runs: u32,
     pub exit_code: Option<u8>,
+    pub cause: Option<Cause>,
 }
 
 /// Why `stepshell again` gets no run.

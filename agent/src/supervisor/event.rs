@@ -34,6 +34,8 @@ pub struct Observation {
     pub now: Instant,
     pub has_before_marker: bool,
     pub has_after_marker: bool,
+    /// Whether the last run exited 0 without an output that Argo requires.
+    pub lacks_output: bool,
 }
 
 impl Observation {

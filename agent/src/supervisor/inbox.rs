@@ -5,6 +5,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 use std::{fs, io, thread};
 
+use signal_hook::consts::SIGCHLD;
 use signal_hook::iterator::Signals;
 use stepshell_agent_protocol::paths;
 
@@ -19,6 +20,10 @@ pub enum Message {
     Event(Event),
     /// A `stepshell again` has connected.
     Request(UnixStream),
+    /// An attempt has ended with this exit code, perhaps because we ended it.
+    AttemptEnded(u8),
+    /// Some child has ended, and may have to be reaped.
+    ChildEnded,
 }
 
 pub struct Inbox {
@@ -34,6 +39,7 @@ impl Inbox {
     pub fn open() -> io::Result<Self> {
         let (sender, receiver) = sync_channel(MAX_QUEUED_MESSAGES);
         listen_for_signals(sender.clone())?;
+        listen_for_children(sender.clone())?;
         listen_for_requests(sender.clone())?;
         Ok(Self { receiver, sender })
     }
@@ -49,10 +55,10 @@ impl Inbox {
 }
 
 impl EventSender {
-    /// Runs blocking work on a thread of its own, and sends the event that it returns.
-    pub fn send_when_done(&self, work: impl FnOnce() -> Event + Send + 'static) {
+    /// Runs blocking work on a thread of its own, and sends the message that it returns.
+    pub fn send_when_done(&self, work: impl FnOnce() -> Message + Send + 'static) {
         let sender = self.0.clone();
-        thread::spawn(move || sender.send(Message::Event(work())).ok());
+        thread::spawn(move || sender.send(work()).ok());
     }
 }
 
@@ -64,6 +70,18 @@ fn listen_for_signals(sender: SyncSender<Message>) -> io::Result<()> {
             let sent_to = who_got(number, witness.as_mut());
             let event = Event::Signal { number, sent_to };
             if sender.send(Message::Event(event)).is_err() {
+                return;
+            }
+        }
+    });
+    Ok(())
+}
+
+fn listen_for_children(sender: SyncSender<Message>) -> io::Result<()> {
+    let mut signals = Signals::new([SIGCHLD])?;
+    thread::spawn(move || {
+        for _ in signals.forever() {
+            if sender.send(Message::ChildEnded).is_err() {
                 return;
             }
         }

@@ -1,6 +1,8 @@
 //! The supervisor's decisions, as a state machine with no I/O.
 //!
 //! ```text
+//!                       ┌──► overdue ──┐
+//!                       │              ▼
 //! paused before ──► attempting ──► paused after ──► done
 //!                     ▲    │         ▲    │
 //!                     │    ▼         │    ▼
@@ -10,26 +12,26 @@
 //! An *attempt* is a run of the command that Argo would have made too. A *rerun* is one that an
 //! *asker*, a `stepshell again`, wants. A pause is skipped if the plan does not have it or its
 //! marker is there already. After SIGTERM nothing more is started, and there is no pause.
+//!
+//! A step is *overdue* while it is paused with an attempt that runs on past the original deadline.
+//! A rerun or a release ends that attempt, which then counts as failed.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
-use stepshell_agent_protocol::Phase;
 use stepshell_agent_protocol::paths::Marker;
+use stepshell_agent_protocol::{Cause, Phase};
 
 use super::action::{Action, Refusal, Report, RerunAction};
 use super::event::{Event, Observation, RerunId, SentTo};
+use super::pause::{Pause, Repeat, Rerunning};
 use super::plan::Plan;
 
 /// How often the marker and the clock are looked at.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-/// A pause is reported once more after this long. The kubelet may rotate a large log just after a
-/// pause begins, and only the newest file can be read.
-const REPEAT_REPORT_AFTER: Duration = Duration::from_secs(15);
-/// Time for an interrupted rerun to tidy up, before it is killed.
-const INTERRUPT_GRACE: Duration = Duration::from_secs(3);
-/// What a shell gives for SIGTERM. It is the result if that came before the first attempt.
+/// What a shell gives for SIGTERM. It is the result if that came before the first attempt, or if
+/// we ended an overdue one.
 const EXIT_TERMINATED: u8 = 143;
 
 pub struct Lifecycle {
@@ -39,6 +41,9 @@ pub struct Lifecycle {
     runs: u32,
     /// That of the last run that counted.
     exit_code: Option<u8>,
+    cause: Option<Cause>,
+    /// When the first attempt began, or the latest rerun. The deadline counts from there.
+    started_at: Option<Instant>,
     /// Numbers both reports and reruns.
     sequence: u64,
     is_terminating: bool,
@@ -50,24 +55,10 @@ pub struct Lifecycle {
 enum Activity {
     Paused(Pause),
     Attempting,
+    Overdue(Pause),
     WaitingToRetry { since: Instant },
     Rerunning(Rerunning),
     Done,
-}
-
-#[derive(Clone, Copy)]
-struct Pause {
-    marker: Marker,
-    /// None once the report has been repeated.
-    repeat_report_at: Option<Instant>,
-}
-
-#[derive(Clone, Copy)]
-struct Rerunning {
-    id: RerunId,
-    interrupted_at: Option<Instant>,
-    /// The pause to go back to.
-    pause: Pause,
 }
 
 impl Lifecycle {
@@ -77,6 +68,8 @@ impl Lifecycle {
             activity: Activity::Attempting,
             runs: 0,
             exit_code: None,
+            cause: None,
+            started_at: None,
             sequence: 0,
             is_terminating: false,
             actions: VecDeque::new(),
@@ -84,7 +77,7 @@ impl Lifecycle {
         if plan.pauses_before {
             lifecycle.begin_pause(Marker::Before, observed);
         } else {
-            lifecycle.begin_attempt();
+            lifecycle.begin_attempt(observed);
         }
         lifecycle
     }
@@ -105,22 +98,27 @@ impl Lifecycle {
     /// How long the supervisor may wait for an event before it owes an [`Event::Tick`].
     pub fn patience(&self, now: Instant) -> Duration {
         match self.activity {
-            Activity::Paused(_) | Activity::Rerunning(_) => POLL_INTERVAL,
+            Activity::Paused(_) | Activity::Overdue(_) | Activity::Rerunning(_) => POLL_INTERVAL,
+            Activity::Attempting if self.plan.deadline.is_some() => POLL_INTERVAL,
             Activity::WaitingToRetry { since } => self.plan.retry_delay.saturating_sub(now - since),
             Activity::Attempting | Activity::Done => Duration::MAX,
         }
     }
 
-    /// Decides on a `stepshell again`. If it is granted, the supervisor must start that rerun.
+    /// Whether a `stepshell again` would be granted.
+    pub fn can_rerun(&self) -> bool {
+        self.pause_for_rerun().is_ok()
+    }
+
+    /// Decides on a `stepshell again`. If it is granted, the supervisor must end all that is left
+    /// of earlier runs, and start that rerun.
     pub fn request_rerun(&mut self) -> Result<RerunId, Refusal> {
-        let pause = match self.activity {
-            Activity::Paused(pause) if pause.marker == Marker::After => pause,
-            Activity::Paused(_) => return Err(Refusal::NotStarted),
-            Activity::Attempting => return Err(Refusal::StillRunning),
-            Activity::WaitingToRetry { .. } => return Err(Refusal::WaitingToRetry),
-            Activity::Rerunning(_) => return Err(Refusal::AnotherRerun),
-            Activity::Done => return Err(Refusal::Ended),
-        };
+        let pause = self.pause_for_rerun()?;
+        if let Activity::Overdue(_) = self.activity {
+            self.count_run(EXIT_TERMINATED, Some(Cause::Deadline));
+            self.report(Phase::After);
+        }
+        self.started_at = None;
         self.sequence += 1;
         let id = RerunId(self.sequence);
         self.activity = Activity::Rerunning(Rerunning {
@@ -138,73 +136,118 @@ impl Lifecycle {
         match self.activity {
             Activity::Paused(pause) => self.continue_pause(pause, observed),
             Activity::Attempting => self.continue_attempt(event, observed),
+            Activity::Overdue(pause) => self.continue_overdue(pause, event, observed),
             Activity::WaitingToRetry { since } => self.wait_to_retry(since, observed),
             Activity::Rerunning(rerun) => self.continue_rerun(rerun, event, observed),
             Activity::Done => {}
         }
     }
 
+    fn pause_for_rerun(&self) -> Result<Pause, Refusal> {
+        match self.activity {
+            Activity::Paused(pause) if pause.marker == Marker::Before => Err(Refusal::NotStarted),
+            Activity::Paused(pause) | Activity::Overdue(pause) => Ok(pause),
+            Activity::Attempting => Err(Refusal::StillRunning),
+            Activity::WaitingToRetry { .. } => Err(Refusal::WaitingToRetry),
+            Activity::Rerunning(_) => Err(Refusal::AnotherRerun),
+            Activity::Done => Err(Refusal::Ended),
+        }
+    }
+
     fn begin_pause(&mut self, marker: Marker, observed: Observation) {
         if self.is_terminating || observed.has(marker) {
-            self.end_pause(marker);
+            self.end_pause(marker, observed);
             return;
         }
+        self.activity = Activity::Paused(self.announce_pause(marker, observed.now));
+    }
+
+    fn announce_pause(&mut self, marker: Marker, now: Instant) -> Pause {
         self.actions.push_back(Action::MakeScriptEditable);
         self.report_pause(marker);
-        self.activity = Activity::Paused(Pause {
-            marker,
-            repeat_report_at: Some(observed.now + REPEAT_REPORT_AFTER),
-        });
+        Pause::begin(marker, now)
     }
 
     fn continue_pause(&mut self, mut pause: Pause, observed: Observation) {
-        if let Some(repeat_at) = pause.repeat_report_at
-            && repeat_at <= observed.now
-        {
-            self.report_pause(pause.marker);
-            pause.repeat_report_at = None;
-        }
+        self.repeat_report(&mut pause, observed.now);
         if self.is_terminating || observed.has(pause.marker) {
-            self.end_pause(pause.marker);
+            self.end_pause(pause.marker, observed);
         } else {
             self.activity = Activity::Paused(pause);
         }
     }
 
-    fn end_pause(&mut self, marker: Marker) {
+    fn repeat_report(&mut self, pause: &mut Pause, now: Instant) {
+        match pause.take_due_repeat(now) {
+            Some(Repeat::Report) => self.report_pause(pause.marker),
+            Some(Repeat::Reminder) => self.actions.push_back(Action::Remind),
+            None => {}
+        }
+    }
+
+    fn end_pause(&mut self, marker: Marker, observed: Observation) {
         match marker {
-            Marker::Before => self.begin_attempt(),
+            Marker::Before => self.begin_attempt(observed),
             Marker::After => self.finish(),
         }
     }
 
-    fn begin_attempt(&mut self) {
+    fn begin_attempt(&mut self, observed: Observation) {
         if self.is_terminating {
             self.finish();
             return;
         }
+        self.started_at.get_or_insert(observed.now);
         self.report(Phase::Running);
         self.actions.push_back(Action::StartAttempt);
         self.activity = Activity::Attempting;
     }
 
     fn continue_attempt(&mut self, event: Event, observed: Observation) {
-        match event {
-            Event::Exited(code) => self.end_attempt(code, observed),
-            Event::Signal {
-                number,
-                sent_to: SentTo::Agent,
-            } => self.actions.push_back(Action::SignalAttempt(number)),
-            _ => {}
+        if let Event::Exited(code) = event {
+            self.end_attempt(code, observed);
+            return;
+        }
+        self.forward_signal(event);
+        if self.is_late(observed.now) && !self.is_terminating && !observed.has(Marker::After) {
+            self.exit_code = None;
+            self.cause = Some(Cause::Deadline);
+            self.activity = Activity::Overdue(self.announce_pause(Marker::After, observed.now));
+        }
+    }
+
+    fn continue_overdue(&mut self, mut pause: Pause, event: Event, observed: Observation) {
+        self.forward_signal(event);
+        if let Event::Exited(code) = event {
+            self.count_run(code, self.cause_of(code, observed));
+            self.report(Phase::After);
+            self.continue_pause(pause, observed);
+        } else if self.is_terminating {
+            self.activity = Activity::Attempting;
+        } else if observed.has(Marker::After) {
+            self.actions.push_back(Action::EndAttempt);
+            self.count_run(EXIT_TERMINATED, Some(Cause::Deadline));
+            self.finish();
+        } else {
+            self.repeat_report(&mut pause, observed.now);
+            self.activity = Activity::Overdue(pause);
+        }
+    }
+
+    fn forward_signal(&mut self, event: Event) {
+        if let Event::Signal { number, sent_to } = event
+            && sent_to == SentTo::Agent
+        {
+            self.actions.push_back(Action::SignalAttempt(number));
         }
     }
 
     fn end_attempt(&mut self, code: u8, observed: Observation) {
-        self.count_run(code);
+        self.count_run(code, self.cause_of(code, observed));
         // Reruns come only after the last attempt, so every run so far was an attempt.
         if code != 0 && self.runs < self.plan.max_attempts {
             self.wait_to_retry(observed.now, observed);
-        } else if self.plan.pauses_after(code) {
+        } else if self.plan.pauses_after(code, self.cause) {
             self.begin_pause(Marker::After, observed);
         } else {
             self.finish();
@@ -215,7 +258,7 @@ impl Lifecycle {
         if self.is_terminating {
             self.finish();
         } else if observed.now - since >= self.plan.retry_delay {
-            self.begin_attempt();
+            self.begin_attempt(observed);
         } else {
             self.activity = Activity::WaitingToRetry { since };
         }
@@ -224,11 +267,12 @@ impl Lifecycle {
     /// Follows a rerun. The marker is not looked at meanwhile, so a release waits for the result.
     fn continue_rerun(&mut self, rerun: Rerunning, event: Event, observed: Observation) {
         let now = observed.now;
+        self.started_at.get_or_insert(now);
         match event {
             Event::Exited(code) => self.end_rerun(rerun, code, observed),
             Event::AskerLeft(id) if id == rerun.id => self.interrupt_rerun(rerun, SIGINT, now),
             _ if is_sigterm(event) => self.interrupt_rerun(rerun, SIGTERM, now),
-            _ if rerun.is_overdue(now) => self.on_rerun(RerunAction::Kill),
+            _ if rerun.has_had_its_grace(now) => self.on_rerun(RerunAction::Kill),
             _ => {}
         }
     }
@@ -245,7 +289,7 @@ impl Lifecycle {
     fn end_rerun(&mut self, rerun: Rerunning, code: u8, observed: Observation) {
         if rerun.interrupted_at.is_none() {
             self.on_rerun(RerunAction::AdoptOutput);
-            self.count_run(code);
+            self.count_run(code, self.cause_of(code, observed));
             self.report(Phase::After);
             self.on_rerun(RerunAction::TellExitCode(code));
         }
@@ -258,9 +302,28 @@ impl Lifecycle {
         self.activity = Activity::Done;
     }
 
-    fn count_run(&mut self, code: u8) {
+    fn count_run(&mut self, code: u8, cause: Option<Cause>) {
         self.runs += 1;
         self.exit_code = Some(code);
+        self.cause = cause;
+    }
+
+    /// What is wrong with a run that has just ended, beyond its exit code.
+    fn cause_of(&self, code: u8, observed: Observation) -> Option<Cause> {
+        if code == 0 && observed.lacks_output {
+            Some(Cause::MissingOutput)
+        } else if self.is_late(observed.now) {
+            Some(Cause::Deadline)
+        } else {
+            None
+        }
+    }
+
+    fn is_late(&self, now: Instant) -> bool {
+        match (self.started_at, self.plan.deadline) {
+            (Some(started_at), Some(deadline)) => now - started_at >= deadline,
+            _ => false,
+        }
     }
 
     fn on_rerun(&mut self, action: RerunAction) {
@@ -281,15 +344,8 @@ impl Lifecycle {
             phase,
             runs: self.runs,
             exit_code: self.exit_code,
+            cause: self.cause,
         }));
-    }
-}
-
-impl Rerunning {
-    /// Whether it was interrupted, and has had its time to end.
-    fn is_overdue(self, now: Instant) -> bool {
-        self.interrupted_at
-            .is_some_and(|interrupted_at| now - interrupted_at > INTERRUPT_GRACE)
     }
 }
 

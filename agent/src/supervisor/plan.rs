@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::SignedDuration;
+use stepshell_agent_protocol::Cause;
 use stepshell_agent_protocol::arguments::RunOptions;
 
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +13,8 @@ pub struct Plan {
     /// The first one included.
     pub max_attempts: u32,
     pub retry_delay: Duration,
+    /// How long the attempts may take before the step pauses. None if it never pauses after them.
+    pub deadline: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +25,7 @@ enum PauseAfter {
 }
 
 impl Plan {
-    /// Reads the flags. A retry setting that makes no sense is ignored, so the step still runs.
+    /// Reads the flags. A retry setting or a deadline that makes no sense is ignored, so the step still runs.
     pub fn new(options: &RunOptions) -> Self {
         let pause_after = if options.after {
             PauseAfter::Always
@@ -34,21 +37,41 @@ impl Plan {
         let attempts = options.attempts.as_deref().unwrap_or_default();
         let delay = options.retry_delay.as_deref().unwrap_or_default();
         let delay: SignedDuration = delay.parse().unwrap_or_default();
+        let deadlines = options.deadlines.iter();
+        let deadline = match pause_after {
+            PauseAfter::Never => None,
+            _ => deadlines.filter_map(|text| parse_deadline(text)).min(),
+        };
         Self {
             pauses_before: options.before,
             pause_after,
             max_attempts: attempts.parse().unwrap_or(1).max(1),
             retry_delay: delay.unsigned_abs(),
+            deadline,
         }
     }
 
-    /// Whether the step pauses once its last attempt has ended with this code.
-    pub fn pauses_after(self, exit_code: u8) -> bool {
+    /// Whether the step pauses once its last attempt has ended like this.
+    pub fn pauses_after(self, exit_code: u8, cause: Option<Cause>) -> bool {
         match self.pause_after {
             PauseAfter::Always => true,
-            PauseAfter::OnFailure => exit_code != 0,
+            PauseAfter::OnFailure => exit_code != 0 || cause.is_some(),
             PauseAfter::Never => false,
         }
+    }
+}
+
+/// Reads seconds, as `activeDeadlineSeconds` has them, or a duration, as `timeout` does.
+fn parse_deadline(text: &str) -> Option<Duration> {
+    let text = text.trim();
+    let deadline = match text.parse() {
+        Ok(seconds) => SignedDuration::from_secs(seconds),
+        Err(_) => text.parse().ok()?,
+    };
+    if deadline.is_positive() {
+        Some(deadline.unsigned_abs())
+    } else {
+        None
     }
 }
 
@@ -72,6 +95,28 @@ mod tests {
         for (text, seconds) in [("1m30s", 90), ("-2s", 2), ("soon", 0), ("", 0)] {
             let delay = plan(&format!("--retry-delay={text}")).retry_delay;
             assert_eq!(delay, Duration::from_secs(seconds));
+        }
+    }
+
+    #[test]
+    fn the_deadline_is_the_shortest_that_can_be_read() {
+        let table = [
+            ("--on-failure --deadline=20", Some(20_000)),
+            ("--after --deadline=1h2m3.5s", Some(3_723_500)),
+            (
+                "--on-failure --deadline=90 --deadline=1m --deadline={{x}}",
+                Some(60_000),
+            ),
+            ("--on-failure --deadline= --deadline=0 --deadline=-5s", None),
+            ("--before --deadline=20", None),
+        ];
+        for (flags, milliseconds) in table {
+            let plan = Plan::new(&RunOptions::from_wrapper(flags.split(' ')));
+            assert_eq!(
+                plan.deadline,
+                milliseconds.map(Duration::from_millis),
+                "{flags}"
+            );
         }
     }
 }

@@ -14,10 +14,11 @@ use stepshell_agent_protocol::{Frame, paths};
 
 use super::action::RerunAction;
 use super::event::{Event, RerunId};
-use super::inbox::EventSender;
+use super::inbox::{EventSender, Message};
 use super::relay::{self, Relay};
 use crate::command::{self, Output};
-use crate::container;
+use crate::state::State;
+use crate::{banner, container};
 
 pub struct Rerun {
     asker: Arc<UnixStream>,
@@ -33,21 +34,29 @@ impl Rerun {
         let watched = Arc::clone(&asker);
         events.send_when_done(move || {
             wait_until_closed(&watched);
-            Event::AskerLeft(id)
+            Message::Event(Event::AskerLeft(id))
         });
 
         let relay = Relay::new(Arc::clone(&asker), create_stdout_copy());
         let started = command::spawn(words, Output::Piped);
         let group = started.as_ref().ok().map(Pid::from_child);
-        events.send_when_done(move || match started {
-            Ok(child) => Event::Exited(relay.show_run(child)),
-            Err(failure) => Event::Exited(relay.show_failure(&failure)),
+        events.send_when_done(move || {
+            let code = match started {
+                Ok(child) => relay.show_run(child),
+                Err(failure) => relay.show_failure(&failure),
+            };
+            Message::Event(Event::Exited(code))
         });
 
         Self { asker, group }
     }
 
-    pub fn perform(&self, action: RerunAction) {
+    /// The command's process, which the relay waits for.
+    pub fn process(&self) -> Option<Pid> {
+        self.group
+    }
+
+    pub fn perform(&self, action: RerunAction, state: &State) {
         match action {
             RerunAction::Interrupt(signal) => {
                 // An asker that has stopped reading must not hold up the end.
@@ -59,7 +68,11 @@ impl Rerun {
                 // There is nothing to adopt where Argo captures no stdout.
                 replace_captured_stdout().ok();
             }
-            RerunAction::TellExitCode(code) => relay::send(&self.asker, Frame::Exited(code)),
+            RerunAction::TellExitCode(code) => {
+                let verdict = banner::verdict(state);
+                relay::send(&self.asker, Frame::Stderr(verdict.as_bytes()));
+                relay::send(&self.asker, Frame::Exited(code));
+            }
         }
     }
 

@@ -24,6 +24,7 @@ impl Step {
             now: Instant::now(),
             has_before_marker: false,
             has_after_marker: false,
+            lacks_output: false,
         };
         let lifecycle = Lifecycle::start(plan, observed);
         Self {
@@ -48,6 +49,16 @@ impl Step {
         step
     }
 
+    /// A step that is paused at its deadline, and has made report 2.
+    fn overdue() -> Self {
+        let mut step = Self::attempting("--on-failure --attempts=3 --deadline=10");
+        assert_eq!(step.lifecycle.patience(step.observed.now), POLL_INTERVAL);
+        assert_eq!(step.after_seconds(9), []);
+        let paused = report_of(Cause::Deadline, 2, Phase::After, 0, None);
+        assert_eq!(step.after_seconds(1), [MakeScriptEditable, paused]);
+        step
+    }
+
     fn actions(&mut self) -> Vec<Action> {
         std::iter::from_fn(|| self.lifecycle.next_action()).collect()
     }
@@ -69,6 +80,23 @@ fn report(sequence: u64, phase: Phase, runs: u32, exit_code: Option<u8>) -> Acti
         phase,
         runs,
         exit_code,
+        cause: None,
+    })
+}
+
+fn report_of(
+    cause: Cause,
+    sequence: u64,
+    phase: Phase,
+    runs: u32,
+    exit_code: Option<u8>,
+) -> Action {
+    Action::Publish(Report {
+        sequence,
+        phase,
+        runs,
+        exit_code,
+        cause: Some(cause),
     })
 }
 
@@ -216,6 +244,82 @@ fn sigterm_in_a_rerun_ends_the_step_with_its_earlier_result() {
     assert_eq!(step.on(Event::Exited(0)), expected);
 }
 
+#[test]
+fn a_missing_output_is_a_failure_until_a_rerun_writes_it() {
+    let mut step = Step::attempting("--on-failure --attempts=3");
+    step.observed.lacks_output = true;
+    let paused = report_of(Cause::MissingOutput, 2, Phase::After, 1, Some(0));
+    assert_eq!(step.on(Event::Exited(0)), [MakeScriptEditable, paused]);
+
+    step.lifecycle.request_rerun().unwrap();
+    step.observed.lacks_output = false;
+    let fixed = report(4, Phase::After, 2, Some(0));
+    assert!(step.on(Event::Exited(0)).contains(&fixed));
+}
+
+#[test]
+fn the_deadline_does_not_count_the_pause_before() {
+    let mut step = Step::start("--before --on-failure --deadline=10");
+    step.after_seconds(100);
+    step.observed.has_before_marker = true;
+    assert!(step.on(Event::Tick).contains(&StartAttempt));
+    assert_eq!(step.after_seconds(9), []);
+    assert!(step.after_seconds(1).contains(&MakeScriptEditable));
+}
+
+#[test]
+fn a_step_that_was_released_in_advance_runs_on_past_its_deadline() {
+    let mut step = Step::attempting("--on-failure --deadline=10");
+    step.observed.has_after_marker = true;
+    assert_eq!(step.after_seconds(100), []);
+    step.on(Event::Exited(0));
+    assert_eq!(step.lifecycle.final_exit_code(), Some(0));
+}
+
+#[test]
+fn a_release_ends_an_overdue_attempt_and_fails_the_step() {
+    let mut step = Step::overdue();
+    step.observed.has_after_marker = true;
+    let done = report_of(Cause::Deadline, 3, Phase::Done, 1, Some(143));
+    assert_eq!(step.on(Event::Tick), [Action::EndAttempt, done]);
+    assert_eq!(step.lifecycle.final_exit_code(), Some(143));
+}
+
+#[test]
+fn an_overdue_attempt_that_ends_by_itself_stays_paused_with_no_retry() {
+    for code in [0, 1] {
+        let mut step = Step::overdue();
+        let ended = report_of(Cause::Deadline, 3, Phase::After, 1, Some(code));
+        assert_eq!(step.on(Event::Exited(code)), [ended]);
+        assert_eq!(step.lifecycle.final_exit_code(), None);
+    }
+}
+
+#[test]
+fn a_rerun_replaces_an_overdue_attempt_and_has_the_whole_deadline() {
+    let in_time = report(5, Phase::After, 2, Some(0));
+    let late = report_of(Cause::Deadline, 5, Phase::After, 2, Some(0));
+    for (seconds, expected) in [(9, in_time), (10, late)] {
+        let mut step = Step::overdue();
+        step.lifecycle.request_rerun().unwrap();
+        let ended = report_of(Cause::Deadline, 3, Phase::After, 1, Some(143));
+        assert_eq!(step.on(Event::Tick), [ended]);
+        assert_eq!(step.after_seconds(seconds), []);
+        assert!(step.on(Event::Exited(0)).contains(&expected));
+    }
+}
+
+#[test]
+fn a_pause_after_is_followed_by_a_reminder_each_minute() {
+    for mut step in [Step::failed(), Step::overdue()] {
+        assert!(matches!(step.after_seconds(15)[..], [Action::Publish(_)]));
+        for _ in 0..2 {
+            assert_eq!(step.after_seconds(59), []);
+            assert_eq!(step.after_seconds(1), [Action::Remind]);
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Happening {
     Exit(u8),
@@ -237,7 +341,7 @@ const HAPPENINGS: &[Happening] = &[
 proptest! {
     #[test]
     fn sigterm_and_one_exit_end_the_step_after_any_history(
-        flags in "(--before )?(--after )?(--on-failure )?--attempts=[1-3] --retry-delay=[09]s",
+        flags in "(--before )?(--after )?(--on-failure )?(--deadline=7 )?--attempts=[1-3] --retry-delay=[09]s",
         history in prop::collection::vec(prop::sample::select(HAPPENINGS), 0..20),
     ) {
         let mut step = Step::start(&flags);
