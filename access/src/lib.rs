@@ -20,6 +20,7 @@ mod impersonator;
 mod logs;
 pub mod needs;
 mod own_credentials;
+mod owning_run;
 mod random;
 mod review;
 mod size;

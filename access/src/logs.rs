@@ -1,10 +1,11 @@
 //! Reading the end of a container's log with flat memory.
 
+use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::pin::pin;
 use std::time::Duration;
 
-use futures::{AsyncBufReadExt, AsyncReadExt};
+use futures::AsyncBufReadExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::LogParams;
 
@@ -14,42 +15,44 @@ use crate::user_client::UserClient;
 
 /// How far back to read. A step's stdout can reach the log after the executor's last line, by up to
 /// a pipe's worth (64 KiB).
-const TAIL_LINES: i64 = 40_000;
+const TAIL_LINES: usize = 40_000;
 const BACKLOG_DEADLINE: Duration = Duration::from_secs(30);
-const MAX_TEXT_BYTES: i64 = 1 << 20;
+const MAX_TEXT_BYTES: usize = 1 << 20;
 
 impl UserClient {
     /// Reads the log's last `lines`, to show to a person. Bytes that are not UTF-8 are replaced.
     pub async fn log_text(
         &self,
         target: ContainerAddress<'_>,
-        lines: i64,
+        lines: usize,
     ) -> Result<String, ApiError> {
-        let params = LogParams {
-            container: Some(target.container.to_owned()),
-            tail_lines: Some(lines),
-            limit_bytes: Some(MAX_TEXT_BYTES),
-            ..Default::default()
-        };
-        let pods = self.api::<Pod>(target.namespace);
-        let mut bytes = Vec::new();
-        within_deadline(async {
-            let mut log = pin!(pods.log_stream(target.pod, &params).await?);
-            log.read_to_end(&mut bytes)
-                .await
-                .map_err(kube::Error::ReadEvents)
+        // The API's own `limitBytes` would keep the start of those lines, and lose the last words.
+        let mut end = VecDeque::new();
+        self.read_log_end(target, lines, |chunk| {
+            keep_end(&mut end, chunk);
+            ControlFlow::Continue(())
         })
         .await?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        Ok(String::from_utf8_lossy(end.make_contiguous()).into_owned())
     }
 
-    /// Passes the log's last lines to `reader`, in chunks.
+    /// Passes to `reader`, in chunks, as much of the log's end as could hide a line of the executor's.
     pub async fn read_log(
         &self,
         target: ContainerAddress<'_>,
         reader: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<(), ApiError> {
-        let reading = self.stream_log(target, tail_of(target), reader);
+        self.read_log_end(target, TAIL_LINES, reader).await
+    }
+
+    /// Passes the log's last `lines` to `reader`, in chunks.
+    pub async fn read_log_end(
+        &self,
+        target: ContainerAddress<'_>,
+        lines: usize,
+        reader: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(), ApiError> {
+        let reading = self.stream_log(target, tail_of(target, lines), reader);
         match tokio::time::timeout(BACKLOG_DEADLINE, reading).await {
             Ok(result) => result,
             Err(_) => Err(ApiError::timed_out(format!(
@@ -68,7 +71,7 @@ impl UserClient {
     ) -> Result<(), ApiError> {
         let params = LogParams {
             follow: true,
-            ..tail_of(target)
+            ..tail_of(target, TAIL_LINES)
         };
         self.stream_log(target, params, reader).await
     }
@@ -97,10 +100,32 @@ impl UserClient {
     }
 }
 
-fn tail_of(target: ContainerAddress<'_>) -> LogParams {
+fn tail_of(target: ContainerAddress<'_>, lines: usize) -> LogParams {
     LogParams {
         container: Some(target.container.to_owned()),
-        tail_lines: Some(TAIL_LINES),
+        tail_lines: Some(lines.try_into().unwrap_or(i64::MAX)),
         ..Default::default()
+    }
+}
+
+fn keep_end(end: &mut VecDeque<u8>, chunk: &[u8]) {
+    end.extend(chunk);
+    let excess = end.len().saturating_sub(MAX_TEXT_BYTES);
+    end.drain(..excess);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_log_loses_its_start() {
+        let mut end = VecDeque::new();
+        for chunk in [b"first".as_slice(), &vec![b'x'; MAX_TEXT_BYTES], b"last"] {
+            keep_end(&mut end, chunk);
+        }
+        let text = end.make_contiguous();
+        assert_eq!(text.len(), MAX_TEXT_BYTES);
+        assert!(text.starts_with(b"xx") && text.ends_with(b"last"));
     }
 }

@@ -5,6 +5,27 @@ use stepshell_agent_protocol::StatusLine;
 /// In each of the executor's lines, when it logs as text.
 pub(crate) const EXECUTOR_MARK: &str = " argo=true";
 
+/// How many lines to read beyond those that are wanted, for the agent's and the executor's. The
+/// agent may log one a minute, so this covers a pause of a day.
+pub const ROOM_FOR_FOREIGN_LINES: usize = 1500;
+
+/// The last `count` of a log's [`own_lines`].
+pub fn last_own_lines(log: &str, count: usize) -> Vec<&str> {
+    let mut lines = Vec::from_iter(own_lines(log));
+    lines.split_off(lines.len().saturating_sub(count))
+}
+
+/// Shortens a line to about `max_chars` by leaving out its middle, since either end may matter.
+pub fn shortened(line: &str, max_chars: usize) -> String {
+    let length = line.chars().count();
+    if length <= max_chars {
+        return line.to_owned();
+    }
+    let start: String = line.chars().take(max_chars / 2).collect();
+    let end: String = line.chars().skip(length - max_chars / 2).collect();
+    format!("{start} ... {end}")
+}
+
 /// The lines of a log, without the agent's and the executor's. The executor's warnings stay.
 pub fn own_lines(log: &str) -> impl Iterator<Item = &str> {
     log.lines().filter_map(own_part)
@@ -54,6 +75,15 @@ mod tests {
             Vec::from_iter(own_lines(&[&FOREIGN[..], &kept].concat().join("\n"))),
             kept
         );
+    }
+
+    #[test]
+    fn the_last_words_outlast_foreign_lines_and_shortening() {
+        let log = format!("a\nb\nc\n{}", format!("{}\n", FOREIGN[0]).repeat(20));
+        assert_eq!(last_own_lines(&log, 2), ["b", "c"]);
+        assert_eq!(last_own_lines(&log, 9), ["a", "b", "c"]);
+        assert_eq!(shortened("één twee drie", 8), "één  ... drie");
+        assert_eq!(shortened("één twee", 8), "één twee");
     }
 
     proptest! {

@@ -3,19 +3,22 @@
 //! The pod tells which containers could be paused: the [`candidates`]. A [`LogScanner`] reads such
 //! a container's log into [`Evidence`], and [`current`] puts the two together into a [`Pause`].
 //! The pause is the agent's where that wraps the command, and otherwise Argo's own: a *plain* one.
+//! Where the log has lost its evidence, what a run's status has [`recorded`] stands in.
 
 mod agent_lines;
 mod evidence;
 mod executor_lines;
+mod record;
 mod scanner;
 
 use k8s_openapi::api::core::v1::{Container, Pod};
 use serde_json::Value;
 use stepshell_agent_protocol::paths::{self, Marker};
 use stepshell_agent_protocol::variables;
-use stepshell_crds::Stage;
+use stepshell_crds::{PauseCause, Stage};
 
 pub use self::evidence::Evidence;
+pub use self::record::recorded;
 pub use self::scanner::LogScanner;
 use crate::json::Json;
 use crate::{agent, pod};
@@ -25,6 +28,8 @@ use crate::{agent, pod};
 pub struct Pause {
     pub stage: Stage,
     pub exit_code: Option<i32>,
+    /// Only the agent tells one.
+    pub cause: Option<PauseCause>,
     /// It is a plain pause that stands for `OnFailure`: Argo holds a command that passed, too.
     pub is_for_failure: bool,
 }
@@ -35,11 +40,28 @@ impl Pause {
     pub fn is_passing(&self) -> bool {
         self.is_for_failure && self.exit_code == Some(0)
     }
+
+    /// How the command fared, in a few words; none if nothing is known.
+    pub fn result(&self) -> Option<String> {
+        let words = match (self.cause, self.exit_code) {
+            (None, None) => return None,
+            (None, Some(code)) => format!("exit code {code}"),
+            (Some(PauseCause::MissingOutput), _) => "a required output is missing".to_owned(),
+            (Some(PauseCause::Deadline), None) => {
+                "still running past its original deadline".to_owned()
+            }
+            (Some(PauseCause::Deadline), Some(code)) => {
+                format!("exit code {code} past its original deadline")
+            }
+        };
+        Some(words)
+    }
 }
 
 const BEFORE: Pause = Pause {
     stage: Stage::Before,
     exit_code: None,
+    cause: None,
     is_for_failure: false,
 };
 
@@ -86,6 +108,13 @@ fn agent_pause(evidence: Evidence) -> Option<Pause> {
         Evidence::Exited(exit_code) => Some(Pause {
             stage: Stage::After,
             exit_code,
+            cause: None,
+            is_for_failure: false,
+        }),
+        Evidence::Faulted { exit_code, cause } => Some(Pause {
+            stage: Stage::After,
+            exit_code,
+            cause: Some(cause),
             is_for_failure: false,
         }),
         Evidence::NotStarted | Evidence::Started | Evidence::Finished => None,
@@ -103,6 +132,7 @@ fn plain_pause(pod: &Pod, container: &Container, evidence: Evidence) -> Option<P
         Evidence::Exited(exit_code) if is_armed(container, Stage::After) => Some(Pause {
             stage: Stage::After,
             exit_code,
+            cause: None,
             is_for_failure: is_true(container, variables::PAUSE_ON_FAILURE),
         }),
         _ => None,

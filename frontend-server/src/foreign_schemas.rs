@@ -51,6 +51,7 @@ stand_ins! {
     fn define_answer_types;
     DebugRunPhase = stepshell_crds::DebugRunPhase,
     KubernetesTime = k8s_openapi::apimachinery::pkg::apis::meta::v1::Time,
+    PauseCause = stepshell_crds::PauseCause,
     PodStage = stepshell_argo::step::PodStage,
     ReleaseRoute = stepshell_crds::ReleaseRoute,
     ReleaseTarget = stepshell_crds::ReleaseTarget,

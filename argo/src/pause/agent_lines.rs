@@ -3,7 +3,8 @@
 //! A step can print any log, its own included. So only lines with this pod's UID and this
 //! container's name count, and of those the one with the highest sequence number.
 
-use stepshell_agent_protocol::{Phase, StatusLine};
+use stepshell_agent_protocol::{Cause, Phase, StatusLine};
+use stepshell_crds::PauseCause;
 
 use super::evidence::Evidence;
 use super::executor_lines;
@@ -15,17 +16,17 @@ pub(super) struct AgentLines {
     pod_uid: String,
     container: String,
     latest_sequence: u64,
-    /// When the agent wrote that line.
+    /// When the agent wrote that line or, until one is read, when the pod was created.
     latest_unix_seconds: i64,
 }
 
 impl AgentLines {
-    pub fn new(pod_uid: &str, container: &str) -> Self {
+    pub fn new(pod_uid: &str, container: &str, created_unix_seconds: i64) -> Self {
         Self {
             pod_uid: pod_uid.to_owned(),
             container: container.to_owned(),
             latest_sequence: 0,
-            latest_unix_seconds: 0,
+            latest_unix_seconds: created_unix_seconds,
         }
     }
 
@@ -70,8 +71,18 @@ fn evidence_of(status: &StatusLine<'_>) -> Evidence {
     match status.phase {
         Phase::Before => Evidence::Waiting,
         Phase::Running => Evidence::Started,
-        Phase::After => Evidence::Exited(status.exit_code.map(i32::from)),
+        Phase::After => Evidence::after(
+            status.exit_code.map(i32::from),
+            status.cause.map(pause_cause),
+        ),
         Phase::Done => Evidence::Finished,
+    }
+}
+
+fn pause_cause(cause: Cause) -> PauseCause {
+    match cause {
+        Cause::MissingOutput => PauseCause::MissingOutput,
+        Cause::Deadline => PauseCause::Deadline,
     }
 }
 
@@ -121,7 +132,7 @@ mod tests {
             ),
             (exit("05:00", 137), Evidence::Finished),
         ];
-        let mut lines = AgentLines::new("uid", "main");
+        let mut lines = AgentLines::new("uid", "main", 0);
         let mut evidence = Evidence::NotStarted;
         for (line, expected) in table {
             evidence = lines.after_line(evidence, &line);
@@ -129,10 +140,41 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_cause_is_read_with_or_without_an_exit_code() {
+        let table = [
+            (
+                "exit=0 cause=missing-output",
+                Some(0),
+                PauseCause::MissingOutput,
+            ),
+            ("cause=deadline", None, PauseCause::Deadline),
+        ];
+        for (end, exit_code, cause) in table {
+            let line = format!(
+                "stepshell-agent/1 pod=uid container=main seq=2 time=1 run=1 state=after {end}"
+            );
+            let evidence = AgentLines::new("uid", "main", 0).after_line(Evidence::Started, &line);
+            assert_eq!(evidence, Evidence::Faulted { exit_code, cause });
+        }
+    }
+
+    #[test]
+    fn a_kill_from_before_the_pod_does_not_count_even_with_no_line_of_the_agents() {
+        let kill = "time=1970-01-01T00:01:00Z level=INFO msg=\"sub-process exited\" argo=true error=\"exit status 137\"";
+        for (created, expected) in [
+            (61, Evidence::NotStarted),
+            (60, Evidence::Exited(Some(137))),
+        ] {
+            let mut lines = AgentLines::new("uid", "main", created);
+            assert_eq!(lines.after_line(Evidence::NotStarted, kill), expected);
+        }
+    }
+
     proptest! {
         #[test]
         fn an_exit_code_is_read_whatever_the_step_printed(noise in r"(time=|seq=9|state=done|exit=1|pod=uid| |\PC){0,12}", code: u8) {
-            let mut lines = AgentLines::new("uid", "main");
+            let mut lines = AgentLines::new("uid", "main", 0);
             prop_assert_eq!(lines.after_line(Evidence::Started, &noise), Evidence::Started);
             let line = format!("{noise}stepshell-agent/1 pod=uid container=main seq=1 time=1 run=1 state=after exit={code}");
             prop_assert_eq!(lines.after_line(Evidence::Started, &line), Evidence::Exited(Some(code.into())));

@@ -33,6 +33,10 @@ pub struct DebugRunStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_LISTED_PAUSES))]
     pub paused: Vec<PausedContainer>,
+    /// What is wrong with each of those whose exit code does not tell it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_LISTED_PAUSES))]
+    pub pause_causes: Vec<ContainerCause>,
     /// What was changed on purpose.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_WARNINGS))]
@@ -81,6 +85,26 @@ pub struct PausedContainer {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 2048))]
     pub url: Option<String>,
+}
+
+/// What is wrong with the command of one paused container.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct ContainerCause {
+    /// The step's pod.
+    #[schemars(length(max = 253))]
+    pub pod: String,
+    /// The paused container.
+    #[schemars(length(max = 63))]
+    pub container: String,
+    pub cause: PauseCause,
+}
+
+/// MissingOutput: the command exited 0 without a required output. Deadline: it outlasted the step's original deadline, and is still running if it has no exit code.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+pub enum PauseCause {
+    #[default]
+    MissingOutput,
+    Deadline,
 }
 
 /// Something to know before trusting the run.

@@ -22,7 +22,7 @@ use crate::error::HttpError;
 use crate::foreign_schemas;
 use crate::names::Name;
 
-const LOG_LINES: i64 = 1000;
+const LOG_LINES: usize = 1000;
 
 type PodSummaryList = List<PodSummary>;
 
@@ -193,9 +193,13 @@ pub(super) async fn get_log(
         pod: &path.name,
         container: &query.container,
     };
-    let mut text = caller.browsing().log_text(address, LOG_LINES).await?;
-    if query.own {
-        text = Vec::from_iter(output::own_lines(&text)).join("\n");
-    }
+    let user = caller.browsing();
+    let text = if query.own {
+        let lines = LOG_LINES + output::ROOM_FOR_FOREIGN_LINES;
+        let log = user.log_text(address, lines).await?;
+        output::last_own_lines(&log, LOG_LINES).join("\n")
+    } else {
+        user.log_text(address, LOG_LINES).await?
+    };
     Ok(web::Json(Log { text }))
 }

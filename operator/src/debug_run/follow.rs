@@ -53,7 +53,7 @@ impl Follower {
             run: ObjectRef::new(&run.name_any()).within(&scope.namespace),
             workflow_events: watch_workflow(&workflow.name, scope),
             pod_events: watch_pods(&workflow.name, scope),
-            logs: LogReaders::new(scope.user.clone()),
+            logs: LogReaders::new(scope.user.clone(), run.status.clone().unwrap_or_default()),
             observer: Observer::new(&run.spec, workflow),
             latest: sender,
             changes,

@@ -1,4 +1,7 @@
 //! Reading the logs of a run's containers in the background, since only a log shows a pause.
+//!
+//! A log forgets: it is rotated, and only its end is read. So a reader keeps what it has seen when it
+//! has to connect again, and starts from what the run's status recorded before a restart.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,8 +10,9 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use stepshell_access::{ApiError, ContainerAddress, UserClient};
-use stepshell_argo::pause::LogScanner;
+use stepshell_argo::pause::{self, Evidence, LogScanner};
 use stepshell_argo::pod;
+use stepshell_crds::DebugRunStatus;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -26,6 +30,8 @@ pub(super) struct LogReaders {
 
 struct Shared {
     user: UserClient,
+    /// The run's status when we began to follow it.
+    earlier_status: DebugRunStatus,
     connections: Semaphore,
     reading_changed: Notify,
 }
@@ -40,13 +46,15 @@ struct ReadTask {
     shared: Arc<Shared>,
     pod: Arc<Pod>,
     container: String,
+    recorded: Option<Evidence>,
     reading: watch::Sender<LogReading>,
 }
 
 impl LogReaders {
-    pub fn new(user: UserClient) -> Self {
+    pub fn new(user: UserClient, earlier_status: DebugRunStatus) -> Self {
         let shared = Shared {
             user,
+            earlier_status,
             connections: Semaphore::new(MAX_FOLLOWED_LOGS),
             reading_changed: Notify::new(),
         };
@@ -85,6 +93,7 @@ impl Reader {
         let (sender, receiver) = watch::channel(LogReading::Unread);
         let task = ReadTask {
             shared: shared.clone(),
+            recorded: pause::recorded(&shared.earlier_status, &pod, container),
             pod,
             container: container.to_owned(),
             reading: sender,
@@ -99,12 +108,13 @@ impl Reader {
 impl ReadTask {
     /// Reads the log until it is settled, which means that no later line can change its evidence.
     async fn run(self) {
+        let mut scanner = LogScanner::new(&self.pod, &self.container);
         loop {
-            let mut scanner = LogScanner::new(&self.pod, &self.container);
+            scanner.restart();
             match self.read_into(&mut scanner).await {
                 Ok(()) if scanner.is_settled() => return,
                 Ok(()) => {}
-                Err(error) => self.publish(LogReading::Failed(error)),
+                Err(error) => self.publish_error(error),
             }
             tokio::time::sleep(RETRY_DELAY).await;
         }
@@ -121,18 +131,27 @@ impl ReadTask {
             container: &self.container,
         };
         user.read_log(address, |chunk| scanner.feed(chunk)).await?;
-        self.publish(LogReading::Read(scanner.evidence()));
+        self.publish(LogReading::Read(scanner.evidence_or(self.recorded)));
         if scanner.is_settled() {
             return Ok(());
         }
 
         let _connection = self.shared.connections.acquire().await;
+        scanner.restart();
         let scan_and_publish = |chunk: &[u8]| {
             let flow = scanner.feed(chunk);
-            self.publish(LogReading::Read(scanner.evidence()));
+            self.publish(LogReading::Read(scanner.evidence_or(self.recorded)));
             flow
         };
         user.follow_log(address, scan_and_publish).await
+    }
+
+    fn publish_error(&self, error: ApiError) {
+        let known = self.reading.borrow().evidence().or(self.recorded);
+        match known {
+            Some(evidence) => self.publish(LogReading::Interrupted { evidence, error }),
+            None => self.publish(LogReading::Failed(error)),
+        }
     }
 
     fn publish(&self, reading: LogReading) {

@@ -74,5 +74,19 @@ impl ContainerKey {
 pub(super) enum LogReading {
     Unread,
     Read(Evidence),
+    /// It cannot be read any further for now. What it has shown still stands.
+    Interrupted {
+        evidence: Evidence,
+        error: ApiError,
+    },
     Failed(ApiError),
+}
+
+impl LogReading {
+    pub fn evidence(&self) -> Option<Evidence> {
+        match self {
+            Self::Read(evidence) | Self::Interrupted { evidence, .. } => Some(*evidence),
+            Self::Unread | Self::Failed(_) => None,
+        }
+    }
 }

@@ -91,7 +91,7 @@ impl Observer {
 
     fn first_error<'a>(&'a self, logs: &'a LogReadings) -> Option<&'a ApiError> {
         let log_error = logs.values().find_map(|log| match log {
-            LogReading::Failed(error) => Some(error),
+            LogReading::Failed(error) | LogReading::Interrupted { error, .. } => Some(error),
             LogReading::Unread | LogReading::Read(_) => None,
         });
         self.workflows.error().or(self.pods.error()).or(log_error)
@@ -111,9 +111,9 @@ impl Observer {
     fn pauses(&self, logs: &LogReadings) -> Vec<ObservedPause> {
         let mut pauses = Vec::new();
         for (key, log) in logs {
-            if let LogReading::Read(evidence) = log
+            if let Some(evidence) = log.evidence()
                 && let Some(pod) = self.pods.get(&key.pod_uid)
-                && let Some(pause) = pause::current(pod, &key.container, *evidence)
+                && let Some(pause) = pause::current(pod, &key.container, evidence)
             {
                 pauses.push(ObservedPause {
                     pod: pod.clone(),

@@ -10,7 +10,7 @@ use crate::cli::console::Console;
 use crate::cli::messages::say;
 use crate::cli::terminal;
 
-const LOG_LINES: i64 = 15;
+const LOG_LINES: usize = 15;
 const MAX_LOG_LINE_CHARS: usize = 500;
 
 /// Returns when the shell exits, whatever its exit code.
@@ -47,11 +47,12 @@ async fn say_last_output(client: &Client, pause: &PausedContainer) {
         pod: &pause.pod,
         container: &pause.container,
     };
-    let Ok(log) = client.actor.browsing().log_text(container, LOG_LINES).await else {
+    let lines = LOG_LINES + output::ROOM_FOR_FOREIGN_LINES;
+    let Ok(log) = client.actor.browsing().log_text(container, lines).await else {
         return;
     };
-    for line in output::own_lines(&log) {
-        let start: String = line.chars().take(MAX_LOG_LINE_CHARS).collect();
-        say(&format!("  | {}", start.replace('\t', " ")));
+    for line in output::last_own_lines(&log, LOG_LINES) {
+        let line = output::shortened(line, MAX_LOG_LINE_CHARS);
+        say(&format!("  | {}", line.replace('\t', " ")));
     }
 }

@@ -157,6 +157,13 @@ fn a_container_is_paused_only_if_its_log_says_so() {
         (EXITED, vec!["a"]),
         (LogReading::Read(Evidence::Started), vec![]),
         (LogReading::Failed(ApiError::new(502, "no")), vec![]),
+        (
+            LogReading::Interrupted {
+                evidence: Evidence::Exited(Some(3)),
+                error: ApiError::new(502, "no"),
+            },
+            vec!["a"],
+        ),
     ];
     for (log, expected) in table {
         let mut observer = observer_of(vec![running_step("a")]);

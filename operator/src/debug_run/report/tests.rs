@@ -106,6 +106,7 @@ fn pause(template: Option<&str>, stage: Stage, exit_code: Option<i32>) -> Observ
         pause: Pause {
             stage,
             exit_code,
+            cause: None,
             is_for_failure: false,
         },
     }
