@@ -5,11 +5,13 @@
 //! to a debug container before any data has moved. A [`Stream`] then moves the data.
 
 mod archive;
+mod entries;
 mod header;
 mod plan;
 mod script_output;
 mod stream;
 
 pub use self::archive::{ITEM, file_header};
-pub use self::plan::{Attempt, Transfer};
+pub use self::entries::for_each_entry;
+pub use self::plan::{AbsentPath, Attempt, Transfer};
 pub use self::stream::Stream;

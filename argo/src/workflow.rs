@@ -8,8 +8,8 @@ use stepshell_crds::Parameter;
 
 use crate::json::Json;
 use crate::nodes::compressed::{self, StoredNodes};
-use crate::nodes::{Node, NodeTree, NodesError};
-use crate::{labels, names, parameters};
+use crate::nodes::{NodeTree, NodesError};
+use crate::parameters;
 
 /// An Argo Workflow. Its spec stays JSON, so that fields we do not know survive a copy.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -74,13 +74,17 @@ impl Workflow {
 
     /// The workflow's own parameters, with those that it took from its WorkflowTemplate.
     pub fn parameters(&self) -> Vec<Parameter> {
+        parameters::listed_in(self.spec_as_run().at("/arguments"))
+    }
+
+    /// The spec, with what Argo merged into it from a `workflowTemplateRef`.
+    pub(crate) fn spec_as_run(&self) -> &Value {
         let stored_spec = &self.status.stored_workflow_template_spec;
-        let spec = if stored_spec.is_object() {
+        if stored_spec.is_object() {
             stored_spec
         } else {
             &self.spec
-        };
-        parameters::listed_in(spec.at("/arguments"))
+        }
     }
 
     /// A copy that keeps of the status only the templates that Argo stored there.
@@ -109,18 +113,7 @@ impl Workflow {
         Ok(NodeTree::from_stored(stored))
     }
 
-    /// The name that a node's pod has or had; none for a node that never had one.
-    pub fn pod_name(&self, node: &Node) -> Option<String> {
-        if !node.is_pod() || node.is_from_cache() {
-            return None;
-        }
-        if self.annotation(labels::POD_NAME_FORMAT) == Some("v1") {
-            return Some(node.id.to_string());
-        }
-        Some(names::pod_name(self.name(), &node.name, node.template()))
-    }
-
-    fn annotation(&self, key: &str) -> Option<&str> {
+    pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
         let annotations = self.metadata.annotations.as_ref()?;
         annotations.get(key).map(String::as_str)
     }
@@ -209,29 +202,5 @@ mod tests {
             packed(&vec![b' '; 65 << 20]).node_tree().unwrap_err(),
             NodesError::TooLarge
         );
-    }
-
-    #[test]
-    fn only_nodes_that_ran_a_pod_name_one() {
-        let mut workflow = workflow(json!({"nodes": {
-            "1": {"id": "w-1", "name": "w.a", "type": "Pod", "templateRef": {"name": "library", "template": "t"}},
-            "2": {"id": "w-2", "name": "w.b", "type": "Pod", "memoizationStatus": {"hit": true}},
-            "3": {"id": "w-3", "name": "w.c", "type": "Retry"},
-        }}));
-        let names = |workflow: &Workflow| {
-            workflow
-                .node_tree()
-                .unwrap()
-                .iter()
-                .map(|node| workflow.pod_name(node))
-                .collect::<Vec<_>>()
-        };
-        assert_eq!(
-            names(&workflow),
-            [Some(names::pod_name("w", "w.a", "t")), None, None]
-        );
-        workflow.metadata.annotations =
-            Some([(labels::POD_NAME_FORMAT.to_owned(), "v1".to_owned())].into());
-        assert_eq!(names(&workflow)[0].as_deref(), Some("w-1"));
     }
 }

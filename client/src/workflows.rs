@@ -5,7 +5,7 @@ use kube::api::ListParams;
 use kube::core::PartialObjectMeta;
 use kube::{Api, ResourceExt};
 use stepshell_access::{ApiError, within_deadline};
-use stepshell_argo::{Workflow, WorkflowSummary, labels, pod};
+use stepshell_argo::{PodNames, Workflow, WorkflowSummary, labels, pod};
 
 use crate::client::Client;
 
@@ -68,8 +68,9 @@ impl Client {
                 continue;
             };
             let nodes = workflow.node_tree().unwrap_or_default();
+            let pod_names = PodNames::new(&workflow, &nodes);
             for node in nodes.iter() {
-                if workflow.pod_name(node).as_deref() == Some(pod_name) {
+                if pod_names.of(node).as_deref() == Some(pod_name) {
                     return Ok(Some(Step {
                         workflow: name.to_owned(),
                         node: node.id.to_string(),

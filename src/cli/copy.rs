@@ -3,19 +3,21 @@
 mod download;
 mod landing;
 mod location;
+mod merge;
 mod progress_bar;
 mod upload;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use clap::Args;
 use indicatif::HumanBytes;
-use stepshell_access::transfer::Transfer;
+use stepshell_access::transfer::{AbsentPath, Transfer};
 use stepshell_client::{Client, copy_by_any_route};
 use stepshell_crds::ShellSessionSpec;
 
-use self::location::{Remote, remote};
+use self::location::{Local, Remote, local, remote};
+use self::upload::Content;
 use super::cluster::ClusterFlags;
 use super::direct_session::within_session;
 use super::exit::Refusal;
@@ -23,9 +25,9 @@ use super::messages::say;
 
 #[derive(Args)]
 pub struct CopyFlags {
-    /// A local path, or [NAMESPACE/]POD:PATH
+    /// A local path, [NAMESPACE/]POD:PATH, or - for standard input
     source: String,
-    /// The same. Where it is a folder already, the copy goes into it
+    /// The same, with - for standard output. Where it is a folder already, the copy goes into it
     destination: String,
     /// The default is the pod's default container
     #[arg(short, long)]
@@ -34,18 +36,16 @@ pub struct CopyFlags {
     cluster: ClusterFlags,
 }
 
-#[derive(Clone, Copy)]
 enum Direction {
-    Download,
-    Upload,
+    Download(Local),
+    Upload(Content),
 }
 
 /// What to copy, and which way.
 struct Plan<'a> {
     direction: Direction,
     remote: Remote<'a>,
-    local: PathBuf,
-    /// What the copy is called if it goes into a folder.
+    /// What the copy is called if it goes into a folder. Standard input has no name.
     item_name: String,
 }
 
@@ -57,8 +57,10 @@ pub async fn copy(mut flags: CopyFlags) -> anyhow::Result<()> {
     let client = flags.cluster.connect().await?;
 
     let transfer = match plan.direction {
-        Direction::Download => Transfer::download(plan.remote.path),
-        Direction::Upload => Transfer::upload(plan.remote.path, &plan.item_name),
+        Direction::Download(_) => Transfer::download(plan.remote.path),
+        Direction::Upload(_) => {
+            Transfer::upload(plan.remote.path, &plan.item_name, AbsentPath::Item)
+        }
     };
     let attempt = async |spec, command: Vec<String>| {
         let copied = plan.attempt(&client, &transfer, spec, &command).await?;
@@ -79,20 +81,25 @@ pub async fn copy(mut flags: CopyFlags) -> anyhow::Result<()> {
 
 impl<'a> Plan<'a> {
     fn new(source: &'a str, destination: &'a str) -> anyhow::Result<Self> {
+        let home = std::env::home_dir();
         match (remote(source), remote(destination)) {
             (Some(remote), None) => Ok(Self {
-                direction: Direction::Download,
-                local: PathBuf::from(destination),
-                item_name: last_name(remote.path),
+                direction: Direction::Download(local(destination, home.as_deref())),
+                item_name: last_name(Path::new(remote.path)),
                 remote,
             }),
-            (None, Some(remote)) => Ok(Self {
-                direction: Direction::Upload,
-                local: std::fs::canonicalize(source)
-                    .with_context(|| format!("cannot read {source}"))?,
-                item_name: last_name(source),
-                remote,
-            }),
+            (None, Some(remote)) => {
+                let source = local(source, home.as_deref());
+                let item_name = match &source {
+                    Local::Standard => String::new(),
+                    Local::Path(path) => last_name(path),
+                };
+                Ok(Self {
+                    direction: Direction::Upload(Content::open(&source)?),
+                    item_name,
+                    remote,
+                })
+            }
             _ => bail!(Refusal(
                 "exactly one side must be in a pod, written POD:PATH".to_owned()
             )),
@@ -112,9 +119,9 @@ impl<'a> Plan<'a> {
             let Some(stream) = transfer.begin(exec).await? else {
                 return Ok(None);
             };
-            let bytes = match self.direction {
-                Direction::Download => download::run(stream, &self.local, &self.item_name).await?,
-                Direction::Upload => upload::run(stream, self.local.clone()).await?,
+            let bytes = match &self.direction {
+                Direction::Download(local) => download::run(stream, local, &self.item_name).await?,
+                Direction::Upload(content) => upload::run(stream, content.clone()).await?,
             };
             Ok(Some(bytes))
         })
@@ -122,10 +129,10 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The last part of a path. One with none, such as `/` or `..`, gives `.`: the folder's content.
-fn last_name(path: &str) -> String {
-    match Path::new(path).file_name() {
-        Some(name) => name.to_string_lossy().into_owned(),
-        None => ".".to_owned(),
+/// The last part of a path. One with none, such as `/`, `~` or `..`, gives `.`: the folder's content.
+fn last_name(path: &Path) -> String {
+    match path.file_name() {
+        Some(name) if path != Path::new("~") => name.to_string_lossy().into_owned(),
+        _ => ".".to_owned(),
     }
 }

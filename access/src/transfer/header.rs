@@ -1,4 +1,5 @@
-//! The line that a copy's script prints first: `folder`, `file SIZE MODE`, or for an upload `ready`.
+//! The line that a copy's script prints first: `folder`, `file SIZE MODE`, or for an upload `ready`
+//! or `ready inside`.
 
 /// A mode without the set-id and sticky bits.
 const PERMISSION_BITS: u32 = 0o777;
@@ -7,6 +8,8 @@ const PERMISSION_BITS: u32 = 0o777;
 #[derive(Debug, PartialEq)]
 pub(super) struct Header {
     pub is_folder: bool,
+    /// Whether an upload goes into the path, and not in its place.
+    pub goes_inside: bool,
     pub size: Option<u64>,
     pub mode: Option<u32>,
 }
@@ -20,6 +23,7 @@ impl Header {
         let mode = words.next().and_then(permissions);
         Self {
             is_folder,
+            goes_inside: line == "ready inside",
             size,
             mode,
         }
@@ -47,6 +51,7 @@ mod tests {
         ] {
             let expected = Header {
                 is_folder,
+                goes_inside: false,
                 size,
                 mode,
             };

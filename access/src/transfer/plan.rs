@@ -8,6 +8,12 @@ use crate::exec::Exec;
 use crate::random::random_token;
 
 const TOKEN_LENGTH: usize = 24;
+const DOWNLOAD_SCRIPT: &str = concat!(include_str!("locate.sh"), include_str!("download.sh"));
+const UPLOAD_SCRIPT: &str = concat!(
+    include_str!("locate.sh"),
+    include_str!("place.sh"),
+    include_str!("upload.sh")
+);
 
 /// One copy, before it has begun.
 #[derive(Clone, Debug)]
@@ -25,12 +31,22 @@ pub struct Attempt {
     pub command: Vec<String>,
 }
 
+/// What an upload takes its path for, if nothing is there yet.
+#[derive(Clone, Copy, Debug)]
+pub enum AbsentPath {
+    /// The item's own new name, as `cp` does.
+    Item,
+    /// A folder to make, and to put the item in.
+    Folder,
+}
+
 #[derive(Clone, Debug)]
 enum Direction {
     Download,
     Upload {
         /// What the item is called if the path is a folder.
         name: String,
+        absent_path: AbsentPath,
     },
 }
 
@@ -46,10 +62,10 @@ impl Transfer {
         Self::new(path, Direction::Download)
     }
 
-    /// `name` is what the item is called if `path` is a folder.
-    pub fn upload(path: &str, name: &str) -> Self {
+    /// `name` is what the item is called if `path` is a folder. If it is empty, a folder is refused.
+    pub fn upload(path: &str, name: &str, absent_path: AbsentPath) -> Self {
         let name = name.to_owned();
-        Self::new(path, Direction::Upload { name })
+        Self::new(path, Direction::Upload { name, absent_path })
     }
 
     fn new(path: &str, direction: Direction) -> Self {
@@ -96,22 +112,23 @@ impl Transfer {
 
     fn command(&self, runner: Runner) -> Vec<String> {
         let script = match self.direction {
-            Direction::Download => concat!(include_str!("locate.sh"), include_str!("download.sh")),
-            Direction::Upload { .. } => {
-                concat!(include_str!("locate.sh"), include_str!("upload.sh"))
-            }
+            Direction::Download => DOWNLOAD_SCRIPT,
+            Direction::Upload { .. } => UPLOAD_SCRIPT,
         };
         let place = match runner {
             Runner::TargetContainer => "within",
             Runner::DebugContainer => "beside",
         };
-        let name = match &self.direction {
-            Direction::Download => "",
-            Direction::Upload { name } => name,
-        };
         // The word after the script is its `$0`.
         let mut words = owned(&["sh", "-c", script, "sh"]);
-        words.extend(owned(&[place, &self.path, &self.token, name]));
+        words.extend(owned(&[place, &self.path, &self.token]));
+        if let Direction::Upload { name, absent_path } = &self.direction {
+            let absent_path = match absent_path {
+                AbsentPath::Item => "item",
+                AbsentPath::Folder => "folder",
+            };
+            words.extend(owned(&[name, absent_path]));
+        }
         words
     }
 }

@@ -13,12 +13,19 @@ const STALL_DEADLINE: Duration = Duration::from_secs(120);
 const MAX_MESSAGE_BYTES: usize = 2048;
 /// How `download.sh` starts its complaint about a missing path.
 const NOT_FOUND: &str = "there is no such";
+/// How `place.sh` starts a line about a copy that differs, and one about a file that it could not restore.
+const WARNING: &str = "warning: ";
+const DAMAGED: &str = "damaged: ";
+/// What the tools say of a full disk. The last is GNU tar's, for a write that fitted in part.
+const DISK_FULL: [&str; 3] = ["No space left on device", "quota exceeded", ": Wrote only "];
 
 pub(super) struct ScriptOutput {
     exec: ExecOutput,
     /// The path that is being copied, for messages.
     path: String,
     stderr: Excerpt,
+    /// The end, if it came before anyone asked for it.
+    early_end: Option<Outcome>,
 }
 
 pub(super) enum ScriptEvent {
@@ -32,11 +39,15 @@ impl ScriptOutput {
             exec,
             path: path.to_owned(),
             stderr: Excerpt::new(MAX_MESSAGE_BYTES),
+            early_end: None,
         }
     }
 
     /// Waits for data or the end, with no deadline.
     pub async fn next(&mut self) -> ScriptEvent {
+        if let Some(outcome) = self.early_end.take() {
+            return ScriptEvent::Ended(outcome);
+        }
         loop {
             match self.exec.next().await {
                 ExecEvent::Output(bytes) => return ScriptEvent::Printed(bytes),
@@ -46,10 +57,25 @@ impl ScriptOutput {
         }
     }
 
-    /// Waits for the end, with no deadline, and fails unless the script has succeeded.
+    /// Waits, with no deadline, until an upload's script has no use for more input.
+    pub async fn until_input_is_unwanted(&mut self) {
+        // GNU tar complains of a full disk, and then reads on to the archive's end.
+        while !self.is_disk_full() {
+            match self.exec.next().await {
+                ExecEvent::Output(_) => return,
+                ExecEvent::Errors(bytes) => self.stderr.push(&bytes),
+                ExecEvent::Ended(outcome) => {
+                    self.early_end = Some(outcome);
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Waits for the end, and fails unless the script has succeeded.
     pub async fn until_success(&mut self) -> Result<(), ApiError> {
         loop {
-            match self.next().await {
+            match unless_stalled(self.next()).await? {
                 ScriptEvent::Printed(_) => {}
                 ScriptEvent::Ended(Outcome::Exited(0)) => return Ok(()),
                 ScriptEvent::Ended(outcome) => return Err(self.failure(outcome)),
@@ -63,10 +89,26 @@ impl ScriptOutput {
         let said = stderr.trim();
         match outcome {
             Outcome::Exited(_) if said.starts_with(NOT_FOUND) => self.error(404, said),
+            Outcome::Exited(_) if self.is_disk_full() && !said.contains(DAMAGED) => self.error(
+                507,
+                "no space left on the container's disk; make room, or copy to another folder",
+            ),
             Outcome::Exited(_) if !said.is_empty() => self.error(422, said),
             Outcome::Exited(_) | Outcome::Lost => self.error(502, "the copy was cut short"),
             Outcome::Failed(why) | Outcome::NoSuchProgram(why) => self.error(502, &why),
         }
+    }
+
+    /// What the script has said about ways in which the copy differs.
+    pub fn warnings(&self) -> Vec<String> {
+        let stderr = self.stderr.text();
+        let warnings = stderr.lines().filter_map(|line| line.strip_prefix(WARNING));
+        warnings.map(str::to_owned).collect()
+    }
+
+    fn is_disk_full(&self) -> bool {
+        let stderr = self.stderr.text();
+        DISK_FULL.iter().any(|words| stderr.contains(words))
     }
 
     fn error(&self, code: u16, why: &str) -> ApiError {

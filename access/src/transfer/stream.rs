@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use bytes::Bytes;
+use futures::FutureExt;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::SyncIoBridge;
 
@@ -68,6 +69,11 @@ impl Stream {
         self.header.is_folder
     }
 
+    /// Whether an upload goes into its path under its own name, and not in the path's place.
+    pub fn goes_inside(&self) -> bool {
+        self.header.goes_inside
+    }
+
     /// A file's size when the copy began.
     pub fn size(&self) -> Option<u64> {
         self.header.size
@@ -93,28 +99,39 @@ impl Stream {
                 return Ok(Some(scanned.before));
             }
         }
-        // The script waits for this before it exits.
-        self.input.close().await;
+        // The script waits for this line before it exits.
+        self.input.write(b"\n").await;
         self.finish().await?;
         Ok(None)
     }
 
     /// Uploads what `fill` adds to the archive, which it must name [`ITEM`](archive::ITEM). `fill`
-    /// runs on a thread of its own, and `sent` hears of each piece's size.
+    /// runs on a thread of its own, and `sent` hears of each piece's size. Returns warnings.
     pub async fn send(
         &mut self,
         fill: impl FnOnce(&mut tar::Builder<&mut dyn Write>) -> io::Result<()> + Send + 'static,
         sent: impl FnMut(usize),
-    ) -> Result<(), ApiError> {
-        tokio::select! {
-            written = write_archive(&mut self.input, fill, sent) => written?,
-            verdict = self.output.until_success() => return verdict,
+    ) -> Result<Vec<String>, ApiError> {
+        let written = tokio::select! {
+            written = write_archive(&mut self.input, fill, sent) => written,
+            () = self.output.until_input_is_unwanted() => Ok(()),
+        };
+        if let Err(error) = written {
+            // Without the archive's end the script keeps nothing, so there is no verdict to wait for.
+            self.input.close().now_or_never();
+            return Err(error);
         }
-        self.finish().await
+        self.finish().await?;
+        Ok(self.output.warnings())
     }
 
+    /// Ends the script's input, and waits for its verdict. That can come while the input is blocked.
     async fn finish(&mut self) -> Result<(), ApiError> {
-        unless_stalled(self.output.until_success()).await?
+        let mut verdict = std::pin::pin!(self.output.until_success());
+        tokio::select! {
+            verdict = &mut verdict => verdict,
+            () = self.input.close() => verdict.await,
+        }
     }
 }
 
@@ -126,7 +143,7 @@ async fn next_content(output: &mut ScriptOutput) -> Result<Bytes, ApiError> {
     }
 }
 
-/// Packs the archive on a blocking thread, passes it to `input` as it comes, and ends the input.
+/// Packs the archive on a blocking thread, and passes it to `input` as it comes.
 async fn write_archive(
     input: &mut ExecInput,
     fill: impl FnOnce(&mut tar::Builder<&mut dyn Write>) -> io::Result<()> + Send + 'static,
@@ -143,7 +160,6 @@ async fn write_archive(
         unless_stalled(input.write(&buffer[..length])).await?;
         sent(length);
     }
-    input.close().await;
 
     let packed = match packing.await {
         Ok(packed) => packed,

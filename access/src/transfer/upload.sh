@@ -1,31 +1,55 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154
 # The second half of an upload. $1: a token. $2: the item's name, if $path is a folder.
-# Prints "ready", and reads an archive that holds `item` and then `complete`. Only a whole
-# archive's item is moved to $path. Code 127 says that a tool is missing.
-for tool in tar mkdir mv rm; do
+# $3: what $path is if it does not exist, "item" or "folder".
+# Prints "ready", or "ready inside" if the item goes into $path. Then it reads an archive that holds
+# `item` and then `complete`, and keeps only a whole archive's item. Any further output says that
+# it needs no more input. Code 127 says that a tool is missing.
+token=$1 name=$2 absent_path=$3
+for tool in tar cat chmod chown mkdir mv readlink rm stat; do
   command -v $tool >/dev/null || exit 127
 done
-case $path in
-  */) path=$path$2 ;;
-  *) [ ! -d "$path" ] || path=$path/$2 ;;
-esac
+
+is_folder() {
+  case $path in */) return 0 ;; esac
+  if [ -e "$path" ] || [ -L "$path" ]; then
+    [ -d "$path" ]
+  else
+    [ "$absent_path" = folder ]
+  fi
+}
+
+clean_up() {
+  rm -rf "$work" ${draft:+"$draft"} 2>/dev/null && return
+  chmod -R u+rwx "$work" && rm -rf "$work"
+}
+
+header=ready
+if is_folder; then
+  [ -n "$name" ] || fail "it is a folder; add a name for the file"
+  header="ready inside" path=${path%/}/$name
+fi
 mkdir -p "${path%/*}/" || exit 1
-# Unpack next to $path or, where only $path itself can be written, in /tmp.
-work=${path%/*}/.stepshell-$1
-if ! mkdir "$work" 2>/dev/null; then
-  work=/tmp/.stepshell-$1
-  { [ -w "$path" ] && mkdir "$work"; } || fail "cannot write there"
+follow "$path"
+path=$target
+
+# Unpack on the disk where the item will stay or, where only $path itself can be written, in /tmp.
+work=${path%/*}/.stepshell-$token
+[ ! -d "$path" ] || work=$path/.stepshell-$token
+if ! complaint=$(mkdir -m 700 "$work" 2>&1); then
+  work=/tmp/.stepshell-$token
+  { [ -e "$path" ] && mkdir -m 700 "$work"; } || fail "cannot write there: ${complaint##*: }"
 fi
-trap 'rm -rf "$work"' EXIT
+trap clean_up EXIT
 trap 'exit 1' HUP INT PIPE TERM
-echo ready
-{ tar -x -o -f - -C "$work" && [ -e "$work/complete" ]; } || fail "the copy was cut short"
-if [ -d "$path" ]; then
-  cp -R -P "$work/item/." "$path"
-elif [ -d "$work/item" ] && [ -e "$path" ]; then
-  fail "it is a file, and a folder cannot replace it"
-else
-  [ ! -x "$path" ] || chmod +x "$work/item"
-  # An input artifact is a mount of one file, which can be written but not replaced.
-  mv -f "$work/item" "$path" 2>/dev/null || cat "$work/item" >"$path"
+
+echo "$header"
+# GNU tar's remarks on a clock that differs would crowd out a real complaint.
+if ! TAR_OPTIONS=--warning=no-timestamp tar -x -o -f - -C "$work" || [ ! -e "$work/complete" ]; then
+  clean_up
+  echo
+  # An exec whose input is left unread never reports its end.
+  cat >/dev/null
+  fail "the copy was cut short"
 fi
+walk check "$work/item" "$path"
+walk place "$work/item" "$path"

@@ -14,8 +14,9 @@ use actix_web::{HttpMessage, HttpRequest, HttpResponse, get, put, web};
 use futures::channel::mpsc;
 use futures::{SinkExt, StreamExt};
 use serde::Deserialize;
+use serde_json::json;
 use stepshell_access::Outcome;
-use stepshell_access::transfer::{Stream, Transfer};
+use stepshell_access::transfer::{AbsentPath, Stream, Transfer};
 use stepshell_client::copy_by_any_route;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 use utoipa::IntoParams;
@@ -137,6 +138,9 @@ async fn send_download(copy: OpenCopy, mut pieces: mpsc::Sender<Result<Bytes, Ht
 }
 
 /// Upload a file, or a folder's content as a tar archive
+///
+/// With `name`, a `path` that does not exist is made as a folder, unless it ends in that name. The answer has the
+/// `destination` that was written, and `warnings`.
 #[utoipa::path(
     params(ObjectPath, FileQuery),
     request_body(content(("application/octet-stream"), ("application/x-tar"))),
@@ -152,7 +156,8 @@ pub(super) async fn upload(
     body: web::Payload,
 ) -> Result<HttpResponse, HttpError> {
     let kind = upload_kind(&request)?;
-    let transfer = Transfer::upload(&query.path, upload_name(&query, kind)?);
+    let name = upload_name(&query, kind)?;
+    let transfer = Transfer::upload(&query.path, name, absent_path(&query));
     let OpenCopy {
         session,
         mut stream,
@@ -168,14 +173,28 @@ pub(super) async fn upload(
         };
         let mut sending = std::pin::pin!(stream.send(pack, |_| {}));
         // Only the sending decides the result, and it can end before the body does.
-        tokio::select! {
+        let warnings = tokio::select! {
             sent = &mut sending => sent?,
             () = receiving => sending.await?,
-        }
-        Ok(())
+        };
+        Ok(warnings)
     };
-    run_to_end(session, copying).await?;
-    Ok(HttpResponse::Ok().json(serde_json::json!({"path": query.path})))
+    let warnings = run_to_end(session, copying).await?;
+    let destination = if stream.goes_inside() {
+        format!("{}/{name}", query.path.trim_end_matches('/'))
+    } else {
+        query.path.clone()
+    };
+    let answer = json!({"path": query.path, "destination": destination, "warnings": warnings});
+    Ok(HttpResponse::Ok().json(answer))
+}
+
+/// Takes a path for a folder if the upload has another name, so that two uploads to it stay two files.
+fn absent_path(query: &FileQuery) -> AbsentPath {
+    match &query.name {
+        Some(name) if !Path::new(&query.path).ends_with(name) => AbsentPath::Folder,
+        _ => AbsentPath::Item,
+    }
 }
 
 fn upload_kind(request: &HttpRequest) -> Result<UploadKind, HttpError> {
@@ -253,16 +272,16 @@ async fn open_copy(
 }
 
 /// Runs a copy until it is done or its session is interrupted, and ends the session with the result.
-async fn run_to_end(
+async fn run_to_end<T>(
     session: Session,
-    copying: impl Future<Output = Result<(), HttpError>>,
-) -> Result<(), HttpError> {
+    copying: impl Future<Output = Result<T, HttpError>>,
+) -> Result<T, HttpError> {
     let result = tokio::select! {
         result = copying => result,
         ending = session.interrupted() => Err(HttpError::new(409, ending.error)),
     };
     session.end(match &result {
-        Ok(()) => Ending::exited(0),
+        Ok(_) => Ending::exited(0),
         Err(error) => error.clone().into(),
     });
     result

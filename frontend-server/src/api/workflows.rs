@@ -18,7 +18,9 @@ use kube::api::ListParams;
 use serde::Serialize;
 use stepshell_access::{ApiError, UserClient};
 use stepshell_argo::nodes::{NodeId, NodeTree};
-use stepshell_argo::{ArgoKind, Workflow, WorkflowState, WorkflowSummary, labels, pod, rewrite};
+use stepshell_argo::{
+    ArgoKind, PodNames, Workflow, WorkflowState, WorkflowSummary, labels, pod, rewrite,
+};
 use stepshell_client::Client;
 use stepshell_crds::{DebugRun, Parameter, TemplateSelector};
 use utoipa::ToSchema;
@@ -130,9 +132,11 @@ pub(super) async fn get_workflow(
     let failed_steps = tree.failed_steps();
     let failed = failed_steps.iter().map(|node| node.id.clone()).collect();
     let mut nodes = Vec::with_capacity(tree.len());
-    for node in tree {
+    let namer = PodNames::new(&workflow, &tree);
+    let pod_names: Vec<_> = tree.iter().map(|node| namer.of(node)).collect();
+    for (node, pod_name) in tree.into_iter().zip(pod_names) {
         let live_pod = live_pods.remove(node.id.as_str());
-        nodes.push(NodeView::new(&workflow, node, live_pod));
+        nodes.push(NodeView::new(node, pod_name, live_pod));
     }
     Ok(web::Json(WorkflowDetail {
         row: WorkflowRow::new(&workflow.metadata, workflow.state().clone()),

@@ -10,13 +10,34 @@ use tokio::io::{AsyncWriteExt, DuplexStream};
 use tokio_util::io::SyncIoBridge;
 
 use super::landing::{self, Landing};
+use super::location::Local;
 use super::progress_bar::progress_bar;
+use crate::cli::messages::say;
 
 /// What may wait between the pod and the disk.
 const BUFFER_BYTES: usize = 256 << 10;
 
 /// Returns how many bytes came. `item_name` is used if `local` is a folder.
-pub async fn run(mut stream: Stream, local: &Path, item_name: &str) -> anyhow::Result<u64> {
+pub async fn run(stream: Stream, local: &Local, item_name: &str) -> anyhow::Result<u64> {
+    match local {
+        Local::Standard => print(stream).await,
+        Local::Path(path) => save(stream, path, item_name).await,
+    }
+}
+
+/// Writes a file's content, or a folder's archive, to standard output.
+async fn print(mut stream: Stream) -> anyhow::Result<u64> {
+    let mut stdout = tokio::io::stdout();
+    let mut total = 0;
+    while let Some(bytes) = stream.next().await? {
+        total += bytes.len() as u64;
+        stdout.write_all(&bytes).await?;
+    }
+    stdout.flush().await?;
+    Ok(total)
+}
+
+async fn save(mut stream: Stream, local: &Path, item_name: &str) -> anyhow::Result<u64> {
     let landing = Landing::prepare(local, item_name)?;
     let progress = progress_bar(stream.size())?;
 
@@ -36,7 +57,9 @@ pub async fn run(mut stream: Stream, local: &Path, item_name: &str) -> anyhow::R
     // A failure in the pod cuts the archive short and so fails the disk's side too: it is the cause.
     received?;
     written.with_context(|| format!("cannot write {}", local.display()))?;
-    landing.commit()?;
+    for warning in landing.commit()? {
+        progress.suspend(|| say(&format!("warning: {warning}")));
+    }
     Ok(progress.position())
 }
 

@@ -7,7 +7,10 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use stepshell_access::transfer::for_each_entry;
 use tempfile::TempDir;
+
+use super::merge::{follow, follow_within, merge};
 
 const DEFAULT_FILE_MODE: u32 = 0o644;
 const OWNER_READS_AND_WRITES: u32 = 0o600;
@@ -25,14 +28,19 @@ impl Landing {
     pub fn prepare(local: &Path, name: &str) -> anyhow::Result<Self> {
         let is_folder = local.is_dir() || local.as_os_str().as_encoded_bytes().ends_with(b"/");
         let target = if is_folder {
-            local.join(name)
+            follow_within(&local.join(name), local)?
+        } else if local.is_symlink() {
+            follow(local)?
         } else {
             local.to_owned()
         };
-        let parent = if is_folder {
+        // The draft has to be on the target's disk, and a folder can be a disk of its own.
+        let parent = if target.is_dir() {
+            &target
+        } else if is_folder && name == "." {
             local
         } else {
-            local.parent().unwrap_or(local)
+            target.parent().unwrap_or(&target)
         };
         // The parent of a bare name is the empty path.
         let parent = Path::new(".").join(parent);
@@ -51,8 +59,8 @@ impl Landing {
         self.work_folder.path().join("draft")
     }
 
-    /// Moves the draft to its target.
-    pub fn commit(self) -> anyhow::Result<()> {
+    /// Moves the draft to its target, and returns warnings.
+    pub fn commit(self) -> anyhow::Result<Vec<String>> {
         merge(&self.draft(), &self.target)
             .with_context(|| format!("cannot write {}", self.target.display()))
     }
@@ -70,14 +78,12 @@ pub fn write(mut content: impl Read, draft: &Path, mode: Option<u32>) -> io::Res
 }
 
 /// Unpacks a folder's archive as the draft. Devices and their like are left out.
-pub fn unpack(content: impl Read, draft: &Path) -> io::Result<()> {
+pub fn unpack(mut content: impl Read, draft: &Path) -> io::Result<()> {
     fs::create_dir(draft)?;
-    let mut archive = tar::Archive::new(content);
-    for entry in archive.entries()? {
-        let mut entry = entry?;
+    for_each_entry(&mut content, |entry| {
         let kind = entry.header().entry_type();
         if !(kind.is_file() || kind.is_dir() || kind.is_symlink() || kind.is_hard_link()) {
-            continue;
+            return Ok(());
         }
         let path = entry.path()?.into_owned();
         // The library also refuses to write through a link that leaves the folder.
@@ -91,9 +97,10 @@ pub fn unpack(content: impl Read, draft: &Path) -> io::Result<()> {
             let relative_path = path.strip_prefix("/").unwrap_or(&path);
             make_writable(&draft.join(relative_path))?;
         }
-    }
+        Ok(())
+    })?;
     // The sender is still waiting to hand over the archive's padding.
-    io::copy(&mut archive.into_inner(), &mut io::sink())?;
+    io::copy(&mut content, &mut io::sink())?;
     Ok(())
 }
 
@@ -106,23 +113,6 @@ fn make_writable(folder: &Path) -> io::Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// Moves `from` over `to`, folder by folder. A link on either side is replaced or moved, never followed.
-fn merge(from: &Path, to: &Path) -> io::Result<()> {
-    if !(is_real_folder(from) && is_real_folder(to)) {
-        return fs::rename(from, to);
-    }
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        merge(&entry.path(), &to.join(entry.file_name()))?;
-    }
-    Ok(())
-}
-
-fn is_real_folder(path: &Path) -> bool {
-    path.symlink_metadata()
-        .is_ok_and(|metadata| metadata.is_dir())
 }
 
 #[cfg(test)]
@@ -143,6 +133,22 @@ mod tests {
             builder.append(&header, io::empty()).unwrap();
         }
         builder.into_inner().unwrap()
+    }
+
+    #[test]
+    fn a_link_that_leaves_the_folder_is_followed_only_if_it_is_the_destination() {
+        let root = TempDir::new().unwrap();
+        let folder = root.path().join("folder");
+        let outside = root.path().join("outside");
+        fs::create_dir(&folder).unwrap();
+        fs::write(&outside, "old").unwrap();
+        std::os::unix::fs::symlink(&outside, folder.join("link")).unwrap();
+        assert!(Landing::prepare(&folder, "link").is_err());
+
+        let landing = Landing::prepare(&folder.join("link"), "any").unwrap();
+        write(&b"new"[..], &landing.draft(), None).unwrap();
+        landing.commit().unwrap();
+        assert_eq!(fs::read_to_string(outside).unwrap(), "new");
     }
 
     #[test]

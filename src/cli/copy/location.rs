@@ -1,5 +1,14 @@
 //! Telling a path in a pod from a local one.
 
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, PartialEq)]
+pub enum Local {
+    /// `-`: standard input, or standard output.
+    Standard,
+    Path(PathBuf),
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Remote<'a> {
     pub namespace: Option<&'a str>,
@@ -12,7 +21,7 @@ pub struct Remote<'a> {
 /// A local path with a colon in it has to start with `.` or `/`, as for scp.
 pub fn remote(text: &str) -> Option<Remote<'_>> {
     let (place, path) = text.split_once(':')?;
-    if place.is_empty() || place.starts_with(['.', '/']) {
+    if place.is_empty() || place.starts_with(['.', '/', '~']) {
         return None;
     }
     let path = if path.is_empty() { "." } else { path };
@@ -29,6 +38,21 @@ pub fn remote(text: &str) -> Option<Remote<'_>> {
         },
     };
     Some(remote)
+}
+
+/// Reads the local side. A `~` that no shell has expanded still stands for `home`.
+pub fn local(text: &str, home: Option<&Path>) -> Local {
+    if text == "-" {
+        return Local::Standard;
+    }
+    if let Some(home) = home
+        && (text == "~" || text.starts_with("~/"))
+    {
+        let mut path = home.as_os_str().to_owned();
+        path.push(&text[1..]);
+        return Local::Path(path.into());
+    }
+    Local::Path(text.into())
 }
 
 #[cfg(test)]
@@ -58,6 +82,22 @@ mod tests {
             ["file", "./a:b", "/a:b", ":a"].map(remote),
             [None, None, None, None]
         );
+    }
+
+    #[test]
+    fn a_dash_and_a_tilde_are_special_only_at_the_start() {
+        let home = Some(Path::new("/home/a"));
+        assert_eq!(local("-", home), Local::Standard);
+        for (text, path) in [
+            ("~", "/home/a"),
+            ("~/b:c", "/home/a/b:c"),
+            ("~b", "~b"),
+            ("./~", "./~"),
+            ("./-", "./-"),
+        ] {
+            assert_eq!(remote(text), None);
+            assert_eq!(local(text, home), Local::Path(path.into()));
+        }
     }
 
     proptest! {

@@ -55,9 +55,15 @@ export interface RemotePath {
   path: string;
 }
 
-export async function upload({ pod, container, path }: RemotePath, file: File): Promise<void> {
+/** Where an upload was written, and how it differs from what was asked. */
+export interface Receipt {
+  destination: string;
+  warnings: string[];
+}
+
+export async function upload({ pod, container, path }: RemotePath, file: File): Promise<Receipt> {
   const query: UploadParameters = { container, path, name: file.name };
-  await answerOf(
+  const answer: unknown = await answerOf(
     fileClient.PUT("/namespaces/{namespace}/pods/{name}/files", {
       params: { path: { namespace: pod.namespace, name: pod.name }, query },
       headers: { "Content-Type": "application/octet-stream" },
@@ -66,6 +72,7 @@ export async function upload({ pod, container, path }: RemotePath, file: File): 
       bodySerializer: () => file,
     }),
   );
+  return answer as Receipt;
 }
 
 /**

@@ -10,6 +10,7 @@ use crate::graph::{ContainerId, TemplateGraph};
 use crate::json::Json;
 use crate::nodes::{Node, NodeTree, NodeType};
 use crate::object::{ArgoKind, ArgoObject};
+use crate::pod_names::PodNames;
 use crate::rewrite::gather::Objects;
 use crate::rewrite::only_node::OnlyNode;
 use crate::rewrite::plan::PausePlan;
@@ -53,10 +54,11 @@ impl OriginalPods {
             return pods;
         }
         let tree = source.workflow.node_tree().unwrap_or_default();
+        let pod_names = PodNames::new(&source.workflow, &tree);
         let nodes = best_node_by_template(&tree, only_node);
         for container in containers {
             if let Some(node) = nodes.get(graph.original_name(container.id.template))
-                && let Some(name) = source.workflow.pod_name(node)
+                && let Some(name) = pod_names.of(node)
             {
                 let kind = ArgoKind::Pod;
                 pods.lookups.push(Lookup {

@@ -32,8 +32,7 @@ pub(super) fn pack(archive: &mut Builder, body: impl Read, kind: UploadKind) -> 
 
 /// Copies the files and folders of a client's archive, with headers of our own. Anything else in it is refused.
 fn repack(archive: &mut Builder, body: impl Read) -> io::Result<()> {
-    for entry in tar::Archive::new(body).entries()? {
-        let entry = entry?;
+    transfer::for_each_entry(body, |entry| {
         let path = entry.path()?.into_owned();
         let entry_type = entry.header().entry_type();
         let is_plain = entry_type.is_file() || entry_type.is_dir();
@@ -44,9 +43,8 @@ fn repack(archive: &mut Builder, body: impl Read) -> io::Result<()> {
         let mut header = transfer::file_header(entry.size());
         header.set_entry_type(entry_type);
         header.set_mode(entry.header().mode()? & PERMISSION_BITS);
-        append(archive, header, &path, entry)?;
-    }
-    Ok(())
+        append(archive, header, &path, entry)
+    })
 }
 
 fn stays_inside(path: &Path) -> bool {

@@ -3,8 +3,8 @@
 use k8s_openapi::api::core::v1::Pod;
 use serde::Serialize;
 use stepshell_argo::nodes::{Node, NodeId, NodePhase, NodeType};
+use stepshell_argo::pod;
 use stepshell_argo::step::{self, PodStage};
-use stepshell_argo::{Workflow, pod};
 use stepshell_crds::Parameter;
 use utoipa::ToSchema;
 
@@ -56,10 +56,10 @@ pub(super) struct LivePod<'a> {
 
 impl NodeView {
     /// Takes the node by value, as a workflow can have tens of thousands and their texts need not be copied.
-    pub fn new(workflow: &Workflow, node: Node, live: Option<LivePod>) -> Self {
+    pub fn new(node: Node, derived_pod_name: Option<String>, live: Option<LivePod>) -> Self {
         let pod_name = match &live {
             Some(live) => Some(pod::name(live.pod).to_owned()),
-            None => workflow.pod_name(&node),
+            None => derived_pod_name,
         };
         let inputs = if node.has_failed_pod() {
             node.input_parameters()

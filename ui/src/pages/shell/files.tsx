@@ -25,7 +25,10 @@ export function Files({ pod, container }: FilesProps): VNode {
     input.value = "";
     if (!file) return;
     setUploadDescription(`${file.name} to ${path}`);
-    uploading.run(() => upload({ pod, container, path }, file));
+    uploading.run(async () => {
+      const { destination, warnings } = await upload({ pod, container, path }, file);
+      setUploadDescription([`${file.name} to ${destination}`, ...warnings].join("; "));
+    });
   }
 
   return (

@@ -57,23 +57,36 @@ function RerunOffer(props: Omit<NoShellProps, "me">): VNode | null {
   const { namespace, name: podName, pod, workflow: knownOwner } = props;
   const mustGuess = !pod && !knownOwner;
   const candidates = useQuery(mustGuess ? workflowsQuery(namespace) : undefined).data;
-  const owner = knownOwner ?? guessOwner(podName, candidates?.items ?? []);
-  const workflow = useQuery(owner ? workflowQuery(namespace, owner) : undefined).data;
+  const owners = knownOwner ? [knownOwner] : possibleOwners(podName, candidates?.items ?? []);
+  return <OwnersStep namespace={namespace} podName={podName} owners={owners} />;
+}
+
+interface OwnersStepProps {
+  namespace: string;
+  podName: string;
+  owners: string[];
+}
+
+/** Reads the workflows in turn, and shows the step of the first that had the pod. */
+function OwnersStep({ namespace, podName, owners }: OwnersStepProps): VNode | null {
+  const [owner, ...others] = owners;
+  const { data: workflow, error } = useQuery(owner ? workflowQuery(namespace, owner) : undefined);
   const lacking = useLacking(namespace);
+  if (!workflow && !error) return null;
 
   const node = workflow?.nodes.find((node) => node.podName === podName);
-  if (!workflow || !node) return null;
-  return <StepCard workflow={workflow} node={node} lacking={lacking.rerun} />;
+  if (workflow && node) return <StepCard workflow={workflow} node={node} lacking={lacking.rerun} />;
+  if (others.length === 0) return null;
+  return <OwnersStep namespace={namespace} podName={podName} owners={others} />;
 }
 
 /**
- * Finds the longest workflow name that the pod's name starts with.
- * Argo names a pod after its workflow.
+ * Lists the workflow names that the pod's name starts with, longest first.
+ * The name alone cannot tell which: `etl-load-1` may be of `etl-load`, or of `etl`'s template `load`.
  */
-function guessOwner(podName: string, workflows: Schema["WorkflowRow"][]): string | undefined {
+function possibleOwners(podName: string, workflows: Schema["WorkflowRow"][]): string[] {
   const fitting = workflows
     .map((workflow) => workflow.name)
     .filter((name) => podName === name || podName.startsWith(`${name}-`));
-  fitting.sort((a, b) => b.length - a.length);
-  return fitting[0];
+  return fitting.sort((a, b) => b.length - a.length);
 }
