@@ -153,7 +153,11 @@ export interface paths {
          * @description A copy that fails midway breaks the response, so that no client takes it for whole.
          */
         get: operations["download"];
-        /** Upload a file, or a folder's content as a tar archive */
+        /**
+         * Upload a file, or a folder's content as a tar archive
+         * @description With `name`, a `path` that does not exist is made as a folder, unless it ends in that name. The answer has the
+         *     `destination` that was written, and `warnings`.
+         */
         put: operations["upload"];
         post?: never;
         delete?: never;
@@ -494,7 +498,14 @@ export interface components {
             /** @description Its new value. Anyone who can read this object can read it. */
             value: string;
         };
+        /**
+         * @description MissingOutput: the command exited 0 without a required output. Deadline: it outlasted the step's original deadline, and is still running if it has no exit code.
+         * @enum {string}
+         */
+        PauseCause: "MissingOutput" | "Deadline";
         PauseView: {
+            /** @description What is wrong, where the exit code does not tell it. */
+            cause?: components["schemas"]["PauseCause"];
             container: string;
             /** Format: int32 */
             exitCode: number | null;

@@ -540,6 +540,32 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              pauseCauses:
+                description: What is wrong with each of those whose exit code does not tell it.
+                items:
+                  description: What is wrong with the command of one paused container.
+                  properties:
+                    cause:
+                      description: "MissingOutput: the command exited 0 without a required output. Deadline: it outlasted the step's original deadline, and is still running if it has no exit code."
+                      enum:
+                      - MissingOutput
+                      - Deadline
+                      type: string
+                    container:
+                      description: The paused container.
+                      maxLength: 63
+                      type: string
+                    pod:
+                      description: The step's pod.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - cause
+                  - container
+                  - pod
+                  type: object
+                maxItems: 256
+                type: array
               paused:
                 description: The containers that are paused now.
                 items:
