@@ -62,7 +62,7 @@ test("the cache neither skips the step nor keeps its debug result", async ({ spa
     arguments: {parameters: [{name: key, value: first}]}
     templates:
       - name: main
-        memoize: {key: "{{workflow.parameters.key}}", cache: {configMap: {name: ${space.name}}}}
+        memoize: {key: "{{workflow.parameters.key}}", maxAge: 1h, cache: {configMap: {name: ${space.name}}}}
         container: {image: IMAGE, command: ["true"]}`,
     ),
     "Succeeded",
