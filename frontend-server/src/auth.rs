@@ -7,11 +7,12 @@
 mod authenticator;
 mod claims;
 mod cookies;
+mod passes;
 mod provider;
 mod seal;
 
 pub use self::authenticator::AuthSettings;
-pub(crate) use self::authenticator::{Auth, Oidc};
+pub(crate) use self::authenticator::{Auth, Authenticated, Oidc};
 pub use self::claims::ClaimMapping;
 pub(crate) use self::cookies::{Attempt, Login};
 pub use self::provider::ProviderSettings;

@@ -12,7 +12,7 @@ use stepshell_access::{AuditEntry, Auditor, Identity, Impersonator, UserClient};
 use stepshell_client::{Actor, Client, RequestCaches, Visitor};
 use stepshell_crds::Request;
 
-use crate::auth::{Auth, Login};
+use crate::auth::{Auth, Authenticated, Login};
 use crate::error::HttpError;
 use crate::peer;
 
@@ -33,6 +33,14 @@ impl Caller {
     /// Authenticates a request, for a handler that answers a refusal in its own way.
     pub fn of(request: &HttpRequest) -> Result<Self, HttpError> {
         let authenticated = part::<Auth>(request)?.identify(request)?;
+        Self::known_as(authenticated, request)
+    }
+
+    /// Makes the caller of a request that has been authenticated.
+    pub fn known_as(
+        authenticated: Authenticated,
+        request: &HttpRequest,
+    ) -> Result<Self, HttpError> {
         let impersonator = part::<Impersonator>(request)?;
         let identity = impersonator.narrow(&authenticated.identity);
         let login = authenticated.login;

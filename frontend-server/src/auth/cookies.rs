@@ -55,6 +55,7 @@ pub(super) enum SealedKind {
     Login,
     Attempt,
     ReplicaAddress,
+    Pass,
 }
 
 /// Reads our cookies from a request, and makes those that a response sets.
@@ -181,7 +182,9 @@ impl Cookies {
         let kind = match kind {
             SealedKind::Login => "login",
             SealedKind::Attempt => "attempt",
-            SealedKind::ReplicaAddress => "replica",
+            // Not "replica": 0.1.0 sends a user's cookie to an address that opens under that name.
+            SealedKind::ReplicaAddress => "holder",
+            SealedKind::Pass => "pass",
         };
         format!("{kind} {}", self.site.base_url())
     }

@@ -6,7 +6,7 @@ use stepshell_crds::{ShellSession, ShellSessionSpec};
 
 use super::query::Query;
 use super::registry::{OpenTerminal, Terminals};
-use super::relay::Relay;
+use super::relay::{self, Relay};
 use super::socket::ClientSocket;
 use crate::auth::Auth;
 use crate::caller::Caller;
@@ -67,6 +67,9 @@ async fn route(
     auth: &Auth,
     request: &HttpRequest,
 ) -> Result<Route, HttpError> {
+    if let Some(pass) = relay::pass_of(request) {
+        return route_relayed(terminals, auth, request, pass).await;
+    }
     let caller = Caller::of(request)?;
     let query = Query::of(request)?;
     let Some(name) = &query.session else {
@@ -79,17 +82,52 @@ async fn route(
     let Some(connection) = status.and_then(|status| status.connection.as_ref()) else {
         return Ok(here(caller, query, Target::Unclaimed(Box::new(object))));
     };
-    // A terminal ends with the login that opened it, so it cannot pass to another.
-    if connection.login != caller.login_id() {
-        let name = object.name_any();
-        let message = format!("ShellSession {name} was opened under another login; open a new one");
-        return Err(HttpError::new(403, message));
-    }
+    require_same_login(&caller, &object)?;
     if let Some(terminal) = terminals.find(&object) {
         return Ok(here(caller, query, Target::Open(terminal)));
     }
-    let relay = Relay::connect(auth, request, connection.holder.as_deref()).await?;
+    let session = qualified(&query.ns, name);
+    let holder = connection.holder.as_deref();
+    let relay = Relay::connect(auth, &caller, &session, request, holder).await?;
     Ok(Route::Elsewhere(relay))
+}
+
+/// Routes a request from another replica. It can only return to a terminal that is open here, so it
+/// starts nothing, and cannot go round in a loop.
+async fn route_relayed(
+    terminals: &Terminals,
+    auth: &Auth,
+    request: &HttpRequest,
+    pass: &str,
+) -> Result<Route, HttpError> {
+    let query = Query::of(request)?;
+    let Some(name) = &query.session else {
+        return Err(HttpError::new(403, "a pass opens no new terminal"));
+    };
+    let session = qualified(&query.ns, name);
+    let caller = Caller::known_as(auth.redeem_pass(pass, &session)?, request)?;
+    let object = session::find_own(&caller, &query.ns, name).await?;
+    require_same_login(&caller, &object)?;
+    match terminals.find(&object) {
+        Some(terminal) => Ok(here(caller, query, Target::Open(terminal))),
+        None => Err(relay::holder_gone()),
+    }
+}
+
+/// A terminal ends with the login that opened it, so it cannot pass to another.
+fn require_same_login(caller: &Caller, object: &ShellSession) -> Result<(), HttpError> {
+    let status = object.status.as_ref();
+    let connection = status.and_then(|status| status.connection.as_ref());
+    if connection.is_some_and(|connection| connection.login == caller.login_id()) {
+        return Ok(());
+    }
+    let name = object.name_any();
+    let message = format!("ShellSession {name} was opened under another login; open a new one");
+    Err(HttpError::new(403, message))
+}
+
+fn qualified(namespace: &str, name: &str) -> String {
+    format!("{namespace}/{name}")
 }
 
 fn here(caller: Caller, query: Query, target: Target) -> Route {

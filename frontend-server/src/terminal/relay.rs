@@ -10,16 +10,17 @@ use tokio::time::timeout;
 use tokio_util::io::ReaderStream;
 
 use crate::auth::Auth;
+use crate::caller::Caller;
 use crate::error::HttpError;
+use crate::perimeter::header_text;
 use crate::shutdown::Shutdown;
 
-/// Marks a request that has been relayed once, so that it cannot go round in a loop.
-const RELAYED_HEADER: &str = "x-stepshell-relayed";
+/// Holds the pass, which stands in for the client's cookie.
+const PASS_HEADER: &str = "x-stepshell-relayed";
 const ACCEPT_HEADER: &str = "sec-websocket-accept";
-/// The handshake, and what the holder needs to check the login and the origin for itself.
-const PASSED_ON_HEADERS: [&str; 7] = [
+/// The handshake, and what the holder needs to check the origin for itself.
+const PASSED_ON_HEADERS: [&str; 6] = [
     "connection",
-    "cookie",
     "host",
     "origin",
     "sec-websocket-key",
@@ -38,34 +39,40 @@ pub(super) struct Relay {
 
 impl Relay {
     /// Repeats the client's handshake to `holder`, the sealed address in the session's status.
+    /// `session` is its `NAMESPACE/NAME`.
     pub async fn connect(
         auth: &Auth,
+        caller: &Caller,
+        session: &str,
         request: &HttpRequest,
         holder: Option<&str>,
     ) -> Result<Self, HttpError> {
-        if request.headers().contains_key(RELAYED_HEADER) {
-            return Err(holder_gone());
-        }
         let Some(address) = holder.and_then(|sealed| auth.open_address(sealed)) else {
             return Err(holder_gone());
+        };
+        let Some(pass) = auth.issue_pass(caller.login.as_ref(), session) else {
+            return Err(HttpError::new(
+                500,
+                "cannot make a pass for another replica",
+            ));
         };
         let path = request.path();
         let query = request.query_string();
         let url = format!("http://{address}{path}?{query}");
-        match timeout(HANDSHAKE_DEADLINE, Self::handshake(&url, request)).await {
+        match timeout(HANDSHAKE_DEADLINE, Self::handshake(&url, &pass, request)).await {
             Ok(Some(relay)) => Ok(relay),
             Ok(None) | Err(_) => Err(holder_gone()),
         }
     }
 
-    async fn handshake(url: &str, request: &HttpRequest) -> Option<Self> {
+    async fn handshake(url: &str, pass: &str, request: &HttpRequest) -> Option<Self> {
         let client = reqwest::Client::builder()
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
             .tls_certs_only([])
             .build()
             .ok()?;
-        let mut outgoing = client.get(url).header(RELAYED_HEADER, "1");
+        let mut outgoing = client.get(url).header(PASS_HEADER, pass);
         for (name, value) in request.headers() {
             if PASSED_ON_HEADERS.contains(&name.as_str()) {
                 outgoing = outgoing.header(name.as_str(), value.as_bytes());
@@ -91,6 +98,14 @@ impl Relay {
     }
 }
 
+/// The pass of a request that another replica has relayed.
+pub(super) fn pass_of(request: &HttpRequest) -> Option<&str> {
+    match header_text(request.headers(), PASS_HEADER) {
+        "" => None,
+        pass => Some(pass),
+    }
+}
+
 async fn copy_to_holder(mut body: web::Payload, mut to_holder: WriteHalf<Upgraded>) {
     while let Some(Ok(bytes)) = body.next().await {
         if to_holder.write_all(&bytes).await.is_err() {
@@ -100,7 +115,7 @@ async fn copy_to_holder(mut body: web::Payload, mut to_holder: WriteHalf<Upgrade
     to_holder.shutdown().await.ok();
 }
 
-fn holder_gone() -> HttpError {
+pub(super) fn holder_gone() -> HttpError {
     HttpError::new(
         404,
         "the server that held this terminal has gone; open a new one",
