@@ -1,12 +1,10 @@
 //! Pods and their logs, as the page shows them.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use actix_web::{get, web};
 use k8s_openapi::api::core::v1::{Container, EphemeralContainer, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use kube::api::ListParams;
 use kube::{Resource, ResourceExt};
 use serde::{Deserialize, Serialize};
 use stepshell_access::ContainerAddress;
@@ -14,7 +12,7 @@ use stepshell_argo::step::{self, Step};
 use stepshell_argo::{labels, output, pod};
 use utoipa::{IntoParams, ToSchema};
 
-use super::lists::{List, list_all};
+use super::lists::{List, list_newest};
 use super::paths::{NamespacePath, ObjectPath};
 use super::pauses::{self, PauseView};
 use crate::caller::Caller;
@@ -58,9 +56,7 @@ pub(super) async fn list_pods(
     let user = caller.browsing();
     let collection = Pod::url_path(&(), Some(&path.namespace));
     let summarize = |pod: Pod| PodSummary::of(&pod);
-    let mut pods = list_all(&user, &collection, ListParams::default(), summarize).await?;
-    pods.items
-        .sort_by_key(|pod| Reverse(pod.created_at.clone()));
+    let pods = list_newest(&user, &collection, summarize, |pod| pod.created_at.clone()).await?;
     Ok(web::Json(pods))
 }
 

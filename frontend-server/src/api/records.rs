@@ -1,10 +1,8 @@
 //! Our own resources, as the page lists and deletes them.
 
-use std::cmp::Reverse;
-
 use actix_web::{HttpResponse, delete, get, web};
 use jiff::Timestamp;
-use kube::api::{ListParams, ObjectMeta};
+use kube::api::ObjectMeta;
 use kube::core::DeserializeGuard;
 use kube::{Resource, ResourceExt};
 use serde::Serialize;
@@ -15,7 +13,7 @@ use stepshell_crds::{
 };
 use utoipa::ToSchema;
 
-use super::lists::{List, list_all};
+use super::lists::{List, list_newest};
 use super::paths::{NamespacePath, ObjectPath};
 use crate::caller::Caller;
 use crate::error::HttpError;
@@ -142,8 +140,8 @@ pub(super) async fn list_runs(
     caller: Caller,
     path: web::Path<NamespacePath>,
 ) -> Result<web::Json<RunViewList>, HttpError> {
-    let mut runs = list_views::<DebugRun, RunView>(&caller, &path.namespace).await?;
-    runs.items.sort_by_key(|run| Reverse(run.created_at));
+    let created_at = |run: &RunView| run.created_at;
+    let runs = list_views::<DebugRun, _>(&caller, &path.namespace, created_at).await?;
     Ok(web::Json(runs))
 }
 
@@ -154,10 +152,8 @@ pub(super) async fn list_sessions(
     caller: Caller,
     path: web::Path<NamespacePath>,
 ) -> Result<web::Json<SessionViewList>, HttpError> {
-    let mut sessions = list_views::<ShellSession, SessionView>(&caller, &path.namespace).await?;
-    sessions
-        .items
-        .sort_by_key(|session| Reverse(session.created_at));
+    let created_at = |session: &SessionView| session.created_at;
+    let sessions = list_views::<ShellSession, _>(&caller, &path.namespace, created_at).await?;
     Ok(web::Json(sessions))
 }
 
@@ -165,10 +161,12 @@ pub(super) async fn list_sessions(
 async fn list_views<K: Request, View: From<K>>(
     caller: &Caller,
     namespace: &str,
+    created_at: fn(&View) -> Option<Timestamp>,
 ) -> Result<List<View>, HttpError> {
     let collection = K::url_path(&(), Some(namespace));
     let view = |object: DeserializeGuard<K>| object.0.ok().map(View::from);
-    let listed = list_all(&caller.browsing(), &collection, ListParams::default(), view).await?;
+    let created_at = |view: &Option<View>| view.as_ref().and_then(created_at);
+    let listed = list_newest(&caller.browsing(), &collection, view, created_at).await?;
     Ok(List {
         items: listed.items.into_iter().flatten().collect(),
         truncated: listed.truncated,

@@ -5,7 +5,6 @@
 
 mod node_view;
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use actix_web::middleware::Compress;
@@ -26,7 +25,7 @@ use stepshell_crds::{DebugRun, Parameter, TemplateSelector};
 use utoipa::ToSchema;
 
 use self::node_view::{LivePod, NodeView};
-use super::lists::{List, list_all};
+use super::lists::{List, list_all, list_newest};
 use super::paths::{NamespacePath, ObjectPath};
 use super::pauses;
 use super::records::{RunView, owning_run};
@@ -96,9 +95,8 @@ pub(super) async fn list_workflows(
     argo.require_enabled()?;
     let collection = ArgoKind::Workflow.collection(&path.namespace);
     let row = |workflow: WorkflowSummary| WorkflowRow::new(&workflow.metadata, workflow.status);
-    let mut rows = list_all(&caller.browsing(), &collection, ListParams::default(), row).await?;
-    rows.items
-        .sort_by_key(|row| Reverse(row.created_at.clone()));
+    let user = caller.browsing();
+    let rows = list_newest(&user, &collection, row, |row| row.created_at.clone()).await?;
     Ok(web::Json(rows))
 }
 

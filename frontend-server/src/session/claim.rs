@@ -9,6 +9,7 @@ use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation, TestOperation};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::{ListParams, Patch, PatchParams};
+use kube::core::DeserializeGuard;
 use kube::{Api, Client, ResourceExt};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -28,6 +29,9 @@ use crate::error::HttpError;
 /// These outlast a restart of the API server. After them the heartbeat's lapse ends the session.
 const CLOSE_ATTEMPTS: u32 = 15;
 const CLOSE_RETRY_DELAY: Duration = Duration::from_secs(3);
+/// A logout reads all sessions, since one that was made with kubectl has no label to find it by.
+const LOGOUT_PAGE_SIZE: u32 = 250;
+const MAX_LOGOUT_PAGES: u32 = 400;
 /// The API server's status code for a JSON patch whose test fails.
 const TEST_FAILED: u16 = 422;
 
@@ -79,14 +83,25 @@ impl Claims {
 
     /// Marks a login's sessions as closed. Whichever replica holds one sees that, and an unclaimed one cannot be claimed.
     pub async fn log_out(&self, login: &Login) -> Result<(), ApiError> {
-        let everywhere = Api::<ShellSession>::all(self.own_account.clone());
-        for session in within_deadline(everywhere.list(&ListParams::default())).await? {
-            let is_over = session.status.as_ref().is_some_and(RequestStatus::is_final);
-            if !is_over && belongs_to(&session, login) {
-                self.mark_logged_out(&session).await?;
+        let everywhere = Api::<DeserializeGuard<ShellSession>>::all(self.own_account.clone());
+        let mut params = ListParams::default().limit(LOGOUT_PAGE_SIZE);
+        for _ in 0..MAX_LOGOUT_PAGES {
+            let page = within_deadline(everywhere.list(&params)).await?;
+            // One that does not parse was never opened, and must not keep the others open.
+            for session in page.items.into_iter().filter_map(|item| item.0.ok()) {
+                let is_over = session.status.as_ref().is_some_and(RequestStatus::is_final);
+                if !is_over && belongs_to(&session, login) {
+                    self.mark_logged_out(&session).await?;
+                }
+            }
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(());
             }
         }
-        Ok(())
+        let limit = LOGOUT_PAGE_SIZE * MAX_LOGOUT_PAGES;
+        let message = format!("the cluster has over {limit} ShellSessions; delete finished ones");
+        Err(ApiError::new(507, message))
     }
 
     async fn mark_logged_out(&self, session: &ShellSession) -> Result<(), ApiError> {

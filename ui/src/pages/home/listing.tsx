@@ -52,7 +52,7 @@ export function Listing<Item>(props: ListingProps<Item>): VNode {
       <Problem error={error} />
       {!list && !error && <Loading />}
       {list?.truncated && (
-        <Notice kind="warning">{`Only the first ${list.items.length} ${noun} are shown.`}</Notice>
+        <Notice kind="warning">{`Only the newest ${list.items.length} ${noun} are shown. If there are over 25,000, some new ones are missing too.`}</Notice>
       )}
       {list?.items.length === 0 && (
         <Empty title={`There are no ${noun} in ${namespace}`}>{hintWhenEmpty}</Empty>
