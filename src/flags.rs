@@ -23,7 +23,7 @@ pub use self::operator::OperatorFlags;
 pub use self::shared::SharedFlags;
 pub use self::web::WebFlags;
 use crate::cli;
-use crate::manifests::Part;
+use crate::manifests::{GuardChoice, Part};
 
 /// A debugger for Argo Workflows. With no subcommand, runs the web server and the operator together.
 #[derive(Parser)]
@@ -73,6 +73,13 @@ pub enum Command {
         /// Print only this part
         #[arg(long)]
         only: Option<Part>,
+        /// The admission policy to print. Give the operator the same
+        #[arg(
+            long = "operator.guard",
+            value_name = "VARIANT",
+            default_value = "standard"
+        )]
+        guard: GuardChoice,
     },
 }
 

@@ -45,7 +45,7 @@ async fn run(arguments: Cli) -> anyhow::Result<()> {
             clap_complete::generate(shell, &mut definition, "stepshell", &mut std::io::stdout());
             Ok(())
         }
-        Command::Manifests { only } => manifests::print(only),
+        Command::Manifests { only, guard } => manifests::print(only, guard.into()),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The guard: the admission policy that makes `spec.requester` trustworthy, with its binding.
 //!
-//! [`policy()`] and [`binding`] are what we ship. A [`Guard`] is the proof that a cluster holds just
-//! that, and tells which objects were created under it.
+//! Each [`Variant`] is a policy and binding that we ship. A [`Guard`] is the proof that a cluster holds
+//! just that, and tells which objects were created under it.
 
 mod policy;
 
@@ -11,7 +11,7 @@ use k8s_openapi::api::admissionregistration::v1::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-pub use self::policy::{binding, name, policy};
+pub use self::policy::{Variant, binding, name, policy};
 
 /// A new policy takes about 2 s to be enforced, and timestamps have whole seconds.
 const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(5);
@@ -24,14 +24,23 @@ pub struct Guard {
 }
 
 impl Guard {
-    /// Judges the policy and binding that a cluster holds. The error says what is wrong, and how to
-    /// mend it.
+    /// Like [`Self::inspect_variant`], for the standard policy.
     pub fn inspect(
         live_policy: Option<&ValidatingAdmissionPolicy>,
         live_binding: Option<&ValidatingAdmissionPolicyBinding>,
     ) -> Result<Self, String> {
-        let policy_since = policy_intact_since(live_policy)?;
-        let binding_since = binding_intact_since(live_binding)?;
+        Self::inspect_variant(Variant::Standard, live_policy, live_binding)
+    }
+
+    /// Judges the policy and binding that a cluster holds. The error says what is wrong, and how to
+    /// mend it.
+    pub fn inspect_variant(
+        variant: Variant,
+        live_policy: Option<&ValidatingAdmissionPolicy>,
+        live_binding: Option<&ValidatingAdmissionPolicyBinding>,
+    ) -> Result<Self, String> {
+        let policy_since = policy_intact_since(variant, live_policy)?;
+        let binding_since = binding_intact_since(variant, live_binding)?;
         Ok(Self {
             vouches_from: policy_since.max(binding_since) + SETTLING_TIME,
         })
@@ -46,24 +55,28 @@ impl Guard {
     }
 }
 
-fn policy_intact_since(live: Option<&ValidatingAdmissionPolicy>) -> Result<Timestamp, String> {
+fn policy_intact_since(
+    variant: Variant,
+    live: Option<&ValidatingAdmissionPolicy>,
+) -> Result<Timestamp, String> {
     let kind = "ValidatingAdmissionPolicy";
-    let live = live.ok_or_else(|| missing(kind))?;
-    if live.spec != policy().spec {
-        return Err(edited(kind));
+    let live = live.ok_or_else(|| missing(kind, variant))?;
+    if live.spec != variant.policy().spec {
+        return Err(edited(kind, variant));
     }
-    untouched_since(&live.metadata).ok_or_else(|| edited(kind))
+    untouched_since(&live.metadata).ok_or_else(|| edited(kind, variant))
 }
 
 fn binding_intact_since(
+    variant: Variant,
     live: Option<&ValidatingAdmissionPolicyBinding>,
 ) -> Result<Timestamp, String> {
     let kind = "ValidatingAdmissionPolicyBinding";
-    let live = live.ok_or_else(|| missing(kind))?;
-    if live.spec != binding().spec {
-        return Err(edited(kind));
+    let live = live.ok_or_else(|| missing(kind, variant))?;
+    if live.spec != variant.binding().spec {
+        return Err(edited(kind, variant));
     }
-    untouched_since(&live.metadata).ok_or_else(|| edited(kind))
+    untouched_since(&live.metadata).ok_or_else(|| edited(kind, variant))
 }
 
 /// When an object was created, provided that it has never been edited and is not being deleted.
@@ -80,15 +93,15 @@ fn untouched_since(metadata: &ObjectMeta) -> Option<Timestamp> {
         .map(|created| created.0)
 }
 
-fn missing(kind: &str) -> String {
-    let name = name();
+fn missing(kind: &str, variant: Variant) -> String {
+    let name = variant.name();
     format!(
         "{kind} {name} is missing, so no requester can be trusted; run helm upgrade to put it back"
     )
 }
 
-fn edited(kind: &str) -> String {
-    let name = name();
+fn edited(kind: &str, variant: Variant) -> String {
+    let name = variant.name();
     format!(
         "{kind} {name} has been edited, so no requester can be trusted; delete it and run helm upgrade"
     )
@@ -137,6 +150,32 @@ mod tests {
     #[test]
     fn the_policy_is_the_one_that_was_released() {
         assert_eq!(name(), "stepshell-guard-mxghfcbzkh");
+    }
+
+    #[test]
+    fn one_variant_does_not_pass_for_the_other() {
+        let variants = [Variant::Standard, Variant::OpenShift];
+        for live in variants {
+            let mut policy = live.policy();
+            policy.metadata = created_at(100);
+            let mut binding = live.binding();
+            binding.metadata = created_at(100);
+            for expected in variants {
+                let guard = Guard::inspect_variant(expected, Some(&policy), Some(&binding));
+                assert_eq!(guard.is_ok(), live == expected, "{live:?} as {expected:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_openshift_variant_differs_in_the_rule_on_scopes_alone() {
+        let standard = policy().spec.unwrap();
+        let mut openshift = Variant::OpenShift.policy().spec.unwrap();
+        let scopes = &mut openshift.validations.as_mut().unwrap()[3];
+        assert!(scopes.expression.contains("['user:full']"));
+        scopes.clone_from(&standard.validations.as_ref().unwrap()[3]);
+        assert_eq!(openshift, standard);
+        assert_ne!(Variant::OpenShift.name(), name());
     }
 
     #[test]

@@ -141,6 +141,12 @@ frontendServer:
 operator:
   # -- Installs the operator and the admission policy. A cluster has one such release.
   enabled: true
+  # -- Which admission policy: `openshift` also admits the token of `oc login`. `auto` picks it for a new `helm install` on OpenShift, and never under `helm template`. A change fails unfinished objects.
+  # schema: {"enum": ["auto", "standard", "openshift"]}
+  guard: auto
+  # -- The port of the operator's metrics and probes. With `hostNetwork` in `podSpec`, pick one that is free on the nodes.
+  # schema: {"minimum": 1024, "maximum": 65535}
+  metricsPort: 9090
   # -- One replica acts; the others stand by.
   replicas: 1
   # -- As in a container's spec.
@@ -155,6 +161,9 @@ operator:
 webhook:
   # -- Fills in `spec.requester` for manifests that leave it out.
   enabled: true
+  # -- The operator's port that the API server calls. Pick one that its firewall allows and, with `hostNetwork`, that is free on the nodes.
+  # schema: {"minimum": 1024, "maximum": 65535}
+  port: 9443
 crds:
   # -- Installs and upgrades the CRDs. They are kept on uninstall.
   install: true

@@ -12,7 +12,7 @@ use kube::{Api, Client};
 use kube_runtime::{WatchStreamExt, watcher};
 use prometheus_client::metrics::gauge::Gauge;
 use stepshell_access::{ApiError, within_deadline};
-use stepshell_crds::guard::{self, Guard};
+use stepshell_crds::guard::{Guard, Variant};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -35,17 +35,19 @@ impl Verdict {
 /// Follows the guard in the background, until it is dropped.
 pub(crate) struct GuardWatch {
     client: Client,
+    variant: Variant,
     last_seen: watch::Receiver<Verdict>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl GuardWatch {
-    pub fn start(client: Client, in_place: Gauge) -> Self {
+    pub fn start(client: Client, variant: Variant, in_place: Gauge) -> Self {
         let unread = Verdict::Broken("the admission policy has not been read yet".to_owned());
         let (verdicts, last_seen) = watch::channel(unread);
-        let task = tokio::spawn(keep_watching(client.clone(), verdicts, in_place));
+        let task = tokio::spawn(keep_watching(client.clone(), variant, verdicts, in_place));
         Self {
             client,
+            variant,
             last_seen,
             _task: AbortOnDropHandle::new(task),
         }
@@ -53,7 +55,7 @@ impl GuardWatch {
 
     /// Asks the API server. A watch can lag, and a forged object needs only that moment.
     pub async fn read_afresh(&self) -> Result<Verdict, ApiError> {
-        read(&self.client).await
+        read(&self.client, self.variant).await
     }
 
     /// The watch's latest verdict, which is not enough to impersonate anyone on.
@@ -81,24 +83,29 @@ impl GuardWatch {
     }
 }
 
-async fn read(client: &Client) -> Result<Verdict, ApiError> {
+async fn read(client: &Client, variant: Variant) -> Result<Verdict, ApiError> {
     let policies = Api::<ValidatingAdmissionPolicy>::all(client.clone());
     let bindings = Api::<ValidatingAdmissionPolicyBinding>::all(client.clone());
     let (policy, binding) = tokio::try_join!(
-        within_deadline(policies.get_opt(guard::name())),
-        within_deadline(bindings.get_opt(guard::name()))
+        within_deadline(policies.get_opt(variant.name())),
+        within_deadline(bindings.get_opt(variant.name()))
     )?;
-    match Guard::inspect(policy.as_ref(), binding.as_ref()) {
+    match Guard::inspect_variant(variant, policy.as_ref(), binding.as_ref()) {
         Ok(guard) => Ok(Verdict::InPlace(guard)),
         Err(problem) => Ok(Verdict::Broken(problem)),
     }
 }
 
 /// Reads the guard again whenever either of its two objects may have changed.
-async fn keep_watching(client: Client, verdicts: watch::Sender<Verdict>, in_place: Gauge) {
-    let mut events = watch_events(&client).boxed();
+async fn keep_watching(
+    client: Client,
+    variant: Variant,
+    verdicts: watch::Sender<Verdict>,
+    in_place: Gauge,
+) {
+    let mut events = watch_events(&client, variant).boxed();
     loop {
-        match read(&client).await {
+        match read(&client, variant).await {
             Ok(verdict) => {
                 publish(verdict, &verdicts, &in_place);
                 events.next().await;
@@ -113,8 +120,8 @@ async fn keep_watching(client: Client, verdicts: watch::Sender<Verdict>, in_plac
 }
 
 /// Yields for each event or error in the watches of the policy and its binding.
-fn watch_events(client: &Client) -> impl Stream<Item = ()> + Send + use<> {
-    let by_name = watcher::Config::default().fields(&format!("metadata.name={}", guard::name()));
+fn watch_events(client: &Client, variant: Variant) -> impl Stream<Item = ()> + Send + use<> {
+    let by_name = watcher::Config::default().fields(&format!("metadata.name={}", variant.name()));
     let policies = Api::<ValidatingAdmissionPolicy>::all(client.clone());
     let bindings = Api::<ValidatingAdmissionPolicyBinding>::all(client.clone());
     let policy_events = watcher(policies, by_name.clone()).default_backoff();

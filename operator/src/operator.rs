@@ -40,7 +40,11 @@ impl Operator {
     ) -> Self {
         let own_account = connection.own_account();
         let metrics = Metrics::register(registry);
-        let guard = GuardWatch::start(own_account.clone(), metrics.guard_in_place.clone());
+        let guard = GuardWatch::start(
+            own_account.clone(),
+            settings.guard,
+            metrics.guard_in_place.clone(),
+        );
         let webhook_service = settings.webhook_service.clone();
         let webhook = webhook_service.map(|service| Webhook::new(connection, service));
         let context = Context {

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use stepshell_crds::guard::Variant;
+
 use stepshell_argo::rewrite::AgentSettings;
 
 #[derive(Clone, Debug)]
@@ -20,6 +22,8 @@ pub struct Settings {
     /// The longest lifetime that a DebugRun may ask for.
     pub max_lifetime_seconds: i32,
     pub agent: AgentSettings,
+    /// The admission policy that the cluster has to hold.
+    pub guard: Variant,
     /// The Lease to hold while acting. None means that this is the only operator.
     pub lease: Option<NamespacedName>,
     /// Our name in the Lease. The default is a random one.

@@ -4,6 +4,7 @@ use clap::Args;
 use stepshell_operator::NamespacedName;
 
 use crate::listen::ListenAddress;
+use crate::manifests::GuardChoice;
 
 #[derive(Args)]
 #[command(next_help_heading = "Operator")]
@@ -22,6 +23,13 @@ pub struct OperatorFlags {
         value_delimiter = ','
     )]
     pub allowed_debug_images: Vec<String>,
+    /// The admission policy that is installed
+    #[arg(
+        long = "operator.guard",
+        value_name = "VARIANT",
+        default_value = "standard"
+    )]
+    pub guard: GuardChoice,
     /// Act only while holding this Lease. Without it, run one operator only
     #[arg(long = "operator.lease", value_name = "NAMESPACE/NAME")]
     pub lease: Option<NamespacedName>,

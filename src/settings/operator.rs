@@ -20,6 +20,7 @@ impl OperatorSetup {
         let OperatorFlags {
             debug_image,
             allowed_debug_images,
+            guard,
             lease,
             replica_name,
             webhook_service,
@@ -41,6 +42,7 @@ impl OperatorSetup {
             debug_ttl_seconds: shared.debug_ttl,
             max_lifetime_seconds: shared.max_lifetime,
             agent: shared.agent.settings(&shared.agent_image),
+            guard: guard.into(),
             lease,
             replica_name: non_blank(replica_name.as_deref()),
             webhook_service,

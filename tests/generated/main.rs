@@ -45,6 +45,10 @@ fn the_chart_holds_the_binarys_manifests() {
         "helm/stepshell/files/guard.yaml",
         &stepshell(&["manifests", "--only", "policy"]),
     );
+    assert_current(
+        "helm/stepshell/files/guard-openshift.yaml",
+        &stepshell(&["manifests", "--only=policy", "--operator.guard=openshift"]),
+    );
 }
 
 /// Like `assert_current`, for a page of the reference.

@@ -1,7 +1,8 @@
 //! The admission policy and its binding, as we ship them.
 //!
 //! The policy is named by its content. Changing it fails every unfinished object at upgrade, so it
-//! holds no setting and names as few fields as it can.
+//! holds no setting and names as few fields as it can. A cluster that needs other rules gets another
+//! [`Variant`].
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -18,6 +19,17 @@ use crate::request::GROUP;
 
 const NAME_HASH_CHARS: usize = 10;
 
+/// Which policy an installation has. They differ only in the scopes that a caller's token may have.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum Variant {
+    /// Refuses every token that has scopes.
+    #[default]
+    Standard,
+    /// Also admits OpenShift's ordinary token, whose one scope, `user:full`, narrows nothing.
+    OpenShift,
+}
+
 /// One rule of the policy, as two CEL expressions.
 struct Rule {
     must_hold: &'static str,
@@ -25,57 +37,67 @@ struct Rule {
     refusal: &'static str,
 }
 
+const HAS_NO_SCOPES: &str = "!variables.creating || !request.userInfo.?extra.orValue({}).exists(key, \
+    key in ['scopes.authorization.openshift.io', 'authentication.kcp.io/scopes'])";
+const HAS_NO_SCOPE_BUT_USER_FULL: &str = "!variables.creating || !request.userInfo.?extra.orValue({}).exists(key, \
+    key == 'authentication.kcp.io/scopes' \
+    || (key == 'scopes.authorization.openshift.io' && request.userInfo.extra[key] != ['user:full']))";
+
 /// The cost limit of a policy allows one authorizer check in each expression.
-const RULES: [Rule; 8] = [
-    // A new object names a requester.
-    Rule {
-        must_hold: "!variables.creating || has(variables.spec.requester)",
-        refusal: "'spec.requester is missing, and no stepshell webhook filled it in. Set spec.requester.user to ' + variables.caller \
-                    + ' and spec.requester.groups to your groups (kubectl auth whoami), or ask an administrator to check the operator'",
-    },
-    // That requester is the caller.
-    Rule {
-        must_hold: "!variables.creating || !has(variables.spec.requester) || variables.spec.requester.user == variables.caller",
-        refusal: "'spec.requester.user must be the caller, ' + variables.caller",
-    },
-    // Its groups are among the caller's. Fewer groups can only give fewer rights.
-    Rule {
-        must_hold: "!variables.creating || object.spec.?requester.?groups.orValue([]).all(group, group in request.userInfo.?groups.orValue([]))",
-        refusal: "'spec.requester.groups may hold only groups of the caller (kubectl auth whoami)'",
-    },
-    // The caller's token is not narrowed by scopes, which impersonation would drop.
-    Rule {
-        must_hold: "!variables.creating || !request.userInfo.?extra.orValue({}).exists(key, \
-                    key in ['scopes.authorization.openshift.io', 'authentication.kcp.io/scopes'])",
-        refusal: "'a token narrowed by scopes cannot be a requester, because acting as its user would widen it'",
-    },
-    // The caller could impersonate the `runAs` account by itself.
-    Rule {
-        must_hold: "!variables.creating || !has(variables.spec.runAs) || authorizer.group('').resource('serviceaccounts')\
-                    .namespace(request.namespace).name(variables.spec.runAs.serviceAccountName).check('impersonate').allowed()",
-        refusal: "'spec.runAs needs the right to impersonate that ServiceAccount, which ' + variables.caller + ' does not have'",
-    },
-    // An account from another namespace, such as a GitOps tool's, gives `runAs`, so that a commit
-    // cannot borrow its power.
-    Rule {
-        must_hold: "!variables.creating || has(variables.spec.runAs) || !variables.caller.startsWith('system:serviceaccount:') \
-                    || variables.caller.startsWith('system:serviceaccount:' + request.namespace + ':')",
-        refusal: "'a ServiceAccount from another namespace must set spec.runAs.serviceAccountName to an account in ' + request.namespace",
-    },
-    // An update does not change, add or remove `requester` or `runAs`.
-    Rule {
-        must_hold: "variables.creating || ['requester', 'runAs'].all(field, field in variables.spec \
-                    ? field in variables.oldSpec && variables.spec[field] == variables.oldSpec[field] : !(field in variables.oldSpec))",
-        refusal: "'who an object acts as is immutable: spec.requester and spec.runAs cannot change'",
-    },
-    // Status is written only by those who may do that in every namespace. The check names no
-    // namespace, so only a ClusterRoleBinding passes it.
-    Rule {
-        must_hold: "!variables.statusWrite || authorizer.group(request.resource.group).resource(request.resource.resource)\
-                    .subresource('status').check('patch').allowed()",
-        refusal: "'only stepshell writes status'",
-    },
-];
+fn rules(variant: Variant) -> [Rule; 8] {
+    [
+        // A new object names a requester.
+        Rule {
+            must_hold: "!variables.creating || has(variables.spec.requester)",
+            refusal: "'spec.requester is missing, and no stepshell webhook filled it in. Set spec.requester.user to ' + variables.caller \
+                        + ' and spec.requester.groups to your groups (kubectl auth whoami), or ask an administrator to check the operator'",
+        },
+        // That requester is the caller.
+        Rule {
+            must_hold: "!variables.creating || !has(variables.spec.requester) || variables.spec.requester.user == variables.caller",
+            refusal: "'spec.requester.user must be the caller, ' + variables.caller",
+        },
+        // Its groups are among the caller's. Fewer groups can only give fewer rights.
+        Rule {
+            must_hold: "!variables.creating || object.spec.?requester.?groups.orValue([]).all(group, group in request.userInfo.?groups.orValue([]))",
+            refusal: "'spec.requester.groups may hold only groups of the caller (kubectl auth whoami)'",
+        },
+        // The caller's token is not narrowed by scopes, which impersonation would drop.
+        Rule {
+            must_hold: match variant {
+                Variant::Standard => HAS_NO_SCOPES,
+                Variant::OpenShift => HAS_NO_SCOPE_BUT_USER_FULL,
+            },
+            refusal: "'a token narrowed by scopes cannot be a requester, because acting as its user would widen it'",
+        },
+        // The caller could impersonate the `runAs` account by itself.
+        Rule {
+            must_hold: "!variables.creating || !has(variables.spec.runAs) || authorizer.group('').resource('serviceaccounts')\
+                        .namespace(request.namespace).name(variables.spec.runAs.serviceAccountName).check('impersonate').allowed()",
+            refusal: "'spec.runAs needs the right to impersonate that ServiceAccount, which ' + variables.caller + ' does not have'",
+        },
+        // An account from another namespace, such as a GitOps tool's, gives `runAs`, so that a commit
+        // cannot borrow its power.
+        Rule {
+            must_hold: "!variables.creating || has(variables.spec.runAs) || !variables.caller.startsWith('system:serviceaccount:') \
+                        || variables.caller.startsWith('system:serviceaccount:' + request.namespace + ':')",
+            refusal: "'a ServiceAccount from another namespace must set spec.runAs.serviceAccountName to an account in ' + request.namespace",
+        },
+        // An update does not change, add or remove `requester` or `runAs`.
+        Rule {
+            must_hold: "variables.creating || ['requester', 'runAs'].all(field, field in variables.spec \
+                        ? field in variables.oldSpec && variables.spec[field] == variables.oldSpec[field] : !(field in variables.oldSpec))",
+            refusal: "'who an object acts as is immutable: spec.requester and spec.runAs cannot change'",
+        },
+        // Status is written only by those who may do that in every namespace. The check names no
+        // namespace, so only a ClusterRoleBinding passes it.
+        Rule {
+            must_hold: "!variables.statusWrite || authorizer.group(request.resource.group).resource(request.resource.resource)\
+                        .subresource('status').check('patch').allowed()",
+            refusal: "'only stepshell writes status'",
+        },
+    ]
+}
 
 /// The values that the rules read as `variables.NAME`.
 fn variables() -> Vec<Variable> {
@@ -95,44 +117,67 @@ fn variables() -> Vec<Variable> {
     ]
 }
 
-/// The name of both the policy and its binding. It ends in a hash of the policy's spec.
+impl Variant {
+    /// The name of both the policy and its binding. It ends in a hash of the policy's spec.
+    pub fn name(self) -> &'static str {
+        static STANDARD: LazyLock<String> = LazyLock::new(|| name_by_content(Variant::Standard));
+        static OPENSHIFT: LazyLock<String> = LazyLock::new(|| name_by_content(Variant::OpenShift));
+        match self {
+            Self::Standard => &STANDARD,
+            Self::OpenShift => &OPENSHIFT,
+        }
+    }
+
+    /// The policy, which holds the rules.
+    pub fn policy(self) -> ValidatingAdmissionPolicy {
+        ValidatingAdmissionPolicy {
+            metadata: metadata(self),
+            spec: Some(policy_spec(self)),
+            status: None,
+        }
+    }
+
+    /// The binding, which makes the API server enforce the policy in every namespace.
+    pub fn binding(self) -> ValidatingAdmissionPolicyBinding {
+        let spec = ValidatingAdmissionPolicyBindingSpec {
+            policy_name: Some(self.name().to_owned()),
+            validation_actions: Some(vec!["Deny".to_owned()]),
+            ..Default::default()
+        };
+        ValidatingAdmissionPolicyBinding {
+            metadata: metadata(self),
+            spec: Some(spec),
+        }
+    }
+}
+
+/// The name of the standard policy and its binding.
 pub fn name() -> &'static str {
-    static NAME: LazyLock<String> = LazyLock::new(|| {
-        let content = serde_json::json!(policy_spec()).to_string();
-        let hash = short_hash(content.as_bytes(), NAME_HASH_CHARS);
-        format!("stepshell-guard-{hash}")
-    });
-    &NAME
+    Variant::Standard.name()
 }
 
-/// The policy, which holds the rules.
+/// The standard policy.
 pub fn policy() -> ValidatingAdmissionPolicy {
-    ValidatingAdmissionPolicy {
-        metadata: metadata(),
-        spec: Some(policy_spec()),
-        status: None,
-    }
+    Variant::Standard.policy()
 }
 
-/// The binding, which makes the API server enforce the policy in every namespace.
+/// The standard policy's binding.
 pub fn binding() -> ValidatingAdmissionPolicyBinding {
-    let spec = ValidatingAdmissionPolicyBindingSpec {
-        policy_name: Some(name().to_owned()),
-        validation_actions: Some(vec!["Deny".to_owned()]),
-        ..Default::default()
-    };
-    ValidatingAdmissionPolicyBinding {
-        metadata: metadata(),
-        spec: Some(spec),
-    }
+    Variant::Standard.binding()
 }
 
-fn metadata() -> ObjectMeta {
+fn name_by_content(variant: Variant) -> String {
+    let content = serde_json::json!(policy_spec(variant)).to_string();
+    let hash = short_hash(content.as_bytes(), NAME_HASH_CHARS);
+    format!("stepshell-guard-{hash}")
+}
+
+fn metadata(variant: Variant) -> ObjectMeta {
     // AKS may edit admission objects that lack this, and an edited guard is not trusted.
     let mut annotations = BTreeMap::new();
     annotations.insert("admissions.enforcer/disabled".to_owned(), "true".to_owned());
     ObjectMeta {
-        name: Some(name().to_owned()),
+        name: Some(variant.name().to_owned()),
         annotations: Some(annotations),
         ..Default::default()
     }
@@ -140,12 +185,12 @@ fn metadata() -> ObjectMeta {
 
 // The API server's defaults are written out from here on, so that the stored policy equals ours.
 
-fn policy_spec() -> ValidatingAdmissionPolicySpec {
+fn policy_spec(variant: Variant) -> ValidatingAdmissionPolicySpec {
     ValidatingAdmissionPolicySpec {
         failure_policy: Some("Fail".to_owned()),
         match_constraints: Some(every_write_to_our_kinds()),
         variables: Some(variables()),
-        validations: Some(RULES.iter().map(validation).collect()),
+        validations: Some(rules(variant).iter().map(validation).collect()),
         ..Default::default()
     }
 }

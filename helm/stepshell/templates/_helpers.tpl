@@ -28,6 +28,15 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: operator
 {{- end }}
 
+{{/* The operator's ports. The defaults are repeated, as helm upgrade --reuse-values skips new ones. */}}
+{{- define "stepshell.webhookPort" -}}
+{{- .Values.webhook.port | default 9443 | int -}}
+{{- end }}
+
+{{- define "stepshell.operatorMetricsPort" -}}
+{{- .Values.operator.metricsPort | default 9090 | int -}}
+{{- end }}
+
 {{- define "stepshell.imageTag" -}}
 {{- .Values.image.tag | default .Chart.AppVersion -}}
 {{- end }}
@@ -85,6 +94,5 @@ A flag with an empty value is left out, so that the program's default applies.
   "base-url" .Values.baseURL
   "impersonate.groups" (toJson .Values.impersonate.groups)
   "log.level" .Values.log.level
-  "metrics.listen" ":9090"
 ) }}
 {{- end }}

@@ -1,4 +1,4 @@
 {{- /* No value goes in here: the operator compares it with the copy that it was built with. */ -}}
 {{- if .Values.operator.enabled }}
-{{ .Files.Get "files/guard.yaml" }}
+{{ include "stepshell.guard" . }}
 {{- end }}

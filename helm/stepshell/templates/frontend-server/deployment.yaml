@@ -58,6 +58,7 @@ spec:
           args:
             - frontend-server
             {{- include "stepshell.sharedArgs" . | indent 12 }}
+            - "--metrics.listen=:9090"
             {{- include "stepshell.args" (dict
               "allowed-hosts" .Values.allowedHosts
               "argo.enabled" .Values.argo.enabled

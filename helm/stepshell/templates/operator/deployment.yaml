@@ -12,6 +12,13 @@ metadata:
   labels: {{- include "stepshell.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.operator.replicas }}
+  {{- if (.Values.operator.podSpec).hostNetwork }}
+  # A new pod cannot start beside the old one, which holds the node's ports.
+  strategy:
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 1
+  {{- end }}
   selector:
     matchLabels: {{- include "stepshell.operatorSelector" . | nindent 6 }}
   template:
@@ -43,7 +50,10 @@ spec:
               "debug.allowed-images" .Values.debug.allowedImages
               "debug.image" .Values.debug.image
               "exec.default-command" .Values.exec.defaultCommand
+              "metrics.listen" (printf ":%s" (include "stepshell.operatorMetricsPort" .))
+              "operator.guard" (include "stepshell.guardVariant" .)
               "operator.lease" (printf "%s/%s" .Release.Namespace $name)
+              "webhook.listen" (printf ":%s" (include "stepshell.webhookPort" .))
               "webhook.service" $webhookService
             ) | indent 12 }}
           env:
@@ -57,9 +67,9 @@ spec:
             {{- end }}
           ports:
             - name: webhook
-              containerPort: 9443
+              containerPort: {{ include "stepshell.webhookPort" . }}
             - name: metrics
-              containerPort: 9090
+              containerPort: {{ include "stepshell.operatorMetricsPort" . }}
           readinessProbe:
             httpGet:
               path: /readyz

@@ -17,11 +17,11 @@ spec:
   ingress:
     # The webhook, which the API server calls from addresses that the chart cannot know.
     - ports:
-        - port: 9443
+        - port: {{ include "stepshell.webhookPort" . }}
           protocol: TCP
     # Metrics and probes.
     - ports:
-        - port: 9090
+        - port: {{ include "stepshell.operatorMetricsPort" . }}
           protocol: TCP
       {{- with .Values.networkPolicy.metricsFrom }}
       from: {{ toJson . }}

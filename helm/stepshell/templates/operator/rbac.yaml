@@ -2,7 +2,7 @@
 {{- $name := printf "%s-operator" (include "stepshell.name" .) }}
 {{- $webhookName := printf "%s-webhook" (include "stepshell.name" .) }}
 {{- $runAsName := printf "%s-run-as" (include "stepshell.name" .) }}
-{{- $guardName := .Files.Get "files/guard.yaml" | regexFind "stepshell-guard-[a-z0-9]+" }}
+{{- $guardName := include "stepshell.guard" . | regexFind "stepshell-guard-[a-z0-9]+" }}
 # Every right of the operator is in this file. It has none of its own over pods, logs or workflows:
 # it makes those calls as the requester of a DebugRun, ShellSession or StepRelease.
 apiVersion: v1
