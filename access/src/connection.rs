@@ -14,6 +14,7 @@ use tower::{BoxError, ServiceBuilder};
 use crate::error::ApiError;
 use crate::identity::IdentityError;
 use crate::impersonator::Impersonator;
+use crate::throttling::send_patiently;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Finds a dead API server under an idle watch or terminal, and keeps NAT entries alive.
@@ -83,7 +84,7 @@ impl Connection {
 }
 
 /// Builds a client from kube's parts. The stock client leaves Nagle's algorithm on, which delays
-/// keystrokes, and retries POSTs, which could repeat them.
+/// keystrokes, and retries a POST after a 503 or 504, which could repeat it.
 pub(crate) fn build_client(config: &Config) -> Result<Client, kube::Error> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
@@ -95,11 +96,15 @@ pub(crate) fn build_client(config: &Config) -> Result<Client, kube::Error> {
     let pool = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .build(config.rustls_https_connector_with_connector(tcp)?);
+    let patient_pool = tower::service_fn(move |request| {
+        let pool = pool.clone();
+        send_patiently(request, move |request| pool.request(request))
+    });
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
-        .service(pool);
+        .service(patient_pool);
     Ok(Client::new(service, config.default_namespace.clone()))
 }

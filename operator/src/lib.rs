@@ -21,6 +21,7 @@ mod marker;
 mod metrics;
 mod operator;
 mod reconciler;
+mod rights_check;
 mod scope;
 mod settings;
 mod shell_session;

@@ -19,7 +19,7 @@ use crate::context::Context;
 use crate::error::ReconcileError;
 use crate::reconciler::{Reconciler, Revisit};
 use crate::scope::Scope;
-use crate::{container, marker};
+use crate::{container, marker, rights_check};
 
 /// A release can be made ahead of its step, whose image may take a while to pull.
 const MAX_TIME_PENDING: SignedDuration = SignedDuration::from_mins(10);
@@ -44,6 +44,7 @@ impl Reconciler for StepReleases {
         scope: &Scope,
     ) -> Result<Revisit, ReconcileError> {
         scope.give_up_after(MAX_TIME_PENDING, &status.progress)?;
+        rights_check::end_if_asked(release, scope).await?;
         let pod_ref = &release.spec.pod_ref;
         let pod_uid = status.pod_uid.as_deref().or(pod_ref.uid.as_deref());
         let pod = scope

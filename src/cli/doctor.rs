@@ -4,6 +4,7 @@
 mod argo;
 mod finding;
 mod installation;
+mod operator;
 mod probes;
 mod rights;
 
@@ -23,7 +24,7 @@ pub async fn doctor(flags: ClusterFlags) -> anyhow::Result<()> {
     let (definitions, policy, operator, argo, rights) = tokio::join!(
         installation::check_definitions(&client),
         installation::check_policy(&client),
-        installation::check_operator(&client),
+        operator::check(&client),
         argo::check(&client),
         rights::check(&client, &without_requester),
     );
