@@ -7,8 +7,11 @@
 //!
 //! A `UserClient` reads and creates objects, reviews [`Right`]s, reads logs and opens an [`Exec`].
 //! A [`RunningCommand`] and a [`transfer::Transfer`] are each an exec with a shell script of ours in it.
+//!
+//! An [`Allowance`] and the [`Workers`] keep one user from taking all of a server.
 
 mod address;
+mod allowance;
 mod audit;
 mod connection;
 mod ephemeral_container;
@@ -30,8 +33,10 @@ mod throttling;
 mod token_finder;
 pub mod transfer;
 mod user_client;
+mod workers;
 
 pub use address::ContainerAddress;
+pub use allowance::{Allowance, Share};
 pub use audit::{Action, AuditEntry, Auditor};
 pub use connection::{ConnectError, Connection};
 pub use error::{ApiError, within_deadline};
@@ -44,3 +49,4 @@ pub use review::Right;
 pub use size::Size;
 pub use terminal::{Launch, RunningCommand, Started, TerminalOutput, Watchdog};
 pub use user_client::UserClient;
+pub use workers::{JobError, Workers};

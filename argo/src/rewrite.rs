@@ -12,8 +12,10 @@
 //! templates run, then which of them stop, then what they write and how long they may take.
 
 mod breakpoints;
+mod budget;
 mod deadlines;
 mod differences;
+mod estimate;
 mod gather;
 mod import;
 mod isolate;
@@ -39,8 +41,9 @@ mod wrap;
 use serde_json::{Value, json};
 use stepshell_crds::{DebugRunSpec, TemplateSelector, Warning};
 
+use self::budget::Budget;
 use self::gather::Gatherer;
-pub use self::gather::{Objects, PrepareError};
+pub use self::gather::{FetchError, Objects, PrepareError};
 use self::import::Import;
 use self::messages::Warnings;
 pub use self::refusal::Refusal;
@@ -64,7 +67,9 @@ pub struct Rewritten {
 }
 
 /// Makes the copy that a run asks for. `fetch` is called once for each object that is needed.
-pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
+///
+/// It may compute for a second or so without yielding, so a server runs it on a thread of its own.
+pub async fn prepare<E, Fetching: Future<Output = Result<Value, FetchError<E>>>>(
     run: &DebugRunSpec,
     settings: &Settings,
     fetch: impl Fn(ArgoObject) -> Fetching,
@@ -72,7 +77,8 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
     if let Some(overrides) = &run.overrides {
         typos::refuse(overrides)?;
     }
-    let mut gatherer = Gatherer::new(fetch);
+    let budget = Budget::new();
+    let mut gatherer = Gatherer::new(fetch, &budget);
     let mut warnings = Warnings::new();
     let source = gatherer.source(run, settings.now).await?;
     let mut graph = TemplateGraph::parse(source.spec.clone());
@@ -100,7 +106,8 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
 
     // Where it stops, and with which fix.
     let base = source.owner.as_ref();
-    select::separate_shared_templates(&mut graph, base, &run.breakpoints)?;
+    select::separate_shared_templates(&mut graph, base, &run.breakpoints, &budget)?;
+    estimate::pay_for_containers(&graph, &source, run, &budget)?;
     let plan = select::plan(&graph, base, &run.breakpoints)?;
     let mut overridden = None;
     let mut with_new_image = None;
@@ -118,7 +125,7 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
     breakpoints::arm(&mut graph, &plan, &mut warnings)?;
     if run.uses_agent() {
         let originals = OriginalPods::choose(&graph, &plan, &source, only_node, with_new_image);
-        gatherer.pods(originals.addresses()).await;
+        gatherer.pods(originals.addresses()).await?;
         let commands = originals.image_commands(&graph, &gatherer.objects);
         wrap::with_agent(&mut graph, &plan, &commands, settings, &mut warnings);
     }
@@ -129,7 +136,7 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, E>>>(
     isolate::undo(&mut graph);
     isolate::spell_out_fixed_repository(&mut graph, &source, &mut warnings);
     isolate::switch_off_collection(&mut graph, &mut warnings);
-    isolate::move_fixed_keys(&mut graph, run.outputs, &mut warnings);
+    isolate::move_fixed_keys(&mut graph, run.outputs, &budget, &mut warnings)?;
     side_effects::warn(&graph, &mut warnings);
     deadlines::limit_workflow(graph.spec_mut(), settings);
     deadlines::lift_from_templates(&mut graph, &plan, settings, &mut warnings);

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use stepshell_argo::rewrite::{self, AgentSettings, PrepareError, Rewritten};
+use stepshell_argo::rewrite::{self, AgentSettings, FetchError, PrepareError, Rewritten};
 use stepshell_argo::{ArgoObject, debug_workflow_name};
 use stepshell_crds::DebugRunSpec;
 
@@ -26,7 +26,13 @@ pub async fn from_cluster(
     spec: &DebugRunSpec,
     settings: Settings,
 ) -> Result<Rewritten, ClientError> {
-    let fetch = |object: ArgoObject| async move { Ok(client.fetch(&object).await?) };
+    let fetch = |object: ArgoObject| async move {
+        match client.fetch(&object).await {
+            Ok(found) => Ok(found),
+            Err(error) if error.is_not_found() => Err(FetchError::Absent(error.into())),
+            Err(error) => Err(FetchError::Failed(error.into())),
+        }
+    };
     prepare(spec, settings, fetch).await
 }
 
@@ -42,12 +48,12 @@ pub async fn from_files(
                 "the workflow refers to {object}; add the file that holds it, with -f"
             ))
         });
-        std::future::ready(found)
+        std::future::ready(found.map_err(FetchError::Absent))
     };
     prepare(spec, settings, fetch).await
 }
 
-async fn prepare<Fetching: Future<Output = Result<Value, ClientError>>>(
+async fn prepare<Fetching: Future<Output = Result<Value, FetchError<ClientError>>>>(
     spec: &DebugRunSpec,
     settings: Settings,
     fetch: impl Fn(ArgoObject) -> Fetching,

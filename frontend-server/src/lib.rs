@@ -14,6 +14,7 @@ mod bindings;
 mod caller;
 mod error;
 mod foreign_schemas;
+mod limits;
 mod login;
 mod metrics;
 mod names;

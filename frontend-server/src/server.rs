@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::auth::{Auth, AuthSettings};
 use crate::bindings::NamespaceCandidates;
 use crate::error::HttpError;
+use crate::limits::UserLimits;
 use crate::login::{self, LoginLog};
 use crate::metrics::{self, Metrics};
 use crate::peer::TrustedProxies;
@@ -48,6 +49,7 @@ pub struct Server {
     requests: Data<RequestCaches>,
     auditor: Data<Auditor>,
     quotas: Data<Quotas>,
+    limits: Data<UserLimits>,
     claims: Data<Claims>,
     sessions: Data<Sessions>,
     terminals: Data<Terminals>,
@@ -94,6 +96,7 @@ impl Server {
             requests: Data::new(RequestCaches::start(&connection.own_account())),
             auditor: Data::new(auditor),
             quotas,
+            limits: Data::new(UserLimits::new()),
             claims,
             sessions: Data::new(sessions),
             terminals: Data::new(Terminals::new(settings.terminal, shutdown.clone())),
@@ -154,6 +157,7 @@ impl Server {
             requests,
             auditor,
             quotas,
+            limits,
             claims,
             sessions,
             terminals,
@@ -172,6 +176,7 @@ impl Server {
             .app_data(requests)
             .app_data(auditor)
             .app_data(quotas)
+            .app_data(limits)
             .app_data(claims)
             .app_data(sessions)
             .app_data(terminals)

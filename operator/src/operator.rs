@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use futures::stream;
 use prometheus_client::registry::Registry;
-use stepshell_access::{Auditor, Connection};
+use stepshell_access::{Auditor, Connection, Workers};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::context::Context;
+use crate::context::{Context, REWRITES_PER_NAMESPACE};
 use crate::controller;
 use crate::debug_run::DebugRuns;
 use crate::guard::GuardWatch;
@@ -54,6 +54,7 @@ impl Operator {
             guard,
             auditor,
             metrics,
+            rewriters: Workers::new(REWRITES_PER_NAMESPACE),
         };
         Self {
             context: Arc::new(context),

@@ -15,6 +15,11 @@ use super::exit::Refusal;
 
 /// Room for a List of some dozens of the largest objects that a cluster stores.
 const MAX_FILE_BYTES: u64 = 64 << 20;
+/// The values that a YAML file's aliases may add to those written in it. A few lines of aliases of
+/// aliases can stand for billions.
+const MAX_ALIASED_VALUES: usize = 1_000_000;
+/// As deep as JSON may be. Each inline template takes four levels.
+const MAX_DEPTH: usize = 128;
 
 /// Reads a file of YAML or JSON; `-` is stdin. Objects that are not Argo's or pods are left out.
 pub fn read(path: &Path) -> anyhow::Result<Objects> {
@@ -36,20 +41,45 @@ pub fn read(path: &Path) -> anyhow::Result<Objects> {
     }
     match parse(&bytes) {
         Ok(objects) => Ok(objects),
-        Err(why) => bail!(Refusal(format!("{name} is not YAML or JSON: {why}"))),
+        Err(why) => bail!(Refusal(format!("{name} {why}"))),
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<Objects, String> {
+#[derive(Debug, PartialEq, thiserror::Error)]
+enum Unreadable {
+    #[error("is not YAML or JSON: {0}")]
+    Malformed(String),
+    #[error(
+        "is too large or too deep once its YAML aliases are written out; use fewer aliases within anchors, or less nesting"
+    )]
+    TooLarge,
+}
+
+impl From<serde_saphyr::Error> for Unreadable {
+    fn from(error: serde_saphyr::Error) -> Self {
+        use serde_saphyr::Error;
+        match error {
+            Error::AliasError { error, .. } => Self::from(*error),
+            Error::Budget { .. }
+            | Error::AliasReplayLimitExceeded { .. }
+            | Error::AliasReplayStackDepthExceeded { .. } => Self::TooLarge,
+            other => Self::Malformed(other.to_string()),
+        }
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Objects, Unreadable> {
     // It heeds a byte order mark: Windows PowerShell writes UTF-16 when output is redirected.
     let (text, _encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed {
-        return Err("it is neither UTF-8 nor UTF-16".to_owned());
+        return Err(Unreadable::Malformed(
+            "it is neither UTF-8 nor UTF-16".to_owned(),
+        ));
     }
     Ok(argo_objects(documents(&text)?))
 }
 
-fn documents(text: &str) -> Result<Vec<Value>, String> {
+fn documents(text: &str) -> Result<Vec<Value>, Unreadable> {
     // Several JSON documents in a row, as jq prints them, are not YAML.
     let as_json: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text)
         .into_iter()
@@ -62,8 +92,28 @@ fn documents(text: &str) -> Result<Vec<Value>, String> {
         legacy_octal_numbers: true,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         with_snippet: false,
+        budget: yaml_budget(text),
+        alias_limits: serde_saphyr::alias_limits! {
+            max_total_replayed_events: MAX_ALIASED_VALUES,
+        },
     };
-    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string())
+    Ok(serde_saphyr::from_multiple_with_options(text, options)?)
+}
+
+/// Lifts the parser's limits on what is written out, which the file's size bounds already.
+fn yaml_budget(text: &str) -> Option<serde_saphyr::Budget> {
+    serde_saphyr::budget! {
+        enforce_alias_anchor_ratio: false,
+        max_aliases: usize::MAX,
+        max_anchors: usize::MAX,
+        max_documents: usize::MAX,
+        max_events: usize::MAX,
+        max_merge_keys: usize::MAX,
+        max_nodes: usize::MAX,
+        max_depth: MAX_DEPTH,
+        max_recorded_anchor_events: text.len() + MAX_ALIASED_VALUES,
+        max_total_scalar_bytes: text.len() + MAX_FILE_BYTES as usize,
+    }
 }
 
 /// Picks the objects out of documents, Lists and arrays. Of two with one name, the later one counts.
@@ -178,5 +228,28 @@ mod tests {
             );
         }
         assert!(parse(b"a: [").is_err() && parse(b"\xff\x00").is_err());
+    }
+
+    #[test]
+    fn many_aliases_and_many_nodes_are_read() {
+        let mut text = "kind: Workflow\nshared: &c {image: a}\nnodes:\n".to_owned();
+        for number in 0..12_000 {
+            text += &format!("  n{number}: {{<<: *c, a: [1, 2, 3, 4, 5, 6, 7, 8, 9], b: *c}}\n");
+        }
+        let objects = parse(text.as_bytes()).unwrap();
+        let last = &objects.values().next().unwrap()["nodes"]["n11999"];
+        assert_eq!([&last["image"], &last["b"]["image"]], ["a", "a"]);
+    }
+
+    #[test]
+    fn aliases_that_multiply_are_refused() {
+        for innermost in ["lol".to_owned(), "lol".repeat(100_000)] {
+            let mut text = format!("a0: &a0 [{innermost}]\n");
+            for level in 1..10 {
+                let aliases = format!("*a{},", level - 1).repeat(10);
+                text += &format!("a{level}: &a{level} [{aliases}]\n");
+            }
+            assert_eq!(parse(text.as_bytes()).err(), Some(Unreadable::TooLarge));
+        }
     }
 }

@@ -20,13 +20,13 @@ impl TemplateGraph {
         self.parse_named_template(template)
     }
 
-    fn free_name(&self, wanted: &str) -> String {
+    fn free_name(&mut self, wanted: &str) -> String {
         let stem = names::shorten(wanted, MAX_NAME_STEM_LENGTH);
         let mut name = wanted.to_owned();
-        let mut number = 2;
         while self.template_named(&name).is_some() {
+            let number = self.last_number.entry(stem.to_string()).or_insert(1);
+            *number += 1;
             name = format!("{stem}-{number}");
-            number += 1;
         }
         name
     }
@@ -40,6 +40,7 @@ impl TemplateGraph {
                 self.unindex_call(call);
             }
         }
+        self.last_number.clear();
         self.named.retain(|template| kept.contains(template));
         self.template_by_name
             .retain(|_, template| kept.contains(template));

@@ -29,6 +29,8 @@ pub(crate) struct TemplateGraph {
     pub(super) template_by_name: HashMap<String, TemplateId>,
     /// By name, not by id, as a call may name a template that is added later.
     pub(super) calls_by_name: HashMap<String, BTreeSet<CallId>>,
+    /// For each stem, the last number that made a name of it. Those below it are taken.
+    pub(super) last_number: HashMap<String, usize>,
 }
 
 /// The JSON of each part.

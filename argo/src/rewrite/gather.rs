@@ -9,18 +9,36 @@ use jiff::Timestamp;
 use serde_json::Value;
 use stepshell_crds::{DebugRunSpec, WarningReason};
 
+use super::budget::Budget;
 use super::import::{self, Import};
 use super::messages::Warnings;
 use super::refusal::Refusal;
 use super::source::{self, Source};
 use crate::graph::{TemplateGraph, TemplateReference};
-use crate::object::ArgoObject;
+use crate::json::Json;
+use crate::object::{ArgoKind, ArgoObject};
 
-/// A workflow that draws on more objects than this is refused, to bound the calls made for it.
-const MAX_OBJECTS: usize = 64;
+// These bound the calls that are made for one copy.
+
+/// A workflow that refers to more WorkflowTemplates, of either kind, is refused.
+const MAX_OWNERS: usize = 64;
+/// Any further pods count as gone.
+const MAX_PODS: usize = 256;
+
+/// Comparing two names is quicker than a step of the budget.
+const NAMES_PER_STEP: usize = 4;
 
 /// Argo's objects, by address.
 pub type Objects = BTreeMap<ArgoObject, Value>;
+
+/// Why the caller could not fetch an object.
+#[derive(Debug)]
+pub enum FetchError<E> {
+    /// There is no such object.
+    Absent(E),
+    /// It may well exist.
+    Failed(E),
+}
 
 #[derive(Debug)]
 pub enum PrepareError<E> {
@@ -30,6 +48,14 @@ pub enum PrepareError<E> {
     Refused(String),
 }
 
+impl<E> From<FetchError<E>> for PrepareError<E> {
+    fn from(error: FetchError<E>) -> Self {
+        match error {
+            FetchError::Absent(cause) | FetchError::Failed(cause) => Self::Fetch(cause),
+        }
+    }
+}
+
 impl<E> From<Refusal> for PrepareError<E> {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal.0)
@@ -37,20 +63,24 @@ impl<E> From<Refusal> for PrepareError<E> {
 }
 
 /// The caller's way to fetch an object, and all that it has fetched.
-pub(super) struct Gatherer<Fetch> {
+pub(super) struct Gatherer<'a, Fetch> {
     fetch: Fetch,
-    /// A pod that could not be had is null.
+    budget: &'a Budget,
+    owner_count: usize,
+    /// A pod that is gone is null.
     pub objects: Objects,
 }
 
-impl<E, Fetching, Fetch> Gatherer<Fetch>
+impl<'a, E, Fetching, Fetch> Gatherer<'a, Fetch>
 where
-    Fetching: Future<Output = Result<Value, E>>,
+    Fetching: Future<Output = Result<Value, FetchError<E>>>,
     Fetch: Fn(ArgoObject) -> Fetching,
 {
-    pub fn new(fetch: Fetch) -> Self {
+    pub fn new(fetch: Fetch, budget: &'a Budget) -> Self {
         Self {
             fetch,
+            budget,
+            owner_count: 0,
             objects: Objects::new(),
         }
     }
@@ -66,7 +96,7 @@ where
         let mut workflow = source::as_workflow(run, &address, object, now)?;
         let set_aside = source::set_stored_templates_aside(run, &address, &mut workflow)?;
         let base = match source::missing_base(&workflow) {
-            Some(base) => Some(self.object(&base).await?),
+            Some(base) => Some(self.owner(&base).await?),
             None => None,
         };
         Ok(Source::new(workflow, base, set_aside)?)
@@ -82,6 +112,7 @@ where
     ) -> Result<(), PrepareError<E>> {
         while let Some(reference) = import.next_missing(graph) {
             let template = self.template(&reference, source, warnings).await?;
+            self.budget.reserve_for(&template)?;
             import.add(graph, reference, template);
         }
         Ok(())
@@ -108,34 +139,52 @@ where
                 ),
             );
         }
-        let owner = self.object(&address).await?;
+        let budget = self.budget;
+        let owner = self.owner(&address).await?;
+        budget.spend(owner.items("/spec/templates").len() / NAMES_PER_STEP)?;
         Ok(import::template_of(&address, owner, name)?)
     }
 
-    /// Fetches pods of the original. The copy can do without them, so a failure is no error.
-    pub async fn pods(&mut self, pods: Vec<ArgoObject>) {
-        for pod in pods {
-            if self.objects.len() > MAX_OBJECTS {
-                return;
+    /// Fetches pods of the original. The copy does without one that is gone. Any other failure is
+    /// an error, or a passing fault would decide what the copy is.
+    pub async fn pods(&mut self, pods: Vec<ArgoObject>) -> Result<(), PrepareError<E>> {
+        let addresses = self.objects.keys();
+        let mut count = addresses.filter(|one| one.kind == ArgoKind::Pod).count();
+        for address in pods {
+            if count == MAX_PODS || self.objects.contains_key(&address) {
+                continue;
             }
-            if !self.objects.contains_key(&pod) {
-                let fetching = (self.fetch)(pod.clone());
-                self.objects.insert(pod, fetching.await.unwrap_or_default());
-            }
+            let pod = match (self.fetch)(address.clone()).await {
+                Ok(pod) => pod,
+                Err(FetchError::Absent(_)) => Value::Null,
+                Err(FetchError::Failed(cause)) => return Err(PrepareError::Fetch(cause)),
+            };
+            self.budget.reserve_for(&pod)?;
+            self.objects.insert(address, pod);
+            count += 1;
         }
+        Ok(())
+    }
+
+    /// Fetches a WorkflowTemplate or a ClusterWorkflowTemplate that the source refers to.
+    async fn owner(&mut self, address: &ArgoObject) -> Result<&Value, PrepareError<E>> {
+        if !self.objects.contains_key(address) {
+            self.owner_count += 1;
+        }
+        if self.owner_count > MAX_OWNERS {
+            return Err(PrepareError::Refused(format!(
+                "the workflow draws on more than {MAX_OWNERS} WorkflowTemplates, which is the \
+                 limit"
+            )));
+        }
+        self.object(address).await
     }
 
     async fn object(&mut self, address: &ArgoObject) -> Result<&Value, PrepareError<E>> {
         if !self.objects.contains_key(address) {
-            let fetching = (self.fetch)(address.clone());
-            let object = fetching.await.map_err(PrepareError::Fetch)?;
+            let object = (self.fetch)(address.clone()).await?;
+            self.budget.reserve_for(&object)?;
             self.objects.insert(address.clone(), object);
-        }
-        if self.objects.len() > MAX_OBJECTS {
-            return Err(PrepareError::Refused(format!(
-                "the workflow draws on more than {MAX_OBJECTS} WorkflowTemplates, which is the \
-                 limit"
-            )));
         }
         Ok(&self.objects[address])
     }

@@ -6,6 +6,7 @@
 //! reads what an earlier step of the copy writes.
 
 mod artifacts;
+mod flow;
 mod keys;
 mod order;
 mod readers;
@@ -16,7 +17,9 @@ use stepshell_crds::{Outputs, WarningReason};
 
 pub(super) use self::artifacts::key_of;
 use self::artifacts::{KeyedArtifact, STORES, Store};
+use super::budget::Budget;
 use super::messages::{Warnings, listing};
+use super::refusal::Refusal;
 use super::source::Source;
 use crate::graph::{Section, TemplateGraph};
 use crate::json::Json;
@@ -121,8 +124,9 @@ pub(super) fn switch_off_collection(graph: &mut TemplateGraph, warnings: &mut Wa
 pub(super) fn move_fixed_keys(
     graph: &mut TemplateGraph,
     outputs: Option<Outputs>,
+    budget: &Budget,
     warnings: &mut Warnings,
-) {
+) -> Result<(), Refusal> {
     let mut moving = Vec::new();
     let mut staying = Vec::new();
     for writer in artifacts::writers(graph) {
@@ -135,7 +139,7 @@ pub(super) fn move_fixed_keys(
             staying.push(writer);
         }
     }
-    let readers = readers::of(graph, &moving);
+    let readers = readers::of(graph, &moving, budget)?;
     for artifact in moving.iter().chain(&readers.certain) {
         artifact.set_key(graph, prefixed(&artifact.key));
     }
@@ -172,6 +176,7 @@ pub(super) fn move_fixed_keys(
             ),
         );
     }
+    Ok(())
 }
 
 /// Puts a key under the copy's prefix. An absolute path stays one.

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use stepshell_crds::{Breakpoint, TemplateOwner, TemplateSelector};
 
+use super::budget::Budget;
 use super::messages::listing;
 use super::plan::PausePlan;
 use super::refusal::Refusal;
@@ -21,21 +22,28 @@ pub(super) fn separate_shared_templates(
     graph: &mut TemplateGraph,
     base: Option<&TemplateOwner>,
     breakpoints: &[Breakpoint],
+    budget: &Budget,
 ) -> Result<(), Refusal> {
     for breakpoint in breakpoints {
         for selector in &breakpoint.templates {
+            budget.spend_on_walk(graph)?;
             for template in matching(graph, base, selector)? {
-                give_private_callees(graph, template);
+                give_private_callees(graph, template, budget)?;
             }
         }
     }
     Ok(())
 }
 
-fn give_private_callees(graph: &mut TemplateGraph, template: TemplateId) {
+fn give_private_callees(
+    graph: &mut TemplateGraph,
+    template: TemplateId,
+    budget: &Budget,
+) -> Result<(), Refusal> {
     if graph.steps(template).is_empty() {
-        return;
+        return Ok(());
     }
+    budget.spend_on_walk(graph)?;
     let inside = graph.reach(Section::Template(template)).templates;
     let outside = graph.reach_avoiding(template).templates;
 
@@ -48,6 +56,7 @@ fn give_private_callees(graph: &mut TemplateGraph, template: TemplateId) {
     }
     let mut copies = BTreeMap::new();
     for original in shared.into_values() {
+        budget.reserve_for(&graph.to_json(original))?;
         copies.insert(original, copy_template(graph, original));
     }
 
@@ -63,6 +72,7 @@ fn give_private_callees(graph: &mut TemplateGraph, template: TemplateId) {
             }
         }
     }
+    Ok(())
 }
 
 /// Adds a copy of a named template, which users still know by the original's name.

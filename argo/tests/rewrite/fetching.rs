@@ -60,6 +60,28 @@ fn owners_are_fetched_once_and_a_pod_only_to_learn_a_command() {
 }
 
 #[test]
+fn a_pod_that_cannot_be_read_is_not_taken_for_gone() {
+    let run = yaml("{workflowRef: {name: w}, breakpoints: [{when: After}]}");
+    let run = serde_json::from_value(run).unwrap();
+    let workflow = yaml(
+        "
+spec: {entrypoint: bare, templates: [{name: bare, container: {image: app}}]}
+status: {nodes: {a: {id: a, name: w, type: Pod, templateName: bare}}}",
+    );
+    let with_pod = |failure: fn(u16) -> FetchError<u16>, code| {
+        let fetch = |address: ArgoObject| match address.kind {
+            ArgoKind::Pod => ready(Err(failure(code))),
+            _ => ready(Ok(workflow.clone())),
+        };
+        finish(prepare(&run, &settings(), fetch))
+    };
+    let without_pod = with_pod(FetchError::Absent, 404).unwrap();
+    assert_eq!(reasons(&without_pod), ["PlainPause"]);
+    let failed = with_pod(FetchError::Failed, 503);
+    assert!(matches!(failed, Err(PrepareError::Fetch(503))));
+}
+
+#[test]
 fn nothing_is_fetched_after_a_refusal() {
     let outcome = prepare_from("parameters: [{name: typo, value: x}]", &objects());
     assert!(matches!(outcome.result, Err(Failure::Refused(_))));
@@ -85,6 +107,7 @@ fn a_workflow_that_draws_on_too_many_objects_is_refused() {
         attempt("{}", &objects)
     };
     assert_eq!(with_owners(63).err(), None);
+    assert_eq!(with_owners(64).err(), None);
     let refusal = with_owners(65).unwrap_err().to_string();
     assert!(refusal.contains("more than 64"), "{refusal}");
 }

@@ -3,7 +3,9 @@
 
 mod agent;
 mod breakpoints;
+mod cost;
 mod fetching;
+mod fuzz;
 mod isolation;
 mod only_node;
 mod pod_settings;
@@ -18,7 +20,7 @@ use std::task::{Context, Poll, Waker};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use stepshell_argo::rewrite::{
-    AgentSettings, Objects, PrepareError, Rewritten, Seccomp, Settings, prepare,
+    AgentSettings, FetchError, Objects, PrepareError, Rewritten, Seccomp, Settings, prepare,
 };
 use stepshell_argo::{ArgoKind, ArgoObject};
 
@@ -82,7 +84,12 @@ fn prepare_from(run: &str, objects: &[Value]) -> Outcome {
     let fetched = RefCell::new(Vec::new());
     let fetch = |address: ArgoObject| {
         fetched.borrow_mut().push(address.to_string());
-        ready(objects.get(&address).cloned().ok_or(address))
+        ready(
+            objects
+                .get(&address)
+                .cloned()
+                .ok_or(FetchError::Absent(address)),
+        )
     };
     let run = serde_json::from_value(run).unwrap();
     let result = finish(prepare(&run, &settings(), fetch)).map_err(|error| match error {

@@ -22,6 +22,7 @@ use super::paths::ObjectPath;
 use super::records::owning_run;
 use crate::caller::Caller;
 use crate::error::HttpError;
+use crate::limits::UserLimits;
 use crate::settings::ArgoSettings;
 use crate::shutdown::Shutdown;
 
@@ -44,10 +45,12 @@ const EMPTY_COMMENT: Bytes = Bytes::from_static(b":\n\n");
 pub(super) async fn watch_workflow(
     argo: web::Data<ArgoSettings>,
     shutdown: web::Data<Shutdown>,
+    limits: web::Data<UserLimits>,
     caller: Caller,
     path: web::Path<ObjectPath>,
 ) -> Result<HttpResponse, HttpError> {
     argo.require_enabled()?;
+    let share = limits.admit_stream(&caller.identity).await?;
     let user = caller.browsing();
     let collection = ArgoKind::Workflow.collection(&path.namespace);
     let workflow: WorkflowSummary = user.get(&collection, &path.name).await?;
@@ -65,6 +68,7 @@ pub(super) async fn watch_workflow(
             () = caller.login_expired() => {}
             () = shutdown.begun() => {}
         }
+        drop(share);
     };
     let body = stream::select(events, keep_alives).take_until(end);
     Ok(HttpResponse::Ok()

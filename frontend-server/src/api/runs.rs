@@ -2,6 +2,7 @@
 
 mod rerun_body;
 
+use actix_web::http::header::ContentType;
 use actix_web::{HttpResponse, post, web};
 use kube::ResourceExt;
 use serde::Serialize;
@@ -17,6 +18,7 @@ use super::paths::{NamespacePath, ObjectPath};
 use crate::caller::Caller;
 use crate::error::HttpError;
 use crate::foreign_schemas;
+use crate::limits::UserLimits;
 use crate::names::Name;
 use crate::settings::ArgoSettings;
 
@@ -53,6 +55,7 @@ struct Preview {
 #[post("/namespaces/{namespace}/workflows/{name}/debug")]
 pub(super) async fn rerun_workflow(
     argo: web::Data<ArgoSettings>,
+    limits: web::Data<UserLimits>,
     caller: Caller,
     path: web::Path<ObjectPath>,
     body: web::Json<RerunBody>,
@@ -61,7 +64,7 @@ pub(super) async fn rerun_workflow(
     let is_dry_run = body.dry_run;
     let spec = body.into_inner().into_spec(path.reference());
     if is_dry_run {
-        Ok(HttpResponse::Ok().json(preview_of(&argo, &client, &spec).await?))
+        answer_with_preview(&argo, &limits, client, spec).await
     } else {
         Ok(HttpResponse::Ok().json(submit(&argo, &client, spec).await?))
     }
@@ -93,12 +96,13 @@ pub(super) async fn start_run(
 #[post("/namespaces/{namespace}/preview")]
 pub(super) async fn preview_run(
     argo: web::Data<ArgoSettings>,
+    limits: web::Data<UserLimits>,
     caller: Caller,
     path: web::Path<NamespacePath>,
     spec: web::Json<DebugRunSpec>,
-) -> Result<web::Json<Preview>, HttpError> {
+) -> Result<HttpResponse, HttpError> {
     let client = caller.client(&path.namespace);
-    Ok(web::Json(preview_of(&argo, &client, &spec).await?))
+    answer_with_preview(&argo, &limits, client, spec.into_inner()).await
 }
 
 async fn submit(
@@ -121,13 +125,14 @@ async fn submit(
     })
 }
 
-async fn preview_of(
+async fn answer_with_preview(
     argo: &ArgoSettings,
-    client: &Client,
-    spec: &DebugRunSpec,
-) -> Result<Preview, HttpError> {
+    limits: &UserLimits,
+    client: Client,
+    spec: DebugRunSpec,
+) -> Result<HttpResponse, HttpError> {
     argo.require_enabled()?;
-    check_source(spec)?;
+    check_source(&spec)?;
     let settings = preview::Settings {
         name_seed: random_token(NAME_SEED_LENGTH),
         requested_by: Some(client.requester().user),
@@ -135,12 +140,27 @@ async fn preview_of(
         max_lifetime_seconds: argo.max_lifetime_seconds,
         workflow_ttl_seconds: argo.debug_ttl_seconds,
     };
+    let user = client.actor.identity().clone();
+    let job = async move || preview_as_json(&client, &spec, settings).await;
+    let json = limits.run_preview(&user, job).await?;
+    Ok(HttpResponse::Ok()
+        .content_type(ContentType::json())
+        .body(json))
+}
+
+/// Makes a preview and encodes it, which for a large one is long work too.
+async fn preview_as_json(
+    client: &Client,
+    spec: &DebugRunSpec,
+    settings: preview::Settings,
+) -> Result<Vec<u8>, HttpError> {
     let rewritten = preview::from_cluster(client, spec, settings).await?;
-    Ok(Preview {
+    let preview = Preview {
         workflow: rewritten.workflow,
         differences: rewritten.differences,
         warnings: rewritten.warnings,
-    })
+    };
+    serde_json::to_vec(&preview).map_err(|error| HttpError::new(500, error.to_string()))
 }
 
 /// Refuses a spec unless it names one source, by a name that is safe in a call to the API server.

@@ -5,9 +5,9 @@
 
 use jiff::Timestamp;
 use kube::{Api, Resource, ResourceExt};
-use serde_json::json;
-use stepshell_access::{Action, ApiError, within_deadline};
-use stepshell_argo::rewrite::{self, PrepareError, Rewritten};
+use serde_json::{Value, json};
+use stepshell_access::{Action, ApiError, JobError, UserClient, within_deadline};
+use stepshell_argo::rewrite::{self, FetchError, PrepareError, Rewritten};
 use stepshell_argo::{ArgoKind, ArgoObject, WorkflowSummary, debug_workflow_name};
 use stepshell_crds::{ConditionType, DebugRun, DebugRunStatus, ObjectReference, Reason};
 
@@ -79,7 +79,7 @@ async fn find_or_create(
     let workflows = ArgoKind::Workflow.collection(&scope.namespace);
     // Someone is waiting, so the three reads go at once.
     let (prepared, existing, is_latest) = tokio::join!(
-        prepare_copy(run, scope, settings),
+        prepare_copy(context, run, scope, settings),
         scope
             .user
             .get::<WorkflowSummary>(&workflows, &settings.name),
@@ -105,18 +105,41 @@ async fn find_or_create(
 
 /// Reads the run's source and whatever that refers to, and rewrites it into the debug workflow.
 async fn prepare_copy(
+    context: &Context,
     run: &DebugRun,
     scope: &Scope,
     settings: &rewrite::Settings,
 ) -> Result<Rewritten, ReconcileError> {
-    let fetch = |object: ArgoObject| async move {
-        let collection = object.kind.collection(&scope.namespace);
-        scope.user.get(&collection, &object.name).await
+    let spec = run.spec.clone();
+    let settings = settings.clone();
+    let user = scope.user.clone();
+    let namespace = scope.namespace.clone();
+    let job = async move || {
+        rewrite::prepare(&spec, &settings, |object| fetch(&user, &namespace, object)).await
     };
-    match rewrite::prepare(&run.spec, settings, fetch).await {
-        Ok(copy) => Ok(copy),
-        Err(PrepareError::Fetch(error)) => Err(error.into()),
-        Err(PrepareError::Refused(problem)) => Err(ReconcileError::invalid(problem)),
+    match context.rewriters.run(&scope.namespace, job).await {
+        Ok(Ok(copy)) => Ok(copy),
+        Ok(Err(PrepareError::Fetch(error))) => Err(error.into()),
+        Ok(Err(PrepareError::Refused(problem))) => Err(ReconcileError::invalid(problem)),
+        Err(JobError::TooMany) => Err(ReconcileError::Waiting(
+            "waiting for other runs of this namespace to be submitted".to_owned(),
+        )),
+        Err(JobError::Lost(cause)) => Err(ReconcileError::Transient(format!(
+            "the workflow could not be copied: {cause}"
+        ))),
+    }
+}
+
+async fn fetch(
+    user: &UserClient,
+    namespace: &str,
+    object: ArgoObject,
+) -> Result<Value, FetchError<ApiError>> {
+    let collection = object.kind.collection(namespace);
+    match user.get(&collection, &object.name).await {
+        Ok(found) => Ok(found),
+        Err(error) if error.is_not_found() => Err(FetchError::Absent(error)),
+        Err(error) => Err(FetchError::Failed(error)),
     }
 }
 

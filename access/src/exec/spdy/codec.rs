@@ -174,6 +174,8 @@ impl Encoder<Outgoing> for Codec {
 mod tests {
     use proptest::collection::vec;
     use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -195,6 +197,41 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_damaged_wire_is_read_in_any_pieces_and_never_hoarded(
+            payloads in vec(any::<Vec<u8>>(), 1..6),
+            damage in vec(any::<(Index, u8)>(), 0..8),
+            noise in any::<Vec<u8>>(),
+            sizes in vec(1usize..40, 1..8),
+        ) {
+            let mut wire = stream_requests(&[Channel::Stdout]).unwrap();
+            for payload in payloads {
+                put_frame(&mut wire, 5, NO_FLAGS, &payload);
+            }
+            wire.put_slice(&noise);
+            for (place, byte) in damage {
+                *place.get_mut(&mut wire) = byte;
+            }
+
+            let mut unsent = &wire[..];
+            let mut buffer = BytesMut::new();
+            let mut frames = Vec::new();
+            let mut sizes = sizes.iter().cycle();
+            let outcome = loop {
+                match Codec::default().decode(&mut buffer) {
+                    Ok(Some(frame)) => frames.push(frame),
+                    Ok(None) if unsent.is_empty() => break Some(frames),
+                    Ok(None) => buffer.put((&mut unsent).take(*sizes.next().unwrap())),
+                    Err(_) => break None,
+                }
+                // Memory follows the bytes that came, not the length that a header claims.
+                prop_assert!(buffer.capacity() <= 4 * wire.len());
+            };
+            prop_assert_eq!(outcome, decode_in_pieces(&wire, wire.len()).ok());
+        }
+
         #[test]
         fn frames_come_back_however_the_wire_is_split(
             sent in vec((any::<bool>(), 0u32..12, any::<u8>(), any::<Vec<u8>>()), 0..8),

@@ -84,9 +84,23 @@ pub(super) struct KeyedArtifact {
     pub section: Section,
     pub role: Role,
     pub store: &'static Store,
-    /// None means the repository's.
-    bucket: Option<String>,
+    pub bucket: Bucket,
     pub key: String,
+}
+
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
+pub(super) struct Bucket {
+    store: &'static str,
+    /// None for the repository's, or a computed one, which could be any.
+    name: Option<String>,
+}
+
+impl Bucket {
+    /// Whether two buckets could be the same.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let is_any = self.name.is_none() || other.name.is_none();
+        self.store == other.store && (is_any || self.name == other.name)
+    }
 }
 
 /// What an artifact is to its section. A number is its position in its list.
@@ -130,7 +144,12 @@ impl KeyedArtifact {
             section,
             role,
             store,
-            bucket: bucket.map(str::to_owned),
+            bucket: Bucket {
+                store: store.name,
+                name: bucket
+                    .filter(|name| !name.contains("{{"))
+                    .map(str::to_owned),
+            },
             key: store.key_in(artifact)?.to_owned(),
         })
     }
@@ -142,20 +161,6 @@ impl KeyedArtifact {
         };
         if let Some(artifact) = holder.pointer_mut(&self.role.pointer()) {
             artifact.set(&[self.store.name, self.store.key_field], key);
-        }
-    }
-
-    /// Whether two artifacts could be in one bucket. The repository's, or a computed one, could be
-    /// any.
-    pub fn may_share_bucket(&self, other: &Self) -> bool {
-        if self.store.name != other.store.name {
-            return false;
-        }
-        match (&self.bucket, &other.bucket) {
-            (Some(ours), Some(theirs)) => {
-                ours == theirs || ours.contains("{{") || theirs.contains("{{")
-            }
-            _ => true,
         }
     }
 }

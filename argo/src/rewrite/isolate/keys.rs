@@ -2,7 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use crate::rewrite::budget::Budget;
+use crate::rewrite::refusal::Refusal;
 use crate::variables;
+
+/// Comparing this much of two keys is a step of the budget.
+const BYTES_PER_STEP: usize = 256;
 
 /// Whether two keys name the same object, or one names a folder that holds the other.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -21,7 +26,7 @@ pub(super) fn is_per_run(key: &str) -> bool {
 }
 
 /// A key as the texts around its variables.
-#[derive(Eq, PartialEq)]
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
 pub(super) struct KeyPattern {
     /// The text before the first variable, or the whole key if it has none.
     head: String,
@@ -47,6 +52,12 @@ impl KeyPattern {
         } else {
             Overlap::None
         }
+    }
+
+    /// The most that it costs to compare this key with another.
+    fn steps_to_compare(&self) -> usize {
+        let bytes = self.head.len() + self.tails.iter().map(String::len).sum::<usize>();
+        1 + self.tails.len() + bytes / BYTES_PER_STEP
     }
 
     fn has_text(&self) -> bool {
@@ -93,8 +104,15 @@ impl<Item: Copy> KeyIndex<Item> {
     }
 
     /// Finds the items whose keys have just this overlap, certain or possible, with a key.
-    pub fn find(&self, key: &KeyPattern, overlap: Overlap) -> Vec<Item> {
+    pub fn find(
+        &self,
+        key: &KeyPattern,
+        overlap: Overlap,
+        budget: &Budget,
+    ) -> Result<Vec<Item>, Refusal> {
         let head = &key.head;
+        let steps = key.steps_to_compare();
+        budget.spend(head.len() * steps)?;
         let shorter_heads = head
             .char_indices()
             .filter_map(|(end, _)| self.by_head.get(&head[..end]));
@@ -103,12 +121,14 @@ impl<Item: Copy> KeyIndex<Item> {
             .range(head.clone()..)
             .take_while(|(other, _)| other.starts_with(head))
             .map(|(_, entries)| entries);
-        shorter_heads
-            .chain(same_or_longer_heads)
-            .flatten()
-            .filter(|entry| key.overlap(&entry.key) == overlap)
-            .map(|entry| entry.item)
-            .collect()
+        let mut found = Vec::new();
+        for entry in shorter_heads.chain(same_or_longer_heads).flatten() {
+            budget.spend(steps)?;
+            if key.overlap(&entry.key) == overlap {
+                found.push(entry.item);
+            }
+        }
+        Ok(found)
     }
 }
 
@@ -173,7 +193,7 @@ mod tests {
                 let mut expected = Vec::from_iter(&written);
                 expected.retain(|key| read.overlap(&KeyPattern::new(key)) == overlap);
                 expected.sort();
-                let mut found = index.find(&read, overlap);
+                let mut found = index.find(&read, overlap, &Budget::new()).unwrap();
                 found.sort();
                 prop_assert_eq!(found, expected);
             }

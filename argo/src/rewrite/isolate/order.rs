@@ -1,168 +1,128 @@
 //! Whether a writer can have finished before a reader starts.
 //!
 //! A reader that comes first, as in reading a file and then replacing it, must go on reading the
-//! original's. One comes before the other if some section makes a call that leads to the writer
-//! before it makes one that leads to the reader.
+//! original's. So the run becomes a graph of [`Moment`]s. What a template writes goes up to the end
+//! of each call of it, across to the start of the later calls of that section, and down into them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 
 use super::artifacts::{KeyedArtifact, Role};
-use crate::graph::{CallId, CallKind, Caller, Section, StepId, StepPosition, TemplateGraph};
+use super::flow::Edges;
+use crate::graph::{
+    CallId, CallKind, Caller, Section, StepId, StepPosition, TemplateGraph, TemplateId,
+};
 use crate::json::Json;
 
-pub(super) struct RunOrder<'a> {
-    graph: &'a TemplateGraph,
-    live_calls: &'a BTreeSet<CallId>,
-    /// For each task of a DAG, the tasks that it depends on directly.
-    dependencies: HashMap<StepId, Vec<StepId>>,
+/// A point in a run. An edge says that what is written by one moment may be there at another.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub(super) enum Moment {
+    /// The writing of the object with this number.
+    Write(usize),
+    SectionStart(Section),
+    SectionEnd(Section),
+    /// The start of the group of steps at this position.
+    GroupStart(TemplateId, usize),
+    StepStart(StepId),
+    StepEnd(StepId),
+    CallStart(CallId),
+    CallEnd(CallId),
+    /// The end of a step's or the workflow's main call. A hook's expression can wait for it, so
+    /// every hook counts as later.
+    MainCallEnd(Caller),
 }
 
-impl<'a> RunOrder<'a> {
-    pub fn new(graph: &'a TemplateGraph, live_calls: &'a BTreeSet<CallId>) -> Self {
-        Self {
-            graph,
-            live_calls,
-            dependencies: direct_dependencies(graph),
+impl Moment {
+    pub fn of_reading(reader: &KeyedArtifact) -> Self {
+        match reader.role {
+            Role::Argument(call, _) => Self::CallStart(call),
+            _ => Self::SectionStart(reader.section),
         }
-    }
-
-    /// Whether one of the writers can have finished before the reader starts.
-    pub fn any_may_precede(&self, writers: &[&KeyedArtifact], reader: &KeyedArtifact) -> bool {
-        let writer_sections: Vec<Section> = writers.iter().map(|writer| writer.section).collect();
-        let writing = self.by_section(self.calls_leading_to(&writer_sections));
-        let mut reading = self.calls_leading_to(&[reader.section]);
-        if let Role::Argument(call, _) = reader.role {
-            // A step that its own `onExit` calls again does not count as coming after itself.
-            reading.retain(|other| !self.is_exit_handler_of(*other, call));
-            reading.push(call);
-        }
-        for (section, later) in self.by_section(reading) {
-            if let Some(earlier) = writing.get(&section)
-                && self.any_comes_before(earlier, &later)
-            {
-                return true;
-            }
-        }
-        false
-    }
-
-    /// The live calls that run one of these sections, directly or further down.
-    fn calls_leading_to(&self, sections: &[Section]) -> Vec<CallId> {
-        let mut templates = Vec::new();
-        for section in sections {
-            match section {
-                Section::Template(template) => templates.push(*template),
-                Section::Defaults => templates.extend(self.graph.templates()),
-                Section::Workflow => {}
-            }
-        }
-        self.graph
-            .leading_to(templates)
-            .into_iter()
-            .flat_map(|template| self.graph.callers(template))
-            .filter(|call| self.live_calls.contains(call))
-            .collect()
-    }
-
-    fn is_exit_handler_of(&self, handler: CallId, main: CallId) -> bool {
-        let handler = self.graph.call(handler);
-        let main = self.graph.call(main);
-        handler.kind == CallKind::ExitHandler && !main.is_handler() && handler.caller == main.caller
-    }
-
-    fn by_section(&self, calls: Vec<CallId>) -> BTreeMap<Section, Vec<CallId>> {
-        let mut by_section: BTreeMap<Section, Vec<CallId>> = BTreeMap::new();
-        for call in calls {
-            let section = self.graph.calling_section(call);
-            by_section.entry(section).or_default().push(call);
-        }
-        by_section
-    }
-
-    /// Whether one of the `earlier` calls comes before one of the `later`, all in one section.
-    fn any_comes_before(&self, earlier: &[CallId], later: &[CallId]) -> bool {
-        let earlier_steps = self.calling_steps(earlier);
-        let later_steps = self.calling_steps(later);
-        self.any_is_handled_by(earlier, later)
-            || self.any_in_earlier_group(&earlier_steps, &later_steps)
-            || self.any_is_dependency(&earlier_steps, &later_steps)
-    }
-
-    /// Whether a `later` call is an exit handler or a hook of the step, or the workflow, that makes
-    /// an `earlier` main call. A hook's expression can wait for that call's end, so every hook counts.
-    fn any_is_handled_by(&self, earlier: &[CallId], later: &[CallId]) -> bool {
-        let mut earlier_callers: HashSet<Caller> = HashSet::new();
-        for id in earlier {
-            let call = self.graph.call(*id);
-            if !call.is_handler() {
-                earlier_callers.insert(call.caller);
-            }
-        }
-        later.iter().any(|id| {
-            let call = self.graph.call(*id);
-            call.is_handler() && earlier_callers.contains(&call.caller)
-        })
-    }
-
-    fn any_in_earlier_group(&self, earlier: &BTreeSet<StepId>, later: &BTreeSet<StepId>) -> bool {
-        let group = |step: &StepId| match self.graph.step(*step).position {
-            StepPosition::InGroup { group, .. } => Some(group),
-            StepPosition::Task { .. } => None,
-        };
-        let first_of_earlier = earlier.iter().filter_map(group).min();
-        let last_of_later = later.iter().filter_map(group).max();
-        match (first_of_earlier, last_of_later) {
-            (Some(first), Some(last)) => first < last,
-            _ => false,
-        }
-    }
-
-    /// Whether a `later` task depends on an `earlier` one, at any distance.
-    fn any_is_dependency(&self, earlier: &BTreeSet<StepId>, later: &BTreeSet<StepId>) -> bool {
-        let mut seen = HashSet::new();
-        let mut pending: Vec<StepId> = later.iter().copied().collect();
-        while let Some(task) = pending.pop() {
-            for dependency in self.dependencies.get(&task).into_iter().flatten() {
-                if earlier.contains(dependency) {
-                    return true;
-                }
-                if seen.insert(*dependency) {
-                    pending.push(*dependency);
-                }
-            }
-        }
-        false
-    }
-
-    fn calling_steps(&self, calls: &[CallId]) -> BTreeSet<StepId> {
-        let step = |call: &CallId| match self.graph.call(*call).caller {
-            Caller::Step(step) => Some(step),
-            Caller::Workflow => None,
-        };
-        calls.iter().filter_map(step).collect()
     }
 }
 
-fn direct_dependencies(graph: &TemplateGraph) -> HashMap<StepId, Vec<StepId>> {
-    let mut dependencies = HashMap::new();
-    for template in graph.templates() {
-        let mut tasks = graph.steps(template).to_vec();
-        tasks.retain(|step| matches!(graph.step(*step).position, StepPosition::Task { .. }));
-        let mut by_name = HashMap::new();
-        for task in &tasks {
-            if let Some(name) = graph.step(*task).body.text("/name") {
-                by_name.insert(name, *task);
-            }
-        }
-        for task in tasks {
-            let names = dependency_names(&graph.step(task).body);
-            let found = names.iter().filter_map(|name| by_name.get(name).copied());
-            dependencies.insert(task, found.collect());
+/// Links the moments of a run, except for its writes.
+pub(super) fn of_run(graph: &TemplateGraph, live_calls: &BTreeSet<CallId>) -> Edges<Moment> {
+    let mut edges = Edges::new();
+    for call in live_calls {
+        link_to_caller(graph, *call, &mut edges);
+        link_to_callee(graph, *call, &mut edges);
+    }
+    for template in graph.live_templates() {
+        link_defaults(template, &mut edges);
+        link_groups(graph, template, &mut edges);
+        link_tasks(graph, template, &mut edges);
+    }
+    edges
+}
+
+fn link_to_caller(graph: &TemplateGraph, id: CallId, edges: &mut Edges<Moment>) {
+    let call = graph.call(id);
+    let section = graph.calling_section(id);
+    edges.add(Moment::SectionStart(section), Moment::CallStart(id));
+    edges.add(Moment::CallEnd(id), Moment::SectionEnd(section));
+    if let Caller::Step(step) = call.caller {
+        edges.add(Moment::StepStart(step), Moment::CallStart(id));
+        edges.add(Moment::CallEnd(id), Moment::StepEnd(step));
+    }
+    if !call.is_handler() {
+        edges.add(Moment::CallEnd(id), Moment::MainCallEnd(call.caller));
+        return;
+    }
+    // A step that its own `onExit` calls again does not count as coming after itself.
+    let is_recursive = graph.callee(id).map(Section::Template) == Some(section);
+    if call.kind != CallKind::ExitHandler || !is_recursive {
+        edges.add(Moment::MainCallEnd(call.caller), Moment::CallStart(id));
+    }
+}
+
+fn link_to_callee(graph: &TemplateGraph, call: CallId, edges: &mut Edges<Moment>) {
+    if let Some(template) = graph.callee(call) {
+        let callee = Section::Template(template);
+        edges.add(Moment::CallStart(call), Moment::SectionStart(callee));
+        edges.add(Moment::SectionEnd(callee), Moment::CallEnd(call));
+    }
+}
+
+/// An artifact of `templateDefaults` is read or written by every template.
+fn link_defaults(template: TemplateId, edges: &mut Edges<Moment>) {
+    let own = Section::Template(template);
+    let defaults = Section::Defaults;
+    edges.add(Moment::SectionStart(own), Moment::SectionStart(defaults));
+    edges.add(Moment::SectionEnd(defaults), Moment::SectionEnd(own));
+}
+
+fn link_groups(graph: &TemplateGraph, template: TemplateId, edges: &mut Edges<Moment>) {
+    let start_of = |group| Moment::GroupStart(template, group);
+    for group in 0..graph.body(template).items("/steps").len() {
+        edges.add(start_of(group), start_of(group + 1));
+    }
+    for &step in graph.steps(template) {
+        if let StepPosition::InGroup { group, .. } = graph.step(step).position {
+            edges.add(start_of(group), Moment::StepStart(step));
+            edges.add(Moment::StepEnd(step), start_of(group + 1));
         }
     }
-    dependencies
+}
+
+fn link_tasks(graph: &TemplateGraph, template: TemplateId, edges: &mut Edges<Moment>) {
+    let mut tasks = graph.steps(template).to_vec();
+    tasks.retain(|step| matches!(graph.step(*step).position, StepPosition::Task { .. }));
+    let mut by_name = HashMap::new();
+    for task in &tasks {
+        if let Some(name) = graph.step(*task).body.text("/name") {
+            by_name.insert(name, *task);
+        }
+    }
+    for task in tasks {
+        for name in dependency_names(&graph.step(task).body) {
+            if let Some(&dependency) = by_name.get(name) {
+                edges.add(Moment::StepStart(dependency), Moment::StepStart(task));
+                edges.add(Moment::StepEnd(dependency), Moment::StepStart(task));
+            }
+        }
+    }
 }
 
 /// The names in a task's `dependencies`, and in its `depends`, such as `a && (b.Failed || !c)`.

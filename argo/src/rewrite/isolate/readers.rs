@@ -1,13 +1,22 @@
 //! Finding the readers of what the moved writers write.
 //!
-//! Keys are compared first, through an index, and the order of steps is worked out only for the
-//! few writers that are left. So a long chain of steps does not cost the square of its length.
+//! Artifacts that name the same [`Location`] are taken together, locations are compared through an
+//! index, and the order of steps is worked out for a batch of them at a time. So neither a long
+//! chain, nor a key that all steps share, nor deep nesting costs the square of its size.
 
-use super::artifacts::{self, KeyedArtifact};
+use std::collections::BTreeMap;
+
+use super::artifacts::{self, Bucket, KeyedArtifact};
+use super::flow::{BATCH_SIZE, Flow};
 use super::keys::{KeyIndex, KeyPattern, Overlap};
-use super::order::RunOrder;
+use super::order::{self, Moment};
 use super::resolve::KeyResolver;
 use crate::graph::TemplateGraph;
+use crate::rewrite::budget::Budget;
+use crate::rewrite::refusal::Refusal;
+
+/// What it takes to keep a location, besides its key.
+const BYTES_PER_LOCATION: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Readers {
@@ -17,50 +26,141 @@ pub(super) struct Readers {
     pub possible: Vec<KeyedArtifact>,
 }
 
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
+struct Location<'a> {
+    key: KeyPattern,
+    bucket: &'a Bucket,
+}
+
+/// A location, and the positions in their list of the artifacts that name it.
+struct Named<'a> {
+    location: Location<'a>,
+    artifacts: Vec<usize>,
+}
+
 /// Finds the readers that come after one of these writers and read its object.
-pub(super) fn of(graph: &TemplateGraph, writers: &[KeyedArtifact]) -> Readers {
+pub(super) fn of(
+    graph: &TemplateGraph,
+    writers: &[KeyedArtifact],
+    budget: &Budget,
+) -> Result<Readers, Refusal> {
     let mut readers = Readers::default();
     let candidates = artifacts::readers(graph);
     if writers.is_empty() || candidates.is_empty() {
-        return readers;
+        return Ok(readers);
     }
-    let live_calls = graph.live_calls();
-    let resolver = KeyResolver::new(graph, &live_calls);
-    let order = RunOrder::new(graph, &live_calls);
-    let mut written = KeyIndex::new();
-    for writer in writers {
-        for key in resolver.values_of(writer) {
-            written.insert(KeyPattern::new(&key), writer);
-        }
-    }
-    for reader in candidates {
-        let in_each_call: Vec<Overlap> = resolver
-            .values_of(&reader)
-            .iter()
-            .map(|key| overlap_with_earlier(&reader, &KeyPattern::new(key), &written, &order))
-            .collect();
+    let overlaps = overlaps_with_earlier(graph, writers, &candidates, budget)?;
+    for (reader, in_each_call) in candidates.into_iter().zip(overlaps) {
         if in_each_call.iter().all(|one| *one == Overlap::Certain) {
             readers.certain.push(reader);
         } else if in_each_call.iter().any(|one| *one != Overlap::None) {
             readers.possible.push(reader);
         }
     }
-    readers
+    Ok(readers)
 }
 
-/// The strongest overlap between one value of a reader's key and the key of an earlier writer.
-fn overlap_with_earlier(
-    reader: &KeyedArtifact,
-    key: &KeyPattern,
-    written: &KeyIndex<&KeyedArtifact>,
-    order: &RunOrder,
-) -> Overlap {
-    for overlap in [Overlap::Certain, Overlap::Possible] {
-        let mut writers = written.find(key, overlap);
-        writers.retain(|writer| writer.may_share_bucket(reader));
-        if !writers.is_empty() && order.any_may_precede(&writers, reader) {
-            return overlap;
+/// For each reader, and each value of its key, the strongest overlap with an earlier writer's key.
+fn overlaps_with_earlier(
+    graph: &TemplateGraph,
+    writers: &[KeyedArtifact],
+    readers: &[KeyedArtifact],
+    budget: &Budget,
+) -> Result<Vec<Vec<Overlap>>, Refusal> {
+    let live_calls = graph.live_calls();
+    let resolver = KeyResolver::new(graph, &live_calls, budget);
+    let mut edges = order::of_run(graph, &live_calls);
+    let mut index = KeyIndex::new();
+    for (number, written) in locations(writers, &resolver, budget)?
+        .into_iter()
+        .enumerate()
+    {
+        let moment = Moment::Write(number);
+        for writer in written.artifacts {
+            edges.add(moment, Moment::SectionEnd(writers[writer].section));
+        }
+        let Location { key, bucket } = written.location;
+        index.insert(key, Write { moment, bucket });
+    }
+    let writes = Writes {
+        index,
+        flow: edges.finish(),
+    };
+
+    let mut overlaps = vec![Vec::new(); readers.len()];
+    for batch in locations(readers, &resolver, budget)?.chunks(BATCH_SIZE) {
+        let certain = writes.overlapping(batch, Overlap::Certain, budget)?;
+        let possible = writes.overlapping(batch, Overlap::Possible, budget)?;
+        let after_certain = writes.flow.reach(&certain, budget)?;
+        let after_possible = writes.flow.reach(&possible, budget)?;
+        for (question, read) in batch.iter().enumerate() {
+            for &reader in &read.artifacts {
+                let reading = Moment::of_reading(&readers[reader]);
+                let overlap = if after_certain.includes(question, &reading) {
+                    Overlap::Certain
+                } else if after_possible.includes(question, &reading) {
+                    Overlap::Possible
+                } else {
+                    Overlap::None
+                };
+                overlaps[reader].push(overlap);
+            }
         }
     }
-    Overlap::None
+    Ok(overlaps)
+}
+
+/// Lists each location that these artifacts can name, once.
+fn locations<'a>(
+    artifacts: &'a [KeyedArtifact],
+    resolver: &KeyResolver,
+    budget: &Budget,
+) -> Result<Vec<Named<'a>>, Refusal> {
+    let mut by_location: BTreeMap<Location, Vec<usize>> = BTreeMap::new();
+    for (position, artifact) in artifacts.iter().enumerate() {
+        for key in resolver.values_of(artifact)? {
+            budget.reserve(BYTES_PER_LOCATION)?;
+            let location = Location {
+                key: KeyPattern::new(&key),
+                bucket: &artifact.bucket,
+            };
+            by_location.entry(location).or_default().push(position);
+        }
+    }
+    let named = |(location, artifacts)| Named {
+        location,
+        artifacts,
+    };
+    Ok(by_location.into_iter().map(named).collect())
+}
+
+/// The writing of one location.
+#[derive(Clone, Copy)]
+struct Write<'a> {
+    moment: Moment,
+    bucket: &'a Bucket,
+}
+
+/// What the run writes, and what comes after each write.
+struct Writes<'a> {
+    index: KeyIndex<Write<'a>>,
+    flow: Flow<Moment>,
+}
+
+impl Writes<'_> {
+    /// For each location that is read, the writes that have just this overlap with it.
+    fn overlapping(
+        &self,
+        batch: &[Named],
+        overlap: Overlap,
+        budget: &Budget,
+    ) -> Result<Vec<Vec<Moment>>, Refusal> {
+        let mut moments = Vec::new();
+        for Named { location, .. } in batch {
+            let mut writes = self.index.find(&location.key, overlap, budget)?;
+            writes.retain(|write| write.bucket.may_be(location.bucket));
+            moments.push(writes.iter().map(|write| write.moment).collect());
+        }
+        Ok(moments)
+    }
 }

@@ -1,0 +1,92 @@
+//! What one rewrite may cost, in work and in memory. Anyone who can write a workflow chooses its
+//! input, and the operator and the web server are shared.
+//!
+//! Both are counted, not measured, so a workflow is refused on every machine or on none. A pass
+//! that reads the spec once needs no budget. One whose cost is a product of two sizes pays for it.
+
+use std::cell::Cell;
+
+use serde_json::Value;
+
+use super::refusal::Refusal;
+use crate::graph::{Section, TemplateGraph};
+
+/// A *step* is about as much work as one look-up in a map. This many take a second or so.
+const MAX_STEPS: usize = 20_000_000;
+const MAX_BYTES: usize = 128 << 20;
+
+// What JSON takes in memory, besides its text.
+const BYTES_PER_VALUE: usize = 64;
+const BYTES_PER_OBJECT: usize = 600;
+
+const STEPS_PER_VISIT: usize = 4;
+
+pub(super) struct Budget {
+    steps_left: Cell<usize>,
+    bytes_left: Cell<usize>,
+}
+
+impl Budget {
+    pub fn new() -> Self {
+        Self {
+            steps_left: Cell::new(MAX_STEPS),
+            bytes_left: Cell::new(MAX_BYTES),
+        }
+    }
+
+    /// Pays for work.
+    pub fn spend(&self, steps: usize) -> Result<(), Refusal> {
+        let Some(left) = self.steps_left.get().checked_sub(steps) else {
+            return Err(Refusal(format!(
+                "copying this workflow takes more than {} million steps of work, which is the \
+                 limit; re-run one step alone, name fewer templates, or split the workflow",
+                MAX_STEPS / 1_000_000
+            )));
+        };
+        self.steps_left.set(left);
+        Ok(())
+    }
+
+    /// Pays for a visit to every template and call.
+    pub fn spend_on_walk(&self, graph: &TemplateGraph) -> Result<(), Refusal> {
+        let mut visits = 0;
+        for template in graph.templates() {
+            visits += 1 + graph.calls(Section::Template(template)).len();
+        }
+        self.spend(visits * STEPS_PER_VISIT)
+    }
+
+    /// Pays for memory.
+    pub fn reserve(&self, bytes: usize) -> Result<(), Refusal> {
+        let Some(left) = self.bytes_left.get().checked_sub(bytes) else {
+            return Err(Refusal(format!(
+                "copying this workflow takes more than {} MiB of memory, which is the limit; \
+                 re-run one step alone, or split the workflow",
+                MAX_BYTES >> 20
+            )));
+        };
+        self.bytes_left.set(left);
+        Ok(())
+    }
+
+    /// Pays for the memory that a value takes.
+    pub fn reserve_for(&self, value: &Value) -> Result<(), Refusal> {
+        self.reserve(bytes_of(value))
+    }
+}
+
+/// Estimates the memory that a value takes.
+pub(super) fn bytes_of(value: &Value) -> usize {
+    let content = match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(bytes_of).sum(),
+        Value::Object(fields) => {
+            let sizes = fields
+                .iter()
+                .map(|(key, field)| key.len() + bytes_of(field));
+            BYTES_PER_OBJECT + sizes.sum::<usize>()
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => 0,
+    };
+    BYTES_PER_VALUE + content
+}
