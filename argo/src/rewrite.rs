@@ -26,6 +26,7 @@ mod overrides;
 mod parameters;
 mod patch_expression;
 mod plan;
+mod platforms;
 mod pod_patch;
 mod readable;
 mod refusal;
@@ -35,6 +36,7 @@ mod select;
 mod settings;
 mod side_effects;
 mod source;
+mod template_limit;
 mod typos;
 mod wrap;
 
@@ -86,7 +88,7 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, FetchError<E>>>>
     // What runs.
     wrap::undo(&mut graph);
     replaced::undo(&mut graph);
-    parameters::apply(&mut graph, &source, &run.parameters, &mut warnings)?;
+    parameters::check_names_early(&graph, &source, &run.parameters)?;
     let mut only_node = None;
     if let Some(wanted) = &run.only_node {
         only_node = Some(only_node::add_entrypoint(&mut graph, &source, wanted)?);
@@ -96,6 +98,8 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, FetchError<E>>>>
     gatherer
         .supply(import, &mut graph, &source, &mut warnings)
         .await?;
+    parameters::apply(&mut graph, &source, &run.parameters, &mut warnings)?;
+    side_effects::forget_metrics(&mut graph, &mut warnings);
     if run.skips_exit_handlers() {
         graph.remove_handlers();
     }
@@ -103,6 +107,7 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, FetchError<E>>>>
         only_node::reproduce(&mut graph, only_node, &source, run, &mut warnings)?;
     }
     parameters::require_values(&graph)?;
+    platforms::detach(&mut graph, run, &mut warnings);
 
     // Where it stops, and with which fix.
     let base = source.owner.as_ref();
@@ -143,6 +148,7 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, FetchError<E>>>>
     side_effects::forget_memoization(&mut graph, &mut warnings);
 
     // What makes it a Workflow of its own.
+    template_limit::fit(&mut graph, &mut warnings);
     let mut spec = graph.into_spec();
     metadata::forget_old_run(&mut spec, &source);
     readable::require(&spec)?;

@@ -3,9 +3,26 @@
 //! To *pin* a variable is to write its value in, for one that a copy of a workflow would not have
 //! or would see differently.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use crate::json::Json;
+
+/// A variable, and a value to pin it to.
+pub(crate) struct Binding {
+    pub variable: String,
+    pub value: String,
+}
+
+impl Binding {
+    pub fn new(variable: impl Into<String>, value: impl Into<String>) -> Self {
+        Self {
+            variable: variable.into(),
+            value: value.into(),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Piece<'a> {
@@ -57,12 +74,47 @@ pub(crate) fn mentions(value: &Value, variable: &str) -> bool {
 
 fn reads(tag: &str, variable: &str) -> bool {
     if let Some(expression) = tag.strip_prefix('=') {
-        return !uses_in(expression, variable).is_empty();
+        let is_used = |spelling: &String| !uses_in(expression, spelling).is_empty();
+        return spellings(variable).iter().any(is_used);
     }
     match tag.strip_prefix(variable) {
         Some(rest) => rest.is_empty() || rest.starts_with('.'),
         None => false,
     }
+}
+
+/// Whether a value reads that variable as a whole, rather than one below it.
+pub(crate) fn mentions_whole(value: &Value, variable: &str) -> bool {
+    all_tags(value)
+        .into_iter()
+        .any(|tag| reads_whole(tag, variable))
+}
+
+fn reads_whole(tag: &str, variable: &str) -> bool {
+    let Some(expression) = tag.strip_prefix('=') else {
+        return tag == variable;
+    };
+    spellings(variable).iter().any(|spelling| {
+        let ends_there =
+            |start: usize| !expression[start + spelling.len()..].starts_with(['.', '[']);
+        uses_in(expression, spelling).into_iter().any(ends_there)
+    })
+}
+
+/// Pins many variables at once, in plain tags only.
+pub(crate) fn fill(value: &mut Value, scope: &HashMap<String, String>) {
+    let rewrite = |piece: Piece| match piece {
+        Piece::Text(text) => text.to_owned(),
+        Piece::Tag(tag) => scope
+            .get(tag.trim())
+            .cloned()
+            .unwrap_or_else(|| braced(tag)),
+    };
+    value.edit_strings(&mut |text| *text = pieces(text).into_iter().map(rewrite).collect());
+}
+
+fn braced(tag: &str) -> String {
+    ["{{", tag, "}}"].concat()
 }
 
 /// Pins a variable in every string of a value.
@@ -76,7 +128,6 @@ pub(crate) fn pin(value: &mut Value, variable: &str, replacement: &str) {
 
 /// Returns a text with a variable pinned.
 pub(crate) fn pinned(text: &str, variable: &str, replacement: &str) -> String {
-    let braced = |tag: &str| ["{{", tag, "}}"].concat();
     let rewrite = |piece| match piece {
         Piece::Text(text) => text.to_owned(),
         Piece::Tag(tag) if tag.trim() == variable => replacement.to_owned(),
@@ -89,7 +140,8 @@ pub(crate) fn pinned(text: &str, variable: &str, replacement: &str) -> String {
 }
 
 fn pinned_in_expression(expression: &str, variable: &str, replacement: &str) -> String {
-    let quoted = json!(replacement).to_string();
+    // Two braces would end the tag, even within quotes.
+    let quoted = json!(replacement).to_string().replace("}}", r"}\u007d");
     let mut expression = expression.to_owned();
     for spelling in spellings(variable) {
         // From the end, so that the earlier offsets stay true.
@@ -160,6 +212,25 @@ mod tests {
         for (text, variable, expected) in table {
             assert_eq!(pinned(text, variable, "2"), expected);
         }
+    }
+
+    #[test]
+    fn a_value_cannot_end_the_expression_that_it_is_pinned_in() {
+        assert_eq!(pinned("{{=a}}", "a", "}}}"), r#"{{="}\u007d}"}}"#);
+    }
+
+    #[test]
+    fn a_whole_mention_is_not_of_an_entry() {
+        let texts = [
+            "{{a.b}}",
+            "{{=toJson(a['b'])}}",
+            "{{a.b.c}}",
+            "{{=a.b['c']}}",
+        ];
+        assert_eq!(
+            texts.map(|text| mentions_whole(&json!([text]), "a.b")),
+            [true, true, false, false]
+        );
     }
 
     #[test]

@@ -100,10 +100,18 @@ pub enum WarningReason {
     ArtifactsKept,
     /// The memoization cache is neither read nor written, so memoized steps run afresh.
     MemoizationOff,
+    /// The copy does not emit the workflow's own metrics, so that it is not counted as a real run.
+    MetricsOff,
+    /// Kubeflow or Metaflow made the workflow, and its steps write to that platform's records. The
+    /// message says what is switched off, and whether the original's are at risk.
+    PlatformRecords,
 
     // Where the copy may not be what was asked for.
     /// The original stored no copy of a template, so today's version of it is used.
     CurrentTemplate,
+    /// The copy has more than the 200 templates that Argo's full CRDs allow, so the cluster may
+    /// refuse it.
+    ManyTemplates,
     /// Argo has written a parameter's old value into some fields for good, so the new value does
     /// not reach them.
     ParameterFrozen,
@@ -136,6 +144,10 @@ pub enum WarningReason {
     // What a step lacks when it runs alone.
     /// The step reads variables such as `workflow.name`, which have the copy's values.
     OwnVariables,
+    /// Argo keeps no exact record of a value that the step read, so the copy's may differ.
+    ValueUncertain,
+    /// The step lacks something that its callers or earlier attempts gave it, such as a lock.
+    NotInherited,
     /// The step reads `workflow.outputs`. Parameters have the original's last values, and artifacts
     /// are missing.
     GlobalOutputs,

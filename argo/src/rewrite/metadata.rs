@@ -13,9 +13,9 @@ use crate::{labels, names, variables};
 /// An object's labels, or its annotations.
 type Entries = Option<BTreeMap<String, String>>;
 
-/// Keys by which Argo, GitOps tools and we track an object. With them the copy would be pruned, or
-/// counted as a cron run.
-const TRACKING_PREFIXES: [&str; 13] = [
+/// Keys by which Argo, GitOps tools, Kubeflow and we track an object. With them the copy would be
+/// pruned, counted as a cron run, or recorded in the original's place.
+const TRACKING_PREFIXES: [&str; 15] = [
     "app.kubernetes.io/instance",
     "app.kubernetes.io/managed-by",
     "applyset.kubernetes.io/",
@@ -26,6 +26,8 @@ const TRACKING_PREFIXES: [&str; 13] = [
     "kubectl.kubernetes.io/",
     "kustomize.toolkit.fluxcd.io/",
     "meta.helm.sh/",
+    "pipeline/",
+    "scheduledworkflows.kubeflow.org/",
     "stepshell.io/",
     "workflowtemplates.argoproj.io/",
     "workflows.argoproj.io/",

@@ -3,6 +3,11 @@
 
 mod chosen;
 mod find;
+mod globals;
+mod inherited;
+mod lineage;
+mod locals;
+mod progress;
 mod surroundings;
 
 use std::collections::BTreeSet;
@@ -16,11 +21,12 @@ use super::messages::Warnings;
 use super::refusal::Refusal;
 use super::source::Source;
 use crate::graph::{TemplateGraph, TemplateId};
-use crate::json::{Json, scalar_text};
-use crate::nodes::Node;
-use crate::variables;
+use crate::json::Json;
+use crate::nodes::{Node, NodeTree};
+use crate::variables::{self, Binding};
 
 const ENTRYPOINT_NAME: &str = "only-node";
+const STAND_IN_NAME: &str = "only-node-callers";
 /// An artifact's fields that say where it goes or came from, rather than what it is.
 const NOT_FOR_ARGUMENTS: [&str; 9] = [
     "artifactGC",
@@ -58,12 +64,31 @@ pub(super) fn add_entrypoint(
     step.set(&["arguments", "artifacts"], artifact_arguments(&node));
     let entrypoint = graph.add_template(ENTRYPOINT_NAME, json!({"steps": [[step]]}));
     graph.set_entrypoint(entrypoint);
+    let stand_in = add_stand_in(graph, source, &tree, &node)?;
     Ok(OnlyNode {
         node,
         tree,
         entrypoint,
+        stand_in,
         inline_path: address.inline_path,
     })
+}
+
+/// Adds a template that calls the named templates of a node's callers, so that they are imported.
+fn add_stand_in(
+    graph: &mut TemplateGraph,
+    source: &Source,
+    tree: &NodeTree,
+    node: &Node,
+) -> Result<TemplateId, Refusal> {
+    let mut steps = Vec::new();
+    for caller in lineage::callers(tree, node) {
+        if !caller.template().is_empty() {
+            let address = find::template_address(tree, caller)?;
+            steps.push(step_calling(&address, graph, source));
+        }
+    }
+    Ok(graph.add_template(STAND_IN_NAME, json!({"steps": [steps]})))
 }
 
 /// Makes a step that calls a template: by name if it is the spec's own, and otherwise by reference.
@@ -117,31 +142,35 @@ pub(super) fn reproduce(
     if !only.inline_path.is_empty() {
         lift_inline_template(graph, only)?;
     }
+    inherited::restore(graph, only, warnings);
     // Argo checks every template and provisions every claim, used or not.
-    let live_templates: BTreeSet<TemplateId> = graph.live_templates().into_iter().collect();
+    let mut live_templates: BTreeSet<TemplateId> = graph.live_templates().into_iter().collect();
+    live_templates.remove(&only.stand_in);
     graph.retain_templates(&live_templates);
     drop_unused_claims(graph);
     let template = only.template(graph).ok_or_else(|| template_is_gone(only))?;
+    let step_name = locals::step_name(&only.tree, &only.node);
+    pin_local(graph, template, &step_name);
     switch_off_retries(graph, only, template);
+    inherited::fill_volumes(graph, only)?;
     keep_artifact_repository(graph.spec_mut(), source);
     surroundings::restore(graph, only, source, run, warnings)
 }
 
 /// Writes the node's inline template into the one step, which so far calls the named template
-/// around it. An inline template may read its callers' inputs, so those are pinned.
+/// around it. An inline template may read its callers' variables, so those are pinned.
 fn lift_inline_template(graph: &mut TemplateGraph, only: &OnlyNode) -> Result<(), Refusal> {
     let call = only.call(graph).ok_or_else(|| template_is_gone(only))?;
     let inline = find_inline_template(graph, only).ok_or_else(|| template_is_gone(only))?;
     let mut lifted = graph.to_json(inline);
     for level in &only.inline_path {
-        for input in level.caller_inputs.items("/parameters") {
-            if let Some(name) = input.text("/name")
-                && let Some(value) = scalar_text(&input["value"])
-            {
-                variables::pin(&mut lifted, &format!("inputs.parameters.{name}"), &value);
-            }
+        for binding in locals::of_caller(&only.tree, &level.caller) {
+            variables::pin(&mut lifted, &binding.variable, &binding.value);
         }
+        locals::fill_from_scope(&mut lifted, &only.tree, &level.caller);
     }
+    let step_name = locals::step_name(&only.tree, &only.node);
+    variables::pin(&mut lifted, &step_name.variable, &step_name.value);
     // In a template that has steps of its own, these variables may be its own.
     if graph.steps(inline).is_empty() {
         refuse_unrecorded_variables(&lifted, &only.node)?;
@@ -200,11 +229,23 @@ fn switch_off_retries(graph: &mut TemplateGraph, only: &OnlyNode, template: Temp
     }
     if retries_every_template || has_strategy(graph.body(template)) {
         run_once(graph.body_mut(template));
-        let attempt = find::attempt_number(&only.tree, &only.node);
-        graph.pin_variable(template, "retries", &attempt.to_string());
+        for binding in locals::attempt(&only.tree, &only.node) {
+            pin_local(graph, template, &binding);
+        }
     }
     if let Some(container_set) = graph.body_mut(template).get_mut("containerSet") {
         container_set.remove("retryStrategy");
+    }
+}
+
+/// Pins one of the node's own variables in its template.
+fn pin_local(graph: &mut TemplateGraph, template: TemplateId, binding: &Binding) {
+    graph.pin_variable(template, &binding.variable, &binding.value);
+    // The defaults are part of the template. With steps below, each has its own value there.
+    if graph.steps(template).is_empty()
+        && let Some(defaults) = graph.spec_mut().get_mut("templateDefaults")
+    {
+        variables::pin(defaults, &binding.variable, &binding.value);
     }
 }
 

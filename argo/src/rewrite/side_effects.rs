@@ -1,4 +1,4 @@
-//! What a copy does besides running its steps: exit handlers, hooks, locks and the cache.
+//! What a copy does besides running its steps: exit handlers, hooks, locks, metrics and the cache.
 
 use serde_json::Value;
 use stepshell_crds::WarningReason;
@@ -59,7 +59,7 @@ fn all_locks(graph: &TemplateGraph) -> Vec<String> {
 }
 
 /// Describes the locks that one section takes, such as "mutex db".
-fn locks_of(section: &Value) -> Vec<String> {
+pub(super) fn locks_of(section: &Value) -> Vec<String> {
     let synchronization = &section["synchronization"];
     let mut locks = Vec::new();
     // Argo has a singular and a plural spelling of each kind.
@@ -97,6 +97,29 @@ pub(super) fn forget_memoization(graph: &mut TemplateGraph, warnings: &mut Warni
                 "the cache is neither read nor written, so these run afresh: {}",
                 listing(forgotten)
             ),
+        );
+    }
+}
+
+/// Removes the workflow's and the templates' metrics, by which a debugged failure would count as a
+/// real one.
+pub(super) fn forget_metrics(graph: &mut TemplateGraph, warnings: &mut Warnings) {
+    let mut removed = Vec::new();
+    removed.extend(graph.spec_mut().remove("metrics"));
+    if let Some(defaults) = graph.spec_mut().get_mut("templateDefaults") {
+        removed.extend(defaults.remove("metrics"));
+    }
+    for template in graph.templates() {
+        removed.extend(graph.body_mut(template).remove("metrics"));
+    }
+    let names: Vec<&str> = removed
+        .iter()
+        .flat_map(|metrics| metrics.names("/prometheus"))
+        .collect();
+    if !names.is_empty() {
+        warnings.add(
+            WarningReason::MetricsOff,
+            format!("the copy does not emit these metrics: {}", listing(names)),
         );
     }
 }

@@ -8,8 +8,10 @@ mod fetching;
 mod fuzz;
 mod isolation;
 mod only_node;
+mod platforms;
 mod pod_settings;
 mod properties;
+mod same_step;
 mod sources;
 
 use std::cell::RefCell;

@@ -95,3 +95,68 @@ fn a_template_that_was_not_stored_is_asked_for_and_warned_about() {
     );
     assert_eq!(reasons(&copy), vec!["CurrentTemplate"]);
 }
+
+#[test]
+fn an_unknown_parameter_is_refused_only_where_argo_would_meet_it() {
+    let given = "{parameters: [{name: x, value: given}], artifacts: [{name: x, raw: {data: d}}]}";
+    let unused = "steps: [[{name: s, template: leaf}]]";
+    let used = "steps: [[{name: s, template: leaf, when: '{{inputs.parameters.x}}'}]]";
+    let table = [
+        (
+            "parameters: [{name: x, value: TAG}]",
+            "container: {}",
+            given,
+            true,
+        ),
+        (
+            "parameters: [{name: x, value: TAG}]",
+            "container: {}",
+            "{}",
+            false,
+        ),
+        (
+            "parameters: [{name: x, default: TAG}]",
+            "container: {}",
+            given,
+            false,
+        ),
+        (
+            "artifacts: [{name: x, http: {url: TAG}}]",
+            "container: {}",
+            given,
+            true,
+        ),
+        (
+            "artifacts: [{name: x, http: {url: TAG}}]",
+            "container: {}",
+            "{}",
+            false,
+        ),
+        ("parameters: [{name: x, default: TAG}]", used, given, true),
+        ("parameters: [{name: x, default: TAG}]", used, "{}", false),
+        ("parameters: [{name: x, default: TAG}]", unused, "{}", true),
+        (
+            "",
+            "container: {args: ['{{workflow.parameters.{{item}}}}']}",
+            "{}",
+            true,
+        ),
+    ];
+    for (inputs, kind, arguments, is_accepted) in table {
+        let inputs = inputs.replace("TAG", "'{{workflow.parameters.uri}}'");
+        let objects = [
+            yaml(&format!(
+                "spec: {{entrypoint: a, templates: [{{name: a, steps: [[{{name: s, templateRef: {{name: lib, template: t}}, arguments: {arguments} }}]]}}]}}"
+            )),
+            yaml(&format!(
+                "{{kind: WorkflowTemplate, metadata: {{name: lib}}, spec: {{templates: [{{name: leaf, container: {{}} }}, {{name: t, inputs: {{ {inputs} }}, {kind} }}]}} }}"
+            )),
+        ];
+        let case = format!("{inputs} {kind} {arguments}");
+        assert_eq!(attempt("{}", &objects).is_ok(), is_accepted, "{case}");
+        if !is_accepted {
+            let with_value = attempt("parameters: [{name: uri, value: v}]", &objects);
+            assert!(with_value.is_ok(), "{case}");
+        }
+    }
+}

@@ -1,7 +1,5 @@
 //! The node that runs alone, as the later passes know it.
 
-use serde_json::Value;
-
 use crate::graph::{CallId, Section, TemplateGraph, TemplateId};
 use crate::nodes::{Node, NodeTree};
 
@@ -11,6 +9,8 @@ pub(in crate::rewrite) struct OnlyNode {
     pub tree: NodeTree,
     /// The copy's entrypoint, whose one step runs the node's template.
     pub(super) entrypoint: TemplateId,
+    /// A template that calls those of the node's callers, outermost first, and is then dropped.
+    pub(super) stand_in: TemplateId,
     /// The way from a named template down to the node's inline one. Empty if its own is named.
     pub(super) inline_path: Vec<InlineLevel>,
 }
@@ -18,8 +18,8 @@ pub(in crate::rewrite) struct OnlyNode {
 /// One step on the way down to an inline template.
 pub(super) struct InlineLevel {
     pub step_name: String,
-    /// The inputs that the template around that step had.
-    pub caller_inputs: Value,
+    /// The node of the template around that step.
+    pub caller: Node,
 }
 
 impl OnlyNode {

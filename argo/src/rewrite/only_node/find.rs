@@ -76,7 +76,7 @@ pub(super) fn template_address(tree: &NodeTree, node: &Node) -> Result<TemplateA
         };
         inline_path.push(InlineLevel {
             step_name: node.bare_name().to_owned(),
-            caller_inputs: caller.inputs.clone(),
+            caller: caller.clone(),
         });
         node = caller;
     }
@@ -110,14 +110,4 @@ pub(super) fn step_name<'a>(tree: &NodeTree, node: &'a Node) -> &'a str {
     } else {
         "step"
     }
-}
-
-/// Tells which attempt a node was, from 0. A Retry node stands for its last.
-pub(super) fn attempt_number(tree: &NodeTree, node: &Node) -> usize {
-    let mut attempts = tree.attempts(node);
-    if tree.retry_of(node).is_some() {
-        attempts.push(node);
-    }
-    let numbers = attempts.into_iter().filter_map(Node::attempt_number);
-    numbers.max().unwrap_or(0)
 }

@@ -5,25 +5,15 @@ use serde_json::Value;
 use stepshell_crds::{DebugRunSpec, WarningReason};
 
 use super::chosen::OnlyNode;
+use super::globals;
 use crate::graph::TemplateGraph;
-use crate::json::{Json, scalar_text};
+use crate::json::Json;
 use crate::nodes::Node;
 use crate::rewrite::isolate;
 use crate::rewrite::messages::{Warnings, listing};
 use crate::rewrite::refusal::Refusal;
 use crate::rewrite::source::Source;
-use crate::variables;
 
-/// The copy is another workflow, so these have other values in it.
-const OWN_VARIABLES: [&str; 7] = [
-    "lastRetry",
-    "node.name",
-    "pod.name",
-    "workflow.creationTimestamp",
-    "workflow.name",
-    "workflow.uid",
-    "workflow.failures",
-];
 /// The kinds of volume whose content outlasts a workflow.
 const LASTING_VOLUMES: [&str; 4] = ["persistentVolumeClaim", "nfs", "hostPath", "csi"];
 
@@ -36,13 +26,9 @@ pub(super) fn restore(
     warnings: &mut Warnings,
 ) -> Result<(), Refusal> {
     refuse_collected_inputs(only)?;
-    if only.node.name.contains(".onExit") {
-        pin_exit_status(graph, &only.node, source)?;
-    }
-    pin_global_outputs(graph, source, warnings);
+    globals::restore(graph, only, source, warnings);
 
     let templates = graph.templates_json();
-    warn_about_own_variables(&templates, &only.node, warnings);
     warn_about_empty_volumes(graph.spec(), &only.node, warnings);
     warn_about_lasting_volumes(graph.spec(), &templates, &only.node, warnings);
     warn_about_daemons(only, warnings);
@@ -87,58 +73,6 @@ fn is_within(key: &str, outer: &str) -> bool {
     match key.strip_prefix(outer) {
         Some(rest) => rest.is_empty() || rest.starts_with('/'),
         None => false,
-    }
-}
-
-/// Gives an exit handler the `workflow.status` with which the original ended.
-fn pin_exit_status(graph: &mut TemplateGraph, node: &Node, source: &Source) -> Result<(), Refusal> {
-    if variables::mentions(&graph.templates_json(), "workflow.failures") {
-        return Err(Refusal(format!(
-            "{} reads workflow.failures, which only a real exit handler has; re-run the whole \
-             workflow",
-            node.display_name
-        )));
-    }
-    pin_everywhere(graph, "workflow.status", &source.workflow.state().phase);
-    Ok(())
-}
-
-fn pin_global_outputs(graph: &mut TemplateGraph, source: &Source, warnings: &mut Warnings) {
-    if variables::mentions(&graph.templates_json(), "workflow.outputs") {
-        warnings.add(
-            WarningReason::GlobalOutputs,
-            "the step reads workflow.outputs. Parameters have the original's last values, which a \
-             later step may have set; artifacts are missing",
-        );
-    }
-    for output in source.workflow.status.outputs.items("/parameters") {
-        if let Some(name) = output.text("/name")
-            && let Some(value) = scalar_text(&output["value"])
-        {
-            let variable = format!("workflow.outputs.parameters.{name}");
-            pin_everywhere(graph, &variable, &value);
-        }
-    }
-}
-
-fn pin_everywhere(graph: &mut TemplateGraph, variable: &str, value: &str) {
-    for template in graph.named_templates().to_vec() {
-        graph.pin_variable(template, variable, value);
-    }
-}
-
-fn warn_about_own_variables(templates: &Value, node: &Node, warnings: &mut Warnings) {
-    let mut read = OWN_VARIABLES.to_vec();
-    read.retain(|variable| variables::mentions(templates, variable));
-    if !read.is_empty() {
-        warnings.add(
-            WarningReason::OwnVariables,
-            format!(
-                "{} reads variables that have the copy's values, not the original's: {}",
-                node.display_name,
-                listing(read)
-            ),
-        );
     }
 }
 
