@@ -4,14 +4,18 @@
 //!   what has run.
 //! - A step runs in a [`pod`]. From it, [`step`] describes the step, [`trouble`] tells why it is
 //!   stuck, [`agent`] whether our agent is there, and [`entry`] how to start a command in it.
+//! - Of a copy, [`waits`] tells what it waits for, [`failures`] why it failed, and [`mismatch`] what
+//!   its pods lack.
 //! - From a container's log, [`pause`] tells whether it is paused, and [`output`] what the step
 //!   itself printed.
 
 pub mod agent;
 pub mod entry;
+pub mod failures;
 mod graph;
 mod json;
 pub mod labels;
+pub mod mismatch;
 mod names;
 pub mod nodes;
 mod object;
@@ -24,6 +28,7 @@ pub mod rewrite;
 pub mod step;
 pub mod trouble;
 mod variables;
+pub mod waits;
 mod workflow;
 
 pub use names::debug_workflow_name;

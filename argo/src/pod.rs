@@ -1,7 +1,8 @@
 //! Reading a pod as Argo builds it.
 //!
 //! A step's pod has Argo's `init` and `wait` containers beside the step's own: `main`, or those of
-//! a containerSet.
+//! a containerSet. Argo 4.1 can also build an *init-less* pod, where one `supervisor` container does
+//! the work of both.
 
 use k8s_openapi::api::core::v1::{
     Container, ContainerState, ContainerStatus, EphemeralContainer, Pod,
@@ -15,9 +16,13 @@ use crate::labels;
 pub const RUN_VOLUME: &str = "var-run-argo";
 
 /// Argo's container that loads a step's inputs.
-pub(crate) const INIT_CONTAINER: &str = "init";
+const INIT_CONTAINER: &str = "init";
 /// Argo's container that saves a step's outputs.
-pub(crate) const WAIT_CONTAINER: &str = "wait";
+const WAIT_CONTAINER: &str = "wait";
+const SUPERVISOR_CONTAINER: &str = "supervisor";
+/// How the names start of the containers that Argo adds for an artifact plugin.
+const PLUGIN_INIT_PREFIX: &str = "init-artifact-";
+const PLUGIN_SIDECAR_PREFIX: &str = "artifact-plugin-";
 const MAIN_CONTAINER: &str = "main";
 
 pub fn name(pod: &Pod) -> &str {
@@ -102,6 +107,29 @@ pub fn is_step(pod: &Pod) -> bool {
         .iter()
         .flat_map(|spec| spec.volumes.iter().flatten())
         .any(|volume| volume.name == RUN_VOLUME)
+}
+
+/// Whether an ordinary container is Argo's, and not the step's own.
+pub(crate) fn is_argos(container: &Container) -> bool {
+    let name = container.name.as_str();
+    if name == SUPERVISOR_CONTAINER {
+        // A step's own sidecar can have this name, and runs under `argoexec emissary`.
+        let command = container.command.as_deref().unwrap_or_default();
+        return command.get(1).is_some_and(|word| word == "supervisor");
+    }
+    name == WAIT_CONTAINER || name.starts_with(PLUGIN_SIDECAR_PREFIX)
+}
+
+/// Whether an init container is one with which Argo loads the step's inputs.
+pub(crate) fn loads_inputs(init_container: &str) -> bool {
+    init_container == INIT_CONTAINER || init_container.starts_with(PLUGIN_INIT_PREFIX)
+}
+
+/// Whether an init container is a native sidecar, which runs beside the step and is killed after it.
+pub(crate) fn is_native_sidecar(pod: &Pod, name: &str) -> bool {
+    init_containers(pod).iter().any(|container| {
+        container.name == name && container.restart_policy.as_deref() == Some("Always")
+    })
 }
 
 /// The value that a container's spec gives a variable. Of several, the last one counts.

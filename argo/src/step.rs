@@ -39,7 +39,7 @@ pub fn describe(pod: &Pod) -> Vec<Step> {
     let template = pod::template(pod).unwrap_or_default();
     pod::containers(pod)
         .iter()
-        .filter(|container| container.name != pod::WAIT_CONTAINER)
+        .filter(|container| !pod::is_argos(container))
         .map(|container| describe_container(pod, container, &template))
         .collect()
 }
@@ -115,5 +115,36 @@ pub fn stage(pod: &Pod) -> PodStage {
         "Pending" => PodStage::Scheduling,
         "Running" => PodStage::Running,
         _ => PodStage::Ended,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn argos_own_containers_are_no_steps_in_either_layout() {
+        let container = |name, subcommand| json!({"name": name, "command": ["argoexec", subcommand, "--", "work"]});
+        let table = [
+            (container("wait", "wait"), vec!["main"]),
+            (container("supervisor", "supervisor"), vec!["main"]),
+            (
+                container("artifact-plugin-a", "artifact-plugin-sidecar"),
+                vec!["main"],
+            ),
+            (
+                container("supervisor", "emissary"),
+                vec!["supervisor", "main"],
+            ),
+        ];
+        for (other, expected) in table {
+            let containers = [other, container("main", "emissary")];
+            let spec = json!({"volumes": [{"name": pod::RUN_VOLUME}], "containers": containers});
+            let steps = describe(&serde_json::from_value(json!({"spec": spec})).unwrap());
+            let names: Vec<&str> = steps.iter().map(|step| step.container.as_str()).collect();
+            assert_eq!(names, expected);
+        }
     }
 }

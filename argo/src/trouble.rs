@@ -2,10 +2,13 @@
 //!
 //! A *lasting* trouble keeps the step waiting until someone acts. The others make it fail.
 
+mod blame;
+
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
 use stepshell_crds::{Warning, WarningReason};
 
-use crate::nodes::Node;
+use crate::nodes::{Node, NodePhase};
+use crate::workflow::Workflow;
 use crate::{agent, pod};
 
 const LASTING: [WarningReason; 4] = [
@@ -33,7 +36,7 @@ const START_FAILURES: [&str; 3] = [
     "RunContainerError",
 ];
 /// How the API server words it when admission or a quota refuses a pod.
-const REFUSALS: [&str; 3] = ["is forbidden", "denied the request", "is invalid"];
+const REFUSALS: [&str; 3] = ["is forbidden", "denied the request", "\" is invalid"];
 
 // The cluster's words are cut, so that our advice still fits in the warning.
 const MAX_KUBELET_QUOTE_BYTES: usize = 1024;
@@ -81,7 +84,12 @@ pub fn is_one(warning: &Warning) -> bool {
 pub fn of_pod(pod: &Pod) -> Option<Warning> {
     let status = pod.status.as_ref()?;
     for container in status.init_container_statuses.iter().flatten() {
-        if let Some(warning) = of_container(pod, container, ContainerKind::Init) {
+        let kind = if pod::is_native_sidecar(pod, &container.name) {
+            ContainerKind::Ordinary
+        } else {
+            ContainerKind::Init
+        };
+        if let Some(warning) = of_container(pod, container, kind) {
             return Some(warning);
         }
     }
@@ -90,21 +98,25 @@ pub fn of_pod(pod: &Pod) -> Option<Warning> {
 }
 
 /// The trouble of a pod that admission or a quota refused, which shows only in its node.
-pub fn of_node(node: &Node, uses_agent: bool) -> Option<Warning> {
-    if !node.is_pod() || !REFUSALS.iter().any(|words| node.message.contains(words)) {
+pub fn of_node(node: &Node, workflow: &Workflow) -> Option<Warning> {
+    // Argo leaves a refused pod's node Pending, or makes it an Error.
+    if !node.is_pod() || node.phase == NodePhase::Failed || node.has_had_pod() {
+        return None;
+    }
+    if !REFUSALS.iter().any(|words| node.message.contains(words)) {
         return None;
     }
     let step = &node.display_name;
     let quote = cut(&node.message, MAX_REFUSAL_QUOTE_BYTES);
     let mut message = format!("the cluster refused the pod of {step} ({quote})");
-    if uses_agent {
-        message += &format!("; if the original was let in, {WITHOUT_AGENT}");
+    if blame::is_agents(&node.message, &workflow.spec) {
+        message += &format!("; it objects to the agent's init container, so {WITHOUT_AGENT}");
     }
     Some(Warning::of(WarningReason::PodRefused, message))
 }
 
 fn of_container(pod: &Pod, status: &ContainerStatus, kind: ContainerKind) -> Option<Warning> {
-    let symptom = symptom(status)?;
+    let symptom = symptom(pod, status)?;
     let diagnosis = diagnose(&status.name, kind, symptom.reason)?;
     let message = format!(
         "in pod {}, {} ({}); {}",
@@ -116,7 +128,7 @@ fn of_container(pod: &Pod, status: &ContainerStatus, kind: ContainerKind) -> Opt
     Some(Warning::of(diagnosis.reason, message))
 }
 
-fn symptom(status: &ContainerStatus) -> Option<Symptom<'_>> {
+fn symptom<'a>(pod: &Pod, status: &'a ContainerStatus) -> Option<Symptom<'a>> {
     let state = status.state.as_ref()?;
     if let Some(waiting) = &state.waiting {
         let reason = waiting.reason.as_deref()?;
@@ -127,13 +139,22 @@ fn symptom(status: &ContainerStatus) -> Option<Symptom<'_>> {
         return Some(Symptom { reason, message });
     }
     let ended = state.terminated.as_ref()?;
-    if ended.exit_code == 0 {
+    if ended.exit_code == 0 || was_ended_from_outside(pod) {
         return None;
     }
     Some(Symptom {
         reason: ended.reason.as_deref().unwrap_or("Error"),
         message: ended.message.as_deref(),
     })
+}
+
+/// Whether the pod was deleted, evicted or timed out, which kills containers that did no wrong.
+fn was_ended_from_outside(pod: &Pod) -> bool {
+    let reason = pod
+        .status
+        .as_ref()
+        .and_then(|status| status.reason.as_ref());
+    reason.is_some() || pod.metadata.deletion_timestamp.is_some()
 }
 
 /// Explains a container's symptom. An ordinary failure of the step's own command is no trouble.
@@ -176,7 +197,7 @@ fn diagnose(name: &str, kind: ContainerKind, kubelet_reason: &str) -> Option<Dia
 }
 
 fn diagnose_failed_init(name: &str) -> Diagnosis {
-    if name == pod::INIT_CONTAINER {
+    if pod::loads_inputs(name) {
         return Diagnosis {
             reason: WarningReason::InputsNotLoaded,
             problem: "Argo could not load the step's inputs".to_owned(),
@@ -264,13 +285,78 @@ mod tests {
             let node = json!({"type": type_, "displayName": "load", "message": message});
             serde_json::from_value(node).unwrap()
         };
-        let warning = of_node(&node("Pod", "it is forbidden"), false).unwrap();
+        let warning = of_node(&node("Pod", "it is forbidden"), &Workflow::default()).unwrap();
         assert_eq!(
             warning.message,
             "the cluster refused the pod of load (it is forbidden)"
         );
         assert!(is_lasting(&warning) && is_one(&warning));
-        assert_eq!(of_node(&node("Retry", "it is forbidden"), false), None);
-        assert_eq!(of_node(&node("Pod", "exit code 1"), false), None);
+        assert_eq!(
+            of_node(&node("Retry", "it is forbidden"), &Workflow::default()),
+            None
+        );
+        assert_eq!(
+            of_node(&node("Pod", "exit code 1"), &Workflow::default()),
+            None
+        );
+    }
+
+    #[test]
+    fn a_steps_own_words_are_no_refusal() {
+        let refusal = r#"Pod "a" is invalid: spec.containers[1].image: Required value"#;
+        let echoed = format!("main: Error (exit code 1): {refusal}");
+        let table = [
+            ("Error", "", refusal, true),
+            (
+                "Pending",
+                "",
+                "pods \"a\" is forbidden: exceeded quota",
+                true,
+            ),
+            ("Failed", "", refusal, false),
+            ("Error", "worker-1", refusal, false),
+            ("Error", "", &echoed, false),
+            ("Error", "", "the date is invalid", false),
+        ];
+        for (phase, host, message, expected) in table {
+            let node =
+                json!({"type": "Pod", "phase": phase, "hostNodeName": host, "message": message});
+            let warning = of_node(&serde_json::from_value(node).unwrap(), &Workflow::default());
+            assert_eq!(warning.is_some(), expected, "{phase} {message}");
+        }
+    }
+
+    #[test]
+    fn a_native_sidecars_end_and_an_eviction_are_no_failed_init() {
+        let killed = json!({"terminated": {"exitCode": 143}});
+        let no_image = json!({"waiting": {"reason": "ErrImagePull"}});
+        let table = [
+            ("proxy", Some("Always"), None, &killed, None),
+            (
+                "proxy",
+                Some("Always"),
+                None,
+                &no_image,
+                Some("ImageNotPulled"),
+            ),
+            ("proxy", None, None, &killed, Some("InitContainerFailed")),
+            (
+                "init-artifact-a",
+                None,
+                None,
+                &killed,
+                Some("InputsNotLoaded"),
+            ),
+            (agent::NAME, None, Some("Evicted"), &killed, None),
+        ];
+        for (name, policy, pod_reason, state, expected) in table {
+            let status = json!({"name": name, "state": state, "image": "", "imageID": "", "ready": false, "restartCount": 0});
+            let pod = json!({
+                "spec": {"containers": [], "initContainers": [{"name": name, "restartPolicy": policy}]},
+                "status": {"reason": pod_reason, "initContainerStatuses": [status]},
+            });
+            let warning = of_pod(&serde_json::from_value(pod).unwrap());
+            assert_eq!(warning.map(|warning| warning.reason).as_deref(), expected);
+        }
     }
 }

@@ -188,12 +188,10 @@ mod tests {
                 .unwrap_err(),
             NodesError::Offloaded
         );
-        assert_eq!(
-            workflow(json!({"compressedNodes": "KLUv/Q=="}))
-                .node_tree()
-                .unwrap_err(),
-            NodesError::UnknownCompression
-        );
+        assert!(matches!(
+            workflow(json!({"compressedNodes": "KLUv/Q=="})).node_tree(),
+            Err(NodesError::Damaged(_))
+        ));
         assert!(matches!(
             packed(b"[").node_tree(),
             Err(NodesError::Damaged(_))

@@ -5,30 +5,38 @@ use std::pin::pin;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube_runtime::{WatchStreamExt, watcher};
-use stepshell_argo::labels;
 use stepshell_argo::step::{self, PodStage};
+use stepshell_argo::{labels, trouble};
 use stepshell_crds::{
     ConditionType, DebugRun, DebugRunPhase, DebugRunStatus, PausedContainer, Reason, RequestStatus,
+    Warning,
 };
 
 use crate::client::Client;
 use crate::error::ClientError;
 use crate::following::Following;
 
-/// Follows a run from pause to pause, and passes on each of its messages once.
+/// Follows a run from pause to pause, and passes on each of its messages and later warnings once.
 pub struct RunFollower {
     run: Following<DebugRun>,
     last_told: Option<String>,
+    told_warnings: Vec<Warning>,
 }
 
 impl RunFollower {
+    /// The warnings that the run has by now are the caller's to tell.
     pub fn new(run: Following<DebugRun>) -> Self {
-        let last_told = run
-            .object()
-            .status
-            .as_ref()
-            .and_then(|status| status.progress.message.clone());
-        Self { run, last_told }
+        let status = run.object().status.clone().unwrap_or_default();
+        let last_told = if is_waiting(&status) {
+            None
+        } else {
+            status.progress.message
+        };
+        Self {
+            run,
+            last_told,
+            told_warnings: status.warnings,
+        }
     }
 
     /// Returns the run when it has ended, is stuck, or has come to a pause that is wanted.
@@ -38,13 +46,20 @@ impl RunFollower {
         tell: impl Fn(&str),
     ) -> Result<DebugRun, ClientError> {
         let settled = |latest: &DebugRun| {
+            let status = latest.status.as_ref()?;
+            for warning in &status.warnings {
+                // The run's message tells of a trouble.
+                if !trouble::is_one(warning) && !self.told_warnings.contains(warning) {
+                    tell(&format!("warning: {}", warning.message));
+                    self.told_warnings.push(warning.clone());
+                }
+            }
             if let Some(message) = news(latest)
                 && self.last_told.as_deref() != Some(message)
             {
                 tell(message);
                 self.last_told = Some(message.to_owned());
             }
-            let status = latest.status.as_ref()?;
             let is_settled = has_stopped(status) || status.paused.iter().any(&is_wanted);
             is_settled.then(|| latest.clone())
         };
@@ -106,6 +121,11 @@ fn is_stuck(status: &DebugRunStatus) -> bool {
     }
 }
 
+fn is_waiting(status: &DebugRunStatus) -> bool {
+    let paused = status.progress.condition(ConditionType::Paused);
+    paused.is_some_and(|condition| condition.reason == Reason::Waiting.as_ref())
+}
+
 fn has_stopped(status: &DebugRunStatus) -> bool {
     status.is_final() || status.progress.holds(ConditionType::Stalled)
 }
@@ -117,8 +137,8 @@ fn news(run: &DebugRun) -> Option<&str> {
         DebugRunPhase::Succeeded => true,
         // The caller reports it, as a failure.
         _ if has_stopped(status) => false,
-        // Of a single step, its pod's stages tell more.
-        DebugRunPhase::Running => run.spec.only_node.is_none(),
+        // Of a single step, its pod's stages tell more, unless it waits.
+        DebugRunPhase::Running => run.spec.only_node.is_none() || is_waiting(status),
         _ => true,
     };
     if !is_news {
@@ -153,7 +173,11 @@ mod tests {
         let whole = json!({"breakpoints": []});
         let one_step = json!({"breakpoints": [], "onlyNode": "a"});
         let stuck = json!({"phase": "Running", "conditions": stalled("Forbidden")});
+        let mut waits = json!({"phase": "Running", "conditions": stalled("Waiting")});
+        waits["conditions"][0]["type"] = json!("Paused");
+        waits["conditions"][0]["status"] = json!("False");
         for (spec, status, is_told) in [
+            (&one_step, waits, true),
             (&whole, json!({"phase": "Running"}), true),
             (&one_step, json!({"phase": "Running"}), false),
             (&one_step, json!({"phase": "Paused"}), true),

@@ -163,6 +163,15 @@ pub enum WarningReason {
     /// The step's hooks belong to its caller, so they do not run when it runs alone.
     StepHooksSkipped,
 
+    // What a `podSpecPatch` or an admission webhook took from a step's pod.
+    /// The pod lacks the image, resources or variable of an override, which is then taken out of
+    /// `status.differences`; or that cannot be checked.
+    OverrideLost,
+    /// The step's command does not run under the agent, so a `Before` breakpoint does not hold it.
+    AgentLost,
+    /// The pod lacks a variable that its breakpoint needs.
+    BreakpointLost,
+
     // Why a step cannot come to its pause.
     /// The agent's init container cannot run. Check its image, or set `agent: false`.
     AgentUnavailable,
@@ -178,6 +187,10 @@ pub enum WarningReason {
     InputsNotLoaded,
     /// One of the step's own init containers failed. No breakpoint comes before those.
     InitContainerFailed,
+
+    /// The list is full, and this entry names the reasons of those left out. `status.differences`
+    /// can end with it too.
+    NotAllListed,
 }
 
 /// The reason of an entry in a DebugRun's `status.differences`.

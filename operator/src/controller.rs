@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::context::Context;
 use crate::driver::Driver;
+use crate::faults::{Fault, Faults, WATCH_EXPIRED};
 use crate::reconciler::{Reconciler, Watched};
 
 /// Reconciles mostly wait on the API server; this many keep a burst moving without flooding it.
@@ -49,7 +50,7 @@ pub(crate) async fn run<R: Reconciler>(
     );
     let reconciling = results.for_each(|result| async move {
         if let Err(error) = result {
-            log_failure(error);
+            report_failure::<R::Kind>(error, &context.metrics.faults);
         }
     });
     tokio::select! {
@@ -58,16 +59,21 @@ pub(crate) async fn run<R: Reconciler>(
     }
 }
 
-fn log_failure(failure: controller::Error<ApiError, watcher::Error>) {
+fn report_failure<Kind: Request>(
+    failure: controller::Error<ApiError, watcher::Error>,
+    faults: &Faults,
+) {
     match failure {
         controller::Error::ObjectNotFound(_) => {}
+        controller::Error::QueueError(watcher::Error::WatchError(status))
+            if status.code == WATCH_EXPIRED => {}
+        controller::Error::QueueError(error) => faults.report::<Kind>(Fault::Watch, "", &error),
         controller::Error::ReconcilerFailed(error, object) => {
-            tracing::warn!(%object, %error, "reconcile failed");
+            let namespace = object.namespace.as_deref().unwrap_or_default();
+            let object = format!("{namespace}/{}", object.name);
+            faults.report::<Kind>(Fault::Bookkeeping, &object, &error);
         }
-        controller::Error::QueueError(error) => {
-            tracing::warn!(%error, "cannot watch our resources; are the CRDs installed?");
-        }
-        error => tracing::warn!(%error, "the controller failed"),
+        error => faults.report::<Kind>(Fault::Bookkeeping, "", &error),
     }
 }
 

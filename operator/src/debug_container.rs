@@ -6,7 +6,7 @@
 mod fit;
 mod ids;
 
-use k8s_openapi::api::core::v1::{Event, Pod};
+use k8s_openapi::api::core::v1::{EnvVar, Event, Pod};
 use kube::Resource;
 use kube::api::ListParams;
 use stepshell_access::{Action, within_deadline};
@@ -21,6 +21,9 @@ use crate::error::ReconcileError;
 use crate::scope::Scope;
 use crate::settings::Settings;
 
+/// Names the user that a debug container was added for. It is never given to another, who would
+/// get their image, and whatever they have left in it.
+const OWNER_VARIABLE: &str = "STEPSHELL_ATTACHED_BY";
 const NAME_SUFFIX_CHARS: usize = 5;
 /// A container that cannot start has only a few distinct warnings.
 const MAX_EVENTS_READ: u32 = 8;
@@ -30,8 +33,8 @@ pub(crate) struct Wanted<'a> {
     pub pod: &'a Pod,
     /// The container that it goes beside.
     pub target: &'a str,
-    /// With none, any running debug container of ours beside the target will do, and a new one gets
-    /// the default image.
+    /// With none, any of the user's running debug containers beside the target will do, and a new one
+    /// gets the default image.
     pub image: Option<&'a str>,
     pub purpose: Purpose,
 }
@@ -76,7 +79,8 @@ async fn ensure_running_as(
     wanted: &Wanted<'_>,
     ids: Option<Ids>,
 ) -> Result<String, ReconcileError> {
-    if let Some(running) = find_reusable(wanted, ids) {
+    let owner = owner_variable(scope.user.identity().user());
+    if let Some(running) = find_reusable(wanted, ids, &owner) {
         return Ok(running.to_owned());
     }
     let pod = wanted.pod;
@@ -88,7 +92,8 @@ async fn ensure_running_as(
     }
 
     let image = wanted.image.unwrap_or(&context.settings.debug_image);
-    let container = fit::beside(pod, target, &name, image, ids)?;
+    let mut container = fit::beside(pod, target, &name, image, ids)?;
+    container.env = Some(vec![owner]);
     let was_added = scope.user.add_ephemeral_container(pod, &container).await?;
     if was_added {
         let entry = scope
@@ -106,15 +111,24 @@ async fn ensure_running_as(
     Err(ReconcileError::Waiting(message))
 }
 
-/// Finds the newest running debug container of ours that is as wanted.
-fn find_reusable<'a>(wanted: &Wanted<'a>, ids: Option<Ids>) -> Option<&'a str> {
+fn owner_variable(user: &str) -> EnvVar {
+    EnvVar {
+        name: OWNER_VARIABLE.to_owned(),
+        value: Some(user.to_owned()),
+        value_from: None,
+    }
+}
+
+/// Finds this owner's newest running debug container that is as wanted.
+fn find_reusable<'a>(wanted: &Wanted<'a>, ids: Option<Ids>, owner: &EnvVar) -> Option<&'a str> {
     let pod = wanted.pod;
     for candidate in pod::ephemeral_containers(pod).iter().rev() {
         let name = candidate.name.as_str();
         let has_target = entry::debug_target(pod, name) == Some(wanted.target);
         let has_image = wanted.image.is_none() || candidate.image.as_deref() == wanted.image;
         let has_ids = ids.is_none() || ids::of_container(pod, name) == ids;
-        if has_target && has_image && has_ids && pod::is_running(pod, name) {
+        let has_owner = candidate.env.iter().flatten().any(|entry| entry == owner);
+        if has_owner && has_target && has_image && has_ids && pod::is_running(pod, name) {
             return Some(name);
         }
     }

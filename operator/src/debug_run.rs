@@ -3,7 +3,8 @@
 //! After `submit`, each run has a follower (`follow`) in the background. It watches the workflow, its
 //! pods and their logs, and has the `observer` boil them down to an `Observation`. When that changes
 //! the run is reconciled: `auto_release` lets go of the steps that should not have stopped, and
-//! `report` turns the rest into the run's status. `observer` and `report` do no I/O.
+//! `report` turns the rest into the run's status, in the words of `summary`. Those two and `observer`
+//! do no I/O.
 
 mod auto_release;
 mod follow;
@@ -12,6 +13,7 @@ mod observation;
 mod observer;
 mod report;
 mod submit;
+mod summary;
 mod watch_cache;
 
 use std::collections::{HashMap, HashSet};
@@ -77,8 +79,9 @@ impl Reconciler for DebugRuns {
             shell_pages.as_deref(),
             scope.now,
         )?;
+        let next_change = report::next_change(&observation, scope.now).unwrap_or(expires_at);
         match releases {
-            Releases::Settled => Ok(Revisit::At(expires_at)),
+            Releases::Settled => Ok(Revisit::At(next_change.min(expires_at))),
             Releases::NeedRetry => Ok(Revisit::At(scope.now + RELEASE_RETRY_DELAY)),
         }
     }
@@ -120,7 +123,13 @@ impl DebugRuns {
     /// Returns the latest observation of the run's follower, which it starts if there is none.
     fn observe(&self, run: &DebugRun, workflow: &ObjectReference, scope: &Scope) -> Observation {
         let start_following = || FollowedRun {
-            follower: Follower::start(run, workflow, scope, self.changes.clone()),
+            follower: Follower::start(
+                run,
+                workflow,
+                scope,
+                self.changes.clone(),
+                self.context.metrics.faults.clone(),
+            ),
             released: HashSet::new(),
         };
         let mut followed = self.followed.lock();

@@ -17,6 +17,7 @@ use stepshell_crds::{ConditionType, Progress, Reason, Request, RequestStatus};
 
 use crate::context::Context;
 use crate::error::ReconcileError;
+use crate::faults::Fault;
 use crate::guard::Verdict;
 use crate::reconciler::{Reconciler, Revisit, StatusOf, Watched};
 use crate::scope::Scope;
@@ -96,6 +97,7 @@ impl<R: Reconciler> Driver<R> {
             Ok(Revisit::At(time)) => requeue_at(time, now),
             Ok(Revisit::OnChange) => Action::await_change(),
             Err(error) => {
+                self.report_if_fault(object, &error);
                 error.record(&mut status, now);
                 Action::requeue(retry_delay(now.duration_since(created)))
             }
@@ -203,6 +205,15 @@ impl<R: Reconciler> Driver<R> {
         let api = self.api_for(object.meta());
         swap_from(within_deadline(api.delete(&object.name_any(), &if_unchanged)).await)?;
         Ok(Action::await_change())
+    }
+
+    fn report_if_fault(&self, object: &R::Kind, error: &ReconcileError) {
+        if let ReconcileError::Transient(problem) = error {
+            let namespace = object.namespace().unwrap_or_default();
+            let name = format!("{namespace}/{}", object.name_any());
+            let faults = &self.context.metrics.faults;
+            faults.report::<R::Kind>(Fault::Request, &name, problem);
+        }
     }
 
     fn stop_background_work(&self, object: &R::Kind) {

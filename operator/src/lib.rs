@@ -15,6 +15,7 @@ mod debug_container;
 mod debug_run;
 mod driver;
 mod error;
+mod faults;
 mod guard;
 mod leader;
 mod marker;

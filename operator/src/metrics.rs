@@ -8,11 +8,14 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use crate::faults::Faults;
+
 type Labels = [(&'static str, String); 2];
 
 pub(crate) struct Metrics {
     reconciles: Family<Labels, Histogram>,
     finished: Family<Labels, Counter>,
+    pub faults: Faults,
     pub leading: Gauge,
     pub guard_in_place: Gauge,
 }
@@ -25,6 +28,7 @@ impl Metrics {
                 Histogram::new(exponential_buckets(0.005, 4.0, 7))
             }),
             finished: Family::default(),
+            faults: Faults::register(registry),
             leading: Gauge::default(),
             guard_in_place: Gauge::default(),
         };

@@ -9,6 +9,9 @@ use stepshell_crds::Parameter;
 
 use crate::{labels, parameters, pod};
 
+/// How Argo's message starts for a pod that exists, and may have no machine yet.
+const PENDING_POD_REASONS: [&str; 3] = ["Unschedulable", "PodInitializing", "ContainerCreating"];
+
 /// Argo's id for a node, which is unique in its workflow.
 #[derive(Clone, Debug, Default, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(transparent)]
@@ -88,6 +91,8 @@ pub struct Node {
     pub(crate) outputs: Value,
     #[serde(rename = "podIP")]
     pub(crate) pod_ip: String,
+    /// The machine that its pod was given.
+    host_node_name: String,
     /// Where `template_name` was looked up.
     pub(crate) template_scope: String,
     pub(crate) template_name: String,
@@ -163,6 +168,15 @@ impl Node {
 
     pub fn is_pod(&self) -> bool {
         self.type_ == NodeType::Pod
+    }
+
+    /// Whether the cluster made a pod for it. Its message is then about that pod, and can hold the
+    /// step's own words.
+    pub(crate) fn has_had_pod(&self) -> bool {
+        let starts_as_pods = |words: &&str| self.message.starts_with(words);
+        !self.host_node_name.is_empty()
+            || self.message.contains("(exit code ")
+            || PENDING_POD_REASONS.iter().any(starts_as_pods)
     }
 
     pub fn has_failed(&self) -> bool {

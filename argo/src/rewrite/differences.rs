@@ -12,6 +12,7 @@ use super::source::{Source, StoredTemplates};
 use super::{import, side_effects};
 use crate::graph::{TemplateGraph, parse_owner_key};
 use crate::json::{Json, scalar_text};
+use crate::mismatch;
 use crate::object::ArgoObject;
 
 /// A message shows this much of a value. The DebugRun's spec has it in full.
@@ -89,7 +90,7 @@ fn add_overrides(overrides: &Overrides, differences: &mut Differences) {
     for variable in &overrides.env {
         differences.add(
             DifferenceReason::Env,
-            format!("the step's variable {} is set", variable.name),
+            mismatch::variable_is_set(&variable.name),
         );
     }
     for input in &overrides.inputs {

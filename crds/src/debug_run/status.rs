@@ -1,17 +1,20 @@
 //! What stepshell reports about a DebugRun.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::Progress;
-use crate::reason::{ConditionType, ListedReason};
+use crate::reason::{ConditionType, ListedReason, WarningReason};
 use crate::request::{ObjectReference, RequestStatus, Stage};
 
 /// Status lists at most this many pauses, to stay far below etcd's object limit.
 pub const MAX_LISTED_PAUSES: usize = 256;
 const MAX_WARNINGS: usize = 64;
 const MAX_WARNING_CHARS: usize = 2048;
+const LEFT_OUT: &str = "this list is full, and leaves out entries with these reasons: ";
 
 /// How the run is going. Only stepshell writes it.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -137,10 +140,31 @@ impl Warning {
         }
     }
 
-    /// Adds this entry to a list, unless that has it already or is as long as the schema allows.
+    /// Adds this entry to a list, unless that has it already. A list that is as long as the schema
+    /// allows gives up its last place to an entry that says what is left out.
     pub fn add_to(self, list: &mut Vec<Self>) {
-        if list.len() < MAX_WARNINGS && !list.contains(&self) {
+        if list.contains(&self) {
+            return;
+        }
+        if list.len() < MAX_WARNINGS {
             list.push(self);
+            return;
+        }
+        let notice = list
+            .iter()
+            .position(|entry| entry.is(WarningReason::NotAllListed));
+        let place = notice.unwrap_or(list.len() - 1);
+        let mut reasons = list[place].reasons_told();
+        reasons.insert(&self.reason);
+        let message = format!("{LEFT_OUT}{}", Vec::from_iter(reasons).join(", "));
+        list[place] = Self::of(WarningReason::NotAllListed, message);
+    }
+
+    /// Its own reason or, if it stands for entries that are left out, theirs.
+    fn reasons_told(&self) -> BTreeSet<&str> {
+        match self.message.strip_prefix(LEFT_OUT) {
+            Some(reasons) => reasons.split(", ").collect(),
+            None => BTreeSet::from([self.reason.as_str()]),
         }
     }
 }
@@ -165,5 +189,25 @@ impl RequestStatus for DebugRunStatus {
         self.phase = DebugRunPhase::Failed;
         self.paused.clear();
         self.progress.clear(ConditionType::Paused);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_list_says_what_it_leaves_out() {
+        let mut list = Vec::new();
+        for number in 0..MAX_WARNINGS {
+            Warning::new("Early", number.to_string()).add_to(&mut list);
+        }
+        assert!(list.iter().all(|entry| entry.reason == "Early"));
+        for reason in ["Late", "Last", "Late"] {
+            Warning::new(reason, "words").add_to(&mut list);
+        }
+        let message = format!("{LEFT_OUT}Early, Last, Late");
+        let notice = Warning::of(WarningReason::NotAllListed, message);
+        assert_eq!(list[MAX_WARNINGS - 1..], [notice]);
     }
 }

@@ -15,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::log_reader::LogReaders;
 use super::observation::Observation;
 use super::observer::Observer;
+use crate::faults::{Fault, Faults, WATCH_EXPIRED};
 use crate::reconciler::Watched;
 use crate::scope::Scope;
 
@@ -38,6 +39,7 @@ struct FollowTask {
     observer: Observer,
     latest: watch::Sender<Observation>,
     changes: ChangeSender,
+    faults: Faults,
 }
 
 impl Follower {
@@ -47,6 +49,7 @@ impl Follower {
         workflow: &ObjectReference,
         scope: &Scope,
         changes: ChangeSender,
+        faults: Faults,
     ) -> Self {
         let (sender, receiver) = watch::channel(Observation::default());
         let task = FollowTask {
@@ -57,6 +60,7 @@ impl Follower {
             observer: Observer::new(&run.spec, workflow),
             latest: sender,
             changes,
+            faults,
         };
         Self {
             latest: receiver,
@@ -84,10 +88,24 @@ impl FollowTask {
             }
             let observation = self.observer.observe(&self.logs.readings());
             if *self.latest.borrow() != observation {
+                self.report_new_error(&observation);
                 self.latest.send_replace(observation);
                 // This fails only when the controller has stopped.
                 self.changes.send(self.run.clone()).await.ok();
             }
+        }
+    }
+
+    /// Reports a failed watch or read when it first shows. A refusal is the requester's to mend.
+    fn report_new_error(&self, observation: &Observation) {
+        if let Some(error) = &observation.error
+            && self.latest.borrow().error.as_ref() != Some(error)
+            && ![403, WATCH_EXPIRED].contains(&error.code)
+        {
+            let namespace = self.run.namespace.as_deref().unwrap_or_default();
+            let object = format!("{namespace}/{}", self.run.name);
+            self.faults
+                .report::<DebugRun>(Fault::Follow, &object, error);
         }
     }
 }

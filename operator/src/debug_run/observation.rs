@@ -6,7 +6,10 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use stepshell_access::ApiError;
 use stepshell_argo::WorkflowState;
+use stepshell_argo::failures::Failure;
+use stepshell_argo::mismatch::Mismatch;
 use stepshell_argo::pause::{Evidence, Pause};
+use stepshell_argo::waits::Wait;
 use stepshell_crds::Warning;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +28,12 @@ pub(super) struct Snapshot {
     pub has_handlers: bool,
     /// Why steps cannot come to their pause.
     pub troubles: Vec<Warning>,
+    /// What the workflow and its steps wait for.
+    pub waits: Vec<Wait>,
+    /// The steps that failed, once the workflow has ended.
+    pub failures: Vec<Failure>,
+    /// What its pods have lacked of what the run asked for.
+    pub mismatches: Vec<Mismatch>,
     /// In the order of their pods' and containers' names.
     pub pauses: Vec<ObservedPause>,
 }

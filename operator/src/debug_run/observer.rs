@@ -9,34 +9,50 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Pod;
 use kube_runtime::watcher::{self, Event};
 use stepshell_access::ApiError;
+use stepshell_argo::failures::{self, Failure};
+use stepshell_argo::mismatch::{self, Mismatch};
+use stepshell_argo::waits::{self, Wait};
 use stepshell_argo::{Workflow, pause, pod, trouble};
 use stepshell_crds::{DebugRunSpec, ObjectReference, Warning};
 
 use super::observation::{ContainerKey, LogReading, Observation, ObservedPause, Snapshot};
 use super::watch_cache::WatchCache;
 
+/// More than a status can list. Pods that each differ in their own way must not fill memory.
+const MAX_MISMATCHES: usize = 256;
+
 pub(super) type LogReadings = BTreeMap<ContainerKey, LogReading>;
 
 pub(super) struct Observer {
     /// Objects are watched by name and label, which anyone can reuse. Only this UID's count.
     workflow_uid: String,
-    uses_agent: bool,
+    spec: DebugRunSpec,
     /// Holds the run's workflow, or nothing.
     workflows: WatchCache<Workflow>,
-    /// The troubles that only the workflow's nodes tell of. They are kept, as nodes are slow to read.
-    refused_pods: Vec<Warning>,
-    /// Holds only the pods that are in trouble, or have a running container with a breakpoint.
+    from_nodes: NodeFindings,
+    /// They outlast their pods, which may be deleted before the next reconcile.
+    mismatches: Vec<Mismatch>,
+    /// Holds only the pods that wait, are in trouble, or have a running container with a breakpoint.
     pods: WatchCache<Pod>,
     has_read_everything_once: bool,
+}
+
+/// What only the workflow's nodes tell. It is kept, as nodes are slow to read.
+#[derive(Default)]
+struct NodeFindings {
+    refused_pods: Vec<Warning>,
+    waits: Vec<Wait>,
+    failures: Vec<Failure>,
 }
 
 impl Observer {
     pub fn new(spec: &DebugRunSpec, workflow: &ObjectReference) -> Self {
         Self {
             workflow_uid: workflow.uid.clone().unwrap_or_default(),
-            uses_agent: spec.uses_agent(),
+            spec: spec.clone(),
             workflows: WatchCache::new(),
-            refused_pods: Vec::new(),
+            from_nodes: NodeFindings::default(),
+            mismatches: Vec::new(),
             pods: WatchCache::new(),
             has_read_everything_once: false,
         }
@@ -46,10 +62,15 @@ impl Observer {
         self.workflows.apply(event, |workflow| {
             workflow.metadata.uid.as_ref() == Some(&self.workflow_uid)
         });
-        self.refused_pods = self.find_refused_pods();
+        self.from_nodes = self.workflow().map(read_nodes).unwrap_or_default();
     }
 
     pub fn apply_pod_event(&mut self, event: watcher::Result<Event<Pod>>) {
+        if let Ok(Event::Apply(pod) | Event::InitApply(pod)) = &event
+            && pod::belongs_to(pod, &self.workflow_uid)
+        {
+            self.note_mismatches(pod);
+        }
         self.pods.apply(event, |pod| {
             pod::belongs_to(pod, &self.workflow_uid) && is_worth_keeping(pod)
         });
@@ -103,7 +124,12 @@ impl Observer {
         Snapshot {
             workflow: workflow.map(|workflow| workflow.state().clone()),
             has_handlers: workflow.is_some_and(Workflow::has_handlers),
-            troubles: pod_troubles.chain(self.refused_pods.clone()).collect(),
+            troubles: pod_troubles
+                .chain(self.from_nodes.refused_pods.clone())
+                .collect(),
+            waits: self.waits(),
+            failures: self.from_nodes.failures.clone(),
+            mismatches: self.mismatches.clone(),
             pauses: self.pauses(logs),
         }
     }
@@ -129,15 +155,26 @@ impl Observer {
         pauses
     }
 
-    /// Finds the steps whose pods the cluster refused. Nodes that cannot be read tell of none.
-    fn find_refused_pods(&self) -> Vec<Warning> {
-        let Some(Ok(nodes)) = self.workflow().map(Workflow::node_tree) else {
-            return Vec::new();
-        };
-        nodes
-            .iter()
-            .filter_map(|node| trouble::of_node(node, self.uses_agent))
-            .collect()
+    fn waits(&self) -> Vec<Wait> {
+        let mut all = Vec::from_iter(self.workflow().and_then(waits::of_workflow));
+        all.extend(self.from_nodes.waits.clone());
+        let mut of_pods: Vec<Wait> = self
+            .pods
+            .objects()
+            .filter_map(|pod| waits::of_pod(pod))
+            .collect();
+        // Those that are told at once have a known cause, so they come first.
+        of_pods.sort_by(|a, b| (a.tell_from, &a.message).cmp(&(b.tell_from, &b.message)));
+        all.extend(of_pods);
+        all
+    }
+
+    fn note_mismatches(&mut self, pod: &Pod) {
+        for found in mismatch::of_pod(pod, &self.spec) {
+            if self.mismatches.len() < MAX_MISMATCHES && !self.mismatches.contains(&found) {
+                self.mismatches.push(found);
+            }
+        }
     }
 
     fn workflow(&self) -> Option<&Workflow> {
@@ -145,7 +182,25 @@ impl Observer {
     }
 }
 
+/// Nodes that cannot be read tell nothing.
+fn read_nodes(workflow: &Workflow) -> NodeFindings {
+    let mut findings = NodeFindings::default();
+    let Ok(nodes) = workflow.node_tree() else {
+        return findings;
+    };
+    for node in &nodes {
+        findings
+            .refused_pods
+            .extend(trouble::of_node(node, workflow));
+        findings.waits.extend(waits::of_node(node, workflow));
+    }
+    if workflow.state().finished_at.is_some() {
+        findings.failures = failures::list(&nodes);
+    }
+    findings
+}
+
 fn is_worth_keeping(pod: &Pod) -> bool {
     let may_be_paused = pause::candidates(pod).next().is_some();
-    may_be_paused || trouble::of_pod(pod).is_some()
+    may_be_paused || trouble::of_pod(pod).is_some() || waits::of_pod(pod).is_some()
 }

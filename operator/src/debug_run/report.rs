@@ -5,6 +5,8 @@ mod tests;
 
 use jiff::{SignedDuration, Timestamp};
 use stepshell_access::ApiError;
+use stepshell_argo::mismatch::Mismatch;
+use stepshell_argo::waits::Wait;
 use stepshell_argo::{WorkflowState, labels, pod, trouble};
 use stepshell_crds::{
     ConditionType, DebugRunPhase, DebugRunSpec, DebugRunStatus, MAX_LISTED_PAUSES, PausedContainer,
@@ -12,6 +14,7 @@ use stepshell_crds::{
 };
 
 use super::observation::{Observation, ObservedPause, Snapshot};
+use super::summary::{self, Summary};
 use crate::error::ReconcileError;
 
 /// Pod deadlines are rounded to seconds, so a workflow can fail of old age just before its run
@@ -20,13 +23,6 @@ const DEADLINE_SLACK: SignedDuration = SignedDuration::from_secs(3);
 /// The schema's limit on a pause's node and template. They come from annotations, which can be of
 /// any length, and one that broke the schema would block every write of the status.
 const MAX_ANNOTATION_CHARS: usize = 253;
-
-/// A run's phase, and the words that go with it.
-struct Summary {
-    phase: DebugRunPhase,
-    reason: Reason,
-    message: String,
-}
 
 /// What keeps a run from going on, or us from following it, until someone acts.
 enum Stall<'a> {
@@ -55,13 +51,14 @@ pub(super) fn update(
             return Err(workflow_deleted(status));
         };
         update_warnings(&mut status.warnings, spec, snapshot, workflow);
-        if let Some(summary) = ending(status, spec, workflow, now) {
+        record_mismatches(status, &snapshot.mismatches);
+        if let Some(summary) = ending(status, spec, snapshot, now) {
             finish(status, &summary, now);
             return Ok(());
         }
         let listed = snapshot.pauses.iter().take(MAX_LISTED_PAUSES);
         status.paused = listed.map(|pause| list_entry(pause, shell_pages)).collect();
-        let summary = activity(&status.paused, snapshot.pauses.len(), workflow);
+        let summary = activity(&status.paused, snapshot, workflow, now);
         set_phase(status, &summary, now);
     }
     if let Some(stall) = stall {
@@ -72,7 +69,15 @@ pub(super) fn update(
 
 /// Ends a run that has reached its lifetime.
 pub(super) fn expire(status: &mut DebugRunStatus, now: Timestamp) {
-    finish(status, &expired(), now);
+    let summary = expired(&status.progress);
+    finish(status, &summary, now);
+}
+
+/// When the status will next change by time alone, as a wait becomes worth telling.
+pub(super) fn next_change(observation: &Observation, now: Timestamp) -> Option<Timestamp> {
+    let waits = &observation.snapshot.as_ref()?.waits;
+    let later = waits.iter().filter(|wait| !wait.is_due(now));
+    later.filter_map(|wait| wait.tell_from).min()
 }
 
 fn find_stall(observation: &Observation) -> Option<Stall<'_>> {
@@ -141,91 +146,69 @@ fn has_one_like(warnings: &[Warning], other: &Warning) -> bool {
         .any(|warning| warning.reason == other.reason)
 }
 
+/// Warns of what the pods lack, and takes back the differences that are therefore untrue.
+fn record_mismatches(status: &mut DebugRunStatus, mismatches: &[Mismatch]) {
+    for mismatch in mismatches {
+        mismatch.warning.clone().add_to(&mut status.warnings);
+        status
+            .differences
+            .retain(|difference| !mismatch.refutes(difference));
+    }
+}
+
 /// How the run ends, if its workflow has ended.
 fn ending(
     status: &DebugRunStatus,
     spec: &DebugRunSpec,
-    workflow: &WorkflowState,
+    snapshot: &Snapshot,
     now: Timestamp,
 ) -> Option<Summary> {
+    let workflow = snapshot.workflow.as_ref()?;
     let expires_at = status.expires_at.as_ref();
     let is_out_of_time = expires_at.is_some_and(|expiry| now + DEADLINE_SLACK >= expiry.0);
+    // A step's trouble says more than Argo's own messages do, so it comes first.
+    let trouble = status
+        .warnings
+        .iter()
+        .find(|warning| trouble::is_one(warning));
     match workflow.phase.as_str() {
-        "Succeeded" => Some(succeeded(spec)),
-        "Failed" | "Error" if is_out_of_time => Some(expired()),
-        "Failed" | "Error" => Some(failed(spec, cause_of_failure(&status.warnings, workflow))),
+        "Succeeded" => Some(summary::succeeded(spec)),
+        "Failed" | "Error" if is_out_of_time => Some(expired(&status.progress)),
+        "Failed" | "Error" => match trouble {
+            Some(trouble) => Some(summary::failed_by_trouble(&trouble.message)),
+            None => Some(summary::failed(spec, &workflow.message, &snapshot.failures)),
+        },
         _ => None,
     }
 }
 
-/// A step's trouble says more than Argo's own message does, so it comes first.
-fn cause_of_failure<'a>(warnings: &'a [Warning], workflow: &'a WorkflowState) -> &'a str {
-    match warnings.iter().find(|warning| trouble::is_one(warning)) {
-        Some(trouble) => &trouble.message,
-        None => &workflow.message,
+/// The end of a run that reached its lifetime, with what it was waiting for, if anything.
+fn expired(progress: &Progress) -> Summary {
+    let mut summary = summary::expired();
+    if let Some(last) = progress.condition(ConditionType::Paused)
+        && last.reason == Reason::Waiting.as_ref()
+    {
+        summary.message += &format!(". Its last state: {}", last.message);
     }
+    summary
 }
 
-fn succeeded(spec: &DebugRunSpec) -> Summary {
-    let message = if spec.only_node.is_some() {
-        "the step passed. It ran alone: to run the steps after it, re-run the whole workflow"
-    } else {
-        "the workflow succeeded"
-    };
-    Summary {
-        phase: DebugRunPhase::Succeeded,
-        reason: Reason::Succeeded,
-        message: message.to_owned(),
-    }
-}
-
-fn failed(spec: &DebugRunSpec, cause: &str) -> Summary {
-    let message = if spec.only_node.is_some() && cause.starts_with("child '") {
-        // That child is the one step, by an id that nobody knows.
-        "the step failed".to_owned()
-    } else if cause.contains("workflowTemplateRef") && cause.contains("reference mode") {
-        let policy =
-            "Argo's templateReferencing policy forbids the copy, whose templates are inline";
-        with_detail(policy, cause)
-    } else {
-        with_detail("the workflow failed", cause)
-    };
-    Summary {
-        phase: DebugRunPhase::Failed,
-        reason: Reason::WorkflowFailed,
-        message,
-    }
-}
-
-fn expired() -> Summary {
-    Summary {
-        phase: DebugRunPhase::Expired,
-        reason: Reason::Expired,
-        message: "the run reached its lifetime; set lifetimeSeconds for a longer one".to_owned(),
-    }
-}
-
-/// What a run that has not ended is doing. `pause_count` includes the pauses that are not listed.
-fn activity(listed: &[PausedContainer], pause_count: usize, workflow: &WorkflowState) -> Summary {
+/// What a run that has not ended is doing. `listed` holds the first of the snapshot's pauses.
+fn activity(
+    listed: &[PausedContainer],
+    snapshot: &Snapshot,
+    workflow: &WorkflowState,
+    now: Timestamp,
+) -> Summary {
     if let Some(first) = listed.first() {
-        return Summary {
-            phase: DebugRunPhase::Paused,
-            reason: Reason::AtBreakpoint,
-            message: describe_pauses(first, pause_count),
-        };
+        return summary::paused(first, snapshot.pauses.len());
     }
-    if workflow.phase == "Running" {
-        return Summary {
-            phase: DebugRunPhase::Running,
-            reason: Reason::Running,
-            message: with_detail("running", &workflow.message),
-        };
-    }
-    Summary {
-        phase: DebugRunPhase::Pending,
-        reason: Reason::Waiting,
-        message: with_detail("waiting for Argo to start the workflow", &workflow.message),
-    }
+    let waits: Vec<&Wait> = snapshot
+        .waits
+        .iter()
+        .filter(|wait| wait.is_due(now))
+        .collect();
+    summary::under_way(workflow, &waits)
 }
 
 fn set_phase(status: &mut DebugRunStatus, summary: &Summary, now: Timestamp) {
@@ -268,26 +251,4 @@ fn list_entry(observed: &ObservedPause, shell_pages: Option<&str>) -> PausedCont
         exit_code: observed.pause.exit_code,
         url: shell_pages.map(|pages| format!("{pages}/{pod}?container={container}")),
     }
-}
-
-/// Words such as "paused after load (exit code 3) in pod etl-1, and 2 more".
-fn describe_pauses(first: &PausedContainer, count: usize) -> String {
-    let stage = first.stage.to_string().to_lowercase();
-    let step = first.template.as_deref().unwrap_or(&first.container);
-    let mut message = format!("paused {stage} {step}");
-    if let Some(code) = first.exit_code {
-        message += &format!(" (exit code {code})");
-    }
-    message += &format!(" in pod {}", first.pod);
-    if count > 1 {
-        message += &format!(", and {} more", count - 1);
-    }
-    message
-}
-
-fn with_detail(message: &str, detail: &str) -> String {
-    if detail.is_empty() {
-        return message.to_owned();
-    }
-    format!("{message}: {detail}")
 }

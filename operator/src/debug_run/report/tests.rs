@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
+use stepshell_argo::failures::Failure;
 use stepshell_argo::pause::Pause;
 use stepshell_crds::{ObjectReference, Stage, whole_seconds};
 
@@ -416,5 +417,65 @@ fn handlers_that_should_have_been_skipped_are_warned_of_once() {
             .map(|warning| &*warning.reason)
             .collect();
         assert_eq!(reasons, expected);
+    }
+}
+
+#[test]
+fn a_wait_is_told_once_it_is_due_and_is_remembered_at_the_expiry() {
+    let wait = |message: &str, tell_from| Wait {
+        message: message.to_owned(),
+        tell_from,
+    };
+    let observation = Observation {
+        snapshot: Some(Snapshot {
+            waits: vec![wait("a lock", Some(at(5))), wait("a pod", Some(at(9)))],
+            ..workflow("Running", "")
+        }),
+        error: None,
+    };
+    let table = [
+        (4, "running", Some(at(5))),
+        (5, "a lock", Some(at(9))),
+        (9, "a lock (and 1 more)", None),
+    ];
+    let mut run = Run::whole();
+    for (second, message, next) in table {
+        run.observe(&observation, second).unwrap();
+        assert_eq!(run.message(), message);
+        assert_eq!(run.status.phase, DebugRunPhase::Running);
+        assert_eq!(run.holds_for(ConditionType::Stalled), None);
+        assert_eq!(next_change(&observation, at(second)), next);
+    }
+    expire(&mut run.status, at(EXPIRY));
+    assert_eq!(
+        run.message(),
+        format!("{EXPIRED}. Its last state: a lock (and 1 more)")
+    );
+}
+
+#[test]
+fn a_failure_gives_its_steps_cause() {
+    let child = "child 'copy-42' failed";
+    let table = [
+        (Run::of_one_node(), child, "the step failed: no disk"),
+        (Run::whole(), child, "the step load failed: no disk"),
+        (Run::whole(), "no disk", "the step load failed: no disk"),
+        (
+            Run::whole(),
+            "oops",
+            "the workflow failed: oops; the step load failed: no disk",
+        ),
+    ];
+    for (mut run, argo_message, message) in table {
+        let failure = Failure {
+            step: "load".to_owned(),
+            cause: "no disk".to_owned(),
+        };
+        let snapshot = Snapshot {
+            failures: vec![failure],
+            ..workflow("Failed", argo_message)
+        };
+        run.see(snapshot, 1);
+        assert_eq!(run.message(), message);
     }
 }

@@ -39,7 +39,8 @@ export function NoShellHere({ me, namespace, name, pod, workflow }: NoShellProps
 }
 
 function PendingPod({ pod }: { pod: Pod }): VNode {
-  const runningInit = pod.initContainers.find(({ state }) => state === "running");
+  // They start in order, so any that run before the last are native sidecars, and hold nothing up.
+  const runningInit = pod.initContainers.filter(({ state }) => state === "running").at(-1);
   return (
     <Empty title="This pod is pending">
       The shell opens by itself when the pod runs.{" "}
