@@ -117,7 +117,9 @@ fn agent_pause(evidence: Evidence) -> Option<Pause> {
             cause: Some(cause),
             is_for_failure: false,
         }),
-        Evidence::NotStarted | Evidence::Started | Evidence::Finished => None,
+        Evidence::NotStarted | Evidence::LoadingInputs | Evidence::Started | Evidence::Finished => {
+            None
+        }
     }
 }
 

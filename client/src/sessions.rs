@@ -1,15 +1,20 @@
 //! Getting into a container: asking for a ShellSession, starting its command, and noticing what
 //! ends it from outside.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
 use stepshell_access::{
     ApiError, ContainerAddress, Exec, Launch, Size, Started, UserClient, fresh_name,
+    within_deadline,
 };
 use stepshell_argo::entry;
-use stepshell_crds::{RECORD_TTL_SECONDS, SessionClient, ShellSession, ShellSessionSpec};
+use stepshell_crds::{
+    CLOSED_AFTER_ANNOTATION, RECORD_TTL_SECONDS, SessionClient, ShellSession, ShellSessionSpec,
+};
 
 use crate::actor::Actor;
 use crate::client::Client;
@@ -18,6 +23,8 @@ use crate::following::Following;
 
 /// A removed binding ends a session within this time, whether or not anything is typed.
 const ACCESS_CHECK_INTERVAL: Duration = Duration::from_secs(15);
+/// How long a person waits for the operator to record the end of their session.
+const CLOSE_DEADLINE: Duration = Duration::from_secs(3);
 
 impl Client {
     /// Completes a spec into a ShellSession of this actor, with a new name. Nothing is sent yet.
@@ -42,7 +49,25 @@ impl Client {
         Ok(Session::new(self, following))
     }
 
-    /// Waits in the same way for a session that was made elsewhere, as with kubectl.
+    /// Ends a Direct session, and deletes it once the operator has written its last audit line.
+    ///
+    /// If no operator answers, the session stays for the next one to end, and its TTL removes it.
+    pub async fn close_session(&self, session: &Session) -> Result<(), ApiError> {
+        // One that cannot be marked is deleted, which a running operator records just as well.
+        if session.mark_closed().await.is_ok() {
+            let recorded = session.following.until(ended_in_status);
+            if tokio::time::timeout(CLOSE_DEADLINE, recorded)
+                .await
+                .is_err()
+            {
+                return Ok(());
+            }
+        }
+        self.delete::<ShellSession>(&session.object().name_any())
+            .await
+    }
+
+    /// Waits as `open_session` does, for a session that was made elsewhere, as with kubectl.
     ///
     /// `read_again` reads it afresh, and checks that it is still the actor's to use. Another object
     /// that has taken its name is refused.
@@ -65,6 +90,7 @@ impl Client {
 pub struct Session {
     following: Following<ShellSession>,
     user: UserClient,
+    opened: Instant,
 }
 
 pub struct StartOptions<'a> {
@@ -94,7 +120,23 @@ pub enum Interruption {
 impl Session {
     fn new(client: &Client, following: Following<ShellSession>) -> Self {
         let user = client.actor.working_on(following.object());
-        Self { following, user }
+        Self {
+            following,
+            user,
+            opened: Instant::now(),
+        }
+    }
+
+    async fn mark_closed(&self) -> Result<(), ApiError> {
+        let session = self.object();
+        let seconds = self.opened.elapsed().as_secs().to_string();
+        let patch = Patch::Merge(json!({
+            "metadata": {"uid": session.uid(), "annotations": {CLOSED_AFTER_ANNOTATION: seconds}},
+        }));
+        let sessions = self.user.api::<ShellSession>(self.address().namespace);
+        within_deadline(sessions.patch(&session.name_any(), &PatchParams::default(), &patch))
+            .await?;
+        Ok(())
     }
 
     /// As it was when it became Ready.
@@ -213,8 +255,6 @@ fn ended_in_status(session: &ShellSession) -> Option<Interruption> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

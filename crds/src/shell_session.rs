@@ -13,6 +13,9 @@ use crate::request::{ObjectReference, Request, RequestStatus, Requester, immutab
 
 /// How often the web server renews `status.connection`. Three missed beats end the session.
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(20);
+/// The annotation by which the client of a `Direct` session says that it has closed it, and after
+/// how many seconds. Unlike a deletion, it is still there for an operator that was down.
+pub const CLOSED_AFTER_ANNOTATION: &str = "stepshell.io/closed-after-seconds";
 /// The longest word in a session's command. It travels in the exec request's URL, which proxies cap.
 pub const MAX_ARGUMENT_CHARS: usize = 4096;
 /// The most words in a session's command, the program included.

@@ -52,9 +52,15 @@ impl Reconciler for ShellSessions {
         // It may have begun under another operator, and its last audit line falls to this one.
         if is_direct && status.phase == ShellSessionPhase::Active {
             self.direct.adopt(session, status, scope);
+            if direct::closed_after(session).is_some() {
+                self.direct.end(session, scope);
+                lifecycle::close(status, scope.now);
+                return Ok(Revisit::OnChange);
+            }
         }
         let expires_at = lifecycle::expiry(&session.spec, scope.created);
         if expires_at.is_some_and(|time| scope.now >= time) {
+            self.direct.end(session, scope);
             lifecycle::expire(status, scope.now);
             return Ok(Revisit::OnChange);
         }

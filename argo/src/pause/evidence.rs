@@ -6,6 +6,8 @@ use stepshell_crds::PauseCause;
 pub enum Evidence {
     #[default]
     NotStarted,
+    /// In an init-less pod, the executor says that the step's inputs are still being loaded.
+    LoadingInputs,
     /// The agent says that it waits for the first marker.
     Waiting,
     Started,

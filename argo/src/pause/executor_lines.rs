@@ -43,9 +43,17 @@ impl Field {
 /// The evidence once one more line has been read, in a container that has no agent.
 pub(super) fn after_line(before: Evidence, line: &str) -> Evidence {
     if tells_of_exit(line) {
-        Evidence::Exited(exit_code(line))
-    } else if before == Evidence::NotStarted && shows_that_command_ran(line) {
+        return Evidence::Exited(exit_code(line));
+    }
+    if !matches!(before, Evidence::NotStarted | Evidence::LoadingInputs) {
+        return before;
+    }
+    if shows_that_command_ran(line) {
         Evidence::Started
+    } else if line.contains("waiting for supervisor") {
+        Evidence::LoadingInputs
+    } else if line.contains("supervisor is ready") {
+        Evidence::NotStarted
     } else {
         before
     }
@@ -88,4 +96,26 @@ fn shows_that_command_ran(line: &str) -> bool {
     !FROM_EXECUTOR.is_in(line)
         || line.contains("waiting for signals")
         || line.contains("capturing logs")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_init_less_step_is_not_at_its_start_until_its_supervisor_is_ready() {
+        let mut evidence = Evidence::NotStarted;
+        for (message, expected) in [
+            (
+                "waiting for supervisor status marker",
+                Evidence::LoadingInputs,
+            ),
+            ("supervisor is ready", Evidence::NotStarted),
+            ("waiting for signals", Evidence::Started),
+            ("waiting for supervisor status marker", Evidence::Started),
+        ] {
+            evidence = after_line(evidence, &format!("level=INFO msg=\"{message}\" argo=true"));
+            assert_eq!(evidence, expected, "{message}");
+        }
+    }
 }

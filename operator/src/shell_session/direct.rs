@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Pod;
-use kube::Resource;
+use kube::{Resource, ResourceExt};
 use parking_lot::Mutex;
 use stepshell_access::{Action, AuditEntry, Auditor};
-use stepshell_crds::{ShellSession, ShellSessionStatus};
+use stepshell_crds::{CLOSED_AFTER_ANNOTATION, ShellSession, ShellSessionStatus};
 
 use crate::scope::Scope;
 
@@ -21,6 +21,8 @@ pub(super) struct DirectSessions {
 struct OpenSession {
     entry: AuditEntry,
     began: Timestamp,
+    /// Whether that line has been written. A reconcile whose status was not stored is repeated.
+    has_ended: bool,
 }
 
 impl DirectSessions {
@@ -52,18 +54,45 @@ impl DirectSessions {
     /// Takes on a session that has already started, so that its end gets an audit line.
     pub fn adopt(&self, session: &ShellSession, status: &ShellSessionStatus, scope: &Scope) {
         let open = OpenSession::new(session, status, scope);
-        self.open.lock().insert(scope.uid.clone(), open);
+        self.open.lock().entry(scope.uid.clone()).or_insert(open);
+    }
+
+    /// Writes a session's last audit line, unless an earlier reconcile has. It comes before the final
+    /// status, since the next operator takes a session that has one to be dealt with.
+    pub fn end(&self, session: &ShellSession, scope: &Scope) {
+        if let Some(open) = self.open.lock().get_mut(&scope.uid) {
+            let age = scope.now.duration_since(open.began);
+            let duration = closed_after(session).unwrap_or(age).min(age);
+            self.record_end(open, duration);
+        }
     }
 
     /// Writes the last audit line of each session whose UID `keep` turns down, and forgets it.
     pub fn end_all_but(&self, keep: impl Fn(&str) -> bool) {
         let mut open = self.open.lock();
-        for (_uid, ended) in open.extract_if(|uid, _| !keep(uid)) {
+        for (_uid, mut ended) in open.extract_if(|uid, _| !keep(uid)) {
             let duration = Timestamp::now().duration_since(ended.began);
-            let entry = ended.entry.with("duration", duration.as_secs());
-            self.auditor.record(Action::ExecEnded, &entry);
+            self.record_end(&mut ended, duration);
         }
     }
+
+    fn record_end(&self, open: &mut OpenSession, duration: SignedDuration) {
+        if !open.has_ended {
+            let entry = open.entry.clone().with("duration", duration.as_secs());
+            self.auditor.record(Action::ExecEnded, &entry);
+            open.has_ended = true;
+        }
+    }
+}
+
+/// How long a session was open, if its client says that it has closed it.
+pub(super) fn closed_after(session: &ShellSession) -> Option<SignedDuration> {
+    let seconds: u32 = session
+        .annotations()
+        .get(CLOSED_AFTER_ANNOTATION)?
+        .parse()
+        .ok()?;
+    Some(SignedDuration::from_secs(seconds.into()))
 }
 
 impl OpenSession {
@@ -76,6 +105,7 @@ impl OpenSession {
         Self {
             entry: entry.with("client", "Direct"),
             began: scope.created,
+            has_ended: false,
         }
     }
 }

@@ -30,6 +30,11 @@ pub(super) fn expire(status: &mut ShellSessionStatus, now: Timestamp) {
     );
 }
 
+/// Ends a Direct session that its client has closed.
+pub(super) fn close(status: &mut ShellSessionStatus, now: Timestamp) {
+    end(status, Reason::Closed, "its client closed the session", now);
+}
+
 /// Brings a Web session's phase in line with what the web server has reported of its terminal.
 /// Returns when the session lapses if nothing more is reported, or none if it has ended.
 pub(super) fn follow_connection(
