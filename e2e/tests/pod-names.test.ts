@@ -1,20 +1,19 @@
 // The names of pods that are gone, against those that Argo gave them.
 import { expect } from "vitest";
 import { test } from "./support/browser";
+import { kubectl, output } from "./support/programs";
 import { argo } from "./support/runs";
 import { SITE } from "./support/settings";
-import { until } from "./support/wait";
 import { web } from "./support/web";
 
 const PASSES = 'container: {image: IMAGE, command: ["true"]}';
-const LONG = "long".repeat(30);
 
 const LIBRARY = `
   entrypoint: inner
   templates:
     - {name: leaf, ${PASSES}}
     - name: inner
-      steps: [[{name: a, withItems: [x.y], inline: {name: stored, retryStrategy: {limit: 1}, ${PASSES}}}]]`;
+      dag: {tasks: [{name: a, withItems: [x.y], inline: {name: stored, retryStrategy: {limit: 1}, ${PASSES}}}]}`;
 
 const EVERY_KIND = `
   entrypoint: all
@@ -23,14 +22,18 @@ const EVERY_KIND = `
     - name: all
       steps:
         - - {name: plain, template: load, hooks: {exit: {templateRef: {name: library, template: leaf}}}}
-          - {name: a, withItems: [x.y], inline: {name: named, retryStrategy: {limit: 1}, ${PASSES}}}
+          - {name: a, inline: {name: named, retryStrategy: {limit: 1}, ${PASSES}}}
           - {name: bare, inline: {${PASSES}}}
-          - {name: cut, inline: {name: ${LONG}${LONG}, ${PASSES}}}
-          - {name: nest, inline: {dag: {tasks: [{name: a, inline: {name: deep, ${PASSES}}}]}}}
+          - {name: nest, inline: {dag: {tasks: [{name: a, withItems: [x.y], inline: {name: deep, ${PASSES}}}]}}}
           - {name: referred, templateRef: {name: library, template: inner}}
           - {name: set, template: set}
     - {name: load, ${PASSES}}
     - {name: set, containerSet: {containers: [{name: main, image: IMAGE, command: ["true"]}]}}`;
+
+// Its pod never starts: the name is too long for the node's log folder.
+const LONG_NAME = `
+  entrypoint: all
+  templates: [{name: all, steps: [[{name: a, inline: {name: ${"long".repeat(60)}, ${PASSES}}}]]}]`;
 
 const ROOT_ALONE = `{entrypoint: load, templates: [{name: load, ${PASSES}}]}`;
 
@@ -49,19 +52,23 @@ test("a deleted pod keeps the name that Argo gave it, and leads to its own workf
     argo("Workflow", "whole", "workflowTemplateRef: {name: library}"),
     old,
   ];
+  const long = argo("Workflow", "long", LONG_NAME);
+  await space.create(long);
   await Promise.all(workflows.map((workflow) => space.runWorkflow(workflow, "Succeeded")));
 
   const given = {};
   for (const { metadata } of await space.list("Pod")) {
     given[metadata.annotations["workflows.argoproj.io/node-name"]] = metadata.name;
-    await space.delete("Pod", metadata.name);
   }
   expect(Object.keys(given)).toHaveLength(12);
-  expect(given["old[0].a(0:x.y)(0)"]).toMatch(/^old-\d+$/);
-  await until("the pods to go", async () => (await space.list("Pod")).length === 0);
+  expect(given["old.a(0:x.y)(0)"]).toMatch(/^old-\d+$/);
+  const admin = (...args) => output(kubectl(["--namespace", space.name, ...args]));
+  await admin("patch", "workflow", "long", "--type=merge", '-p={"spec":{"shutdown":"Terminate"}}');
+  await space.reaches("Workflow", "long", "Failed");
+  await admin("delete", "pods", "--all", "--force");
 
   const derived = {};
-  for (const { metadata } of workflows) {
+  for (const { metadata } of [...workflows, long]) {
     const { body } = await web.get(`namespaces/${space.name}/workflows/${metadata.name}`);
     for (const { name, podName } of body.nodes) {
       if (podName) derived[name] = podName;
