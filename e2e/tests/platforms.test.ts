@@ -16,7 +16,7 @@ import { until } from "./support/wait";
 
 const ADMISSION = "/apis/admissionregistration.k8s.io/v1";
 const OPENSHIFT_SCOPES = "scopes.authorization.openshift.io";
-const ON_OPENSHIFT = "--api-versions=security.openshift.io/v1";
+const OPENSHIFT_API = "security.openshift.io/v1";
 const OPERATOR_ONLY = { frontendServer: { enabled: false }, crds: { install: false } };
 
 function objectsIn(yaml) {
@@ -90,37 +90,38 @@ test("the OpenShift guard lets user:full through, and no other scope", async ({
 
 test("the chart picks the OpenShift guard when told, or for an install that it sees is new", async () => {
   const [standard, openshift] = [await guardOf("standard"), await guardOf("openshift")];
-  // A chart whose guards have other names finds the cluster as it was before any install, or with either guard.
-  function chartWhere(file, name, newName) {
+  function chartWith(...edits) {
     const chart = join(inject("scratch"), unique("chart"));
     cpSync(CHART, chart, { recursive: true });
-    const path = join(chart, "files", file);
-    writeFileSync(path, readFileSync(path, "utf8").replaceAll(name, newName));
+    for (const [file, text, replacement] of edits) {
+      const path = join(chart, file);
+      writeFileSync(path, readFileSync(path, "utf8").replaceAll(text, replacement));
+    }
     return chart;
   }
-  const absent = chartWhere("guard.yaml", standard.metadata.name, "stepshell-guard-absent");
-  const present = chartWhere(
-    "guard-openshift.yaml",
-    openshift.metadata.name,
-    standard.metadata.name,
-  );
+  // The cluster cannot change, so the chart's names do. Online, Helm ignores --api-versions.
+  const installed = standard.metadata.name;
+  const onOpenShift = ["templates/_guard.tpl", OPENSHIFT_API, "apps/v1"];
+  const noGuard = ["files/guard.yaml", installed, "stepshell-guard-absent"];
+  const openShiftGuard = ["files/guard-openshift.yaml", openshift.metadata.name, installed];
   const live = "--dry-run=server";
 
-  for (const [what, chart, flags, variant] of [
-    ["new on OpenShift", absent, [ON_OPENSHIFT, live], "openshift"],
-    ["new elsewhere", absent, [live], "standard"],
+  for (const [what, edits, flags, variant] of [
+    ["new on OpenShift", [onOpenShift, noGuard], [live], "openshift"],
+    ["new elsewhere", [noGuard], [live], "standard"],
+    ["an upgrade with no guard", [onOpenShift, noGuard], [live, "--is-upgrade"], "standard"],
+    ["standard is installed", [onOpenShift], [live], "standard"],
     [
-      "an upgrade whose guard was deleted",
-      absent,
-      [ON_OPENSHIFT, live, "--is-upgrade"],
-      "standard",
+      "openshift is installed",
+      [onOpenShift, noGuard, openShiftGuard],
+      [live, "--is-upgrade"],
+      "openshift",
     ],
-    ["the standard one is installed", CHART, [ON_OPENSHIFT, live], "standard"],
-    ["the OpenShift one is installed", present, [ON_OPENSHIFT, live, "--is-upgrade"], "openshift"],
-    ["rendered blind", absent, [ON_OPENSHIFT], "standard"],
-    ["told so", CHART, ["--set=operator.guard=openshift"], "openshift"],
-    ["told not", absent, [ON_OPENSHIFT, live, "--set=operator.guard=standard"], "standard"],
+    ["rendered blind", [noGuard], [`--api-versions=${OPENSHIFT_API}`], "standard"],
+    ["told so", [], ["--set=operator.guard=openshift"], "openshift"],
+    ["told not", [onOpenShift, noGuard], [live, "--set=operator.guard=standard"], "standard"],
   ]) {
+    const chart = chartWith(...edits);
     const yaml = await output(
       helm(["template", "trial", chart, "--values=-", ...flags], OPERATOR_ONLY),
     );

@@ -11,6 +11,7 @@ import { Web } from "./support/web";
 const TAP_ADDRESS = "127.0.0.2";
 const PASS = "x-stepshell-relayed";
 const LOGOUT_PAGE_SIZE = 250;
+const BATCH = 10;
 
 /** Stands at the address that a replica gives out, and keeps what is sent to it. */
 async function startTap(port, onTestFinished) {
@@ -75,6 +76,8 @@ test("a logout ends a terminal that is past the first page of sessions", async (
   const spec = { requester: { user: "alice" }, podRef: { name: "absent" } };
   for (let index = 0; index < LOGOUT_PAGE_SIZE; index++) {
     await space.create(manifest("ShellSession", `a-${index}`, { spec }), { as: "alice" });
+    // A backlog in the operator would hold up the other tests.
+    if (index % BATCH === BATCH - 1) await space.reaches("ShellSession", `a-${index}`, "Failed");
   }
 
   const headers = { "X-Stepshell": "1" };
