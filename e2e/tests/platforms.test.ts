@@ -104,22 +104,23 @@ test("the chart picks the OpenShift guard when told, or for an install that it s
   const onOpenShift = ["templates/_guard.tpl", OPENSHIFT_API, "apps/v1"];
   const noGuard = ["files/guard.yaml", installed, "stepshell-guard-absent"];
   const openShiftGuard = ["files/guard-openshift.yaml", openshift.metadata.name, installed];
-  const live = "--dry-run=server";
+  // Nothing is written, but Helm would refuse to render the installed release's guard.
+  const live = ["--dry-run=server", "--take-ownership"];
 
   for (const [what, edits, flags, variant] of [
-    ["new on OpenShift", [onOpenShift, noGuard], [live], "openshift"],
-    ["new elsewhere", [noGuard], [live], "standard"],
-    ["an upgrade with no guard", [onOpenShift, noGuard], [live, "--is-upgrade"], "standard"],
-    ["standard is installed", [onOpenShift], [live], "standard"],
+    ["new on OpenShift", [onOpenShift, noGuard], live, "openshift"],
+    ["new elsewhere", [noGuard], live, "standard"],
+    ["an upgrade with no guard", [onOpenShift, noGuard], [...live, "--is-upgrade"], "standard"],
+    ["standard is installed", [onOpenShift], live, "standard"],
     [
       "openshift is installed",
       [onOpenShift, noGuard, openShiftGuard],
-      [live, "--is-upgrade"],
+      [...live, "--is-upgrade"],
       "openshift",
     ],
     ["rendered blind", [noGuard], [`--api-versions=${OPENSHIFT_API}`], "standard"],
     ["told so", [], ["--set=operator.guard=openshift"], "openshift"],
-    ["told not", [onOpenShift, noGuard], [live, "--set=operator.guard=standard"], "standard"],
+    ["told not", [onOpenShift, noGuard], [...live, "--set=operator.guard=standard"], "standard"],
   ]) {
     const chart = chartWith(...edits);
     const yaml = await output(
