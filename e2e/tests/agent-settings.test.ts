@@ -5,6 +5,7 @@ import { CHART, helm } from "./support/install";
 import { manifest } from "./support/kube";
 import { output, run } from "./support/programs";
 import { Run } from "./support/runs";
+import { startServer } from "./support/server";
 import { BINARY } from "./support/settings";
 import { parked, shellTemplate, test, workflowOf } from "./support/space";
 
@@ -75,4 +76,27 @@ test("an agent for another architecture is named as the cause", async ({ space }
       message: expect.stringMatching(/exec format error.*architecture/),
     },
   ]);
+});
+
+test("the web server's preview has the installed settings", async ({ space, onTestFinished }) => {
+  const resources = { requests: { memory: "24Mi" }, limits: {} };
+  const { web } = await startServer(onTestFinished, {
+    "auth.mode": "none",
+    "dev.user": "alice",
+    "agent.image": "registry.test/agent:1",
+    "agent.pull-secrets": "ours",
+    "agent.resources": JSON.stringify(resources),
+  });
+  const workflow = parked();
+  workflow.spec.imagePullSecrets = [{ name: "theirs" }];
+  await space.create(workflow);
+  const { body } = await web.post(`namespaces/${space.name}/preview`, {
+    workflowRef: { name: "parked" },
+    breakpoints: [{ when: "Before" }],
+  });
+  expect(body.workflow.spec).toMatchObject({
+    imagePullSecrets: [{ name: "theirs" }, { name: "ours" }],
+    templates: [{ initContainers: [{ image: "registry.test/agent:1", resources }] }],
+  });
+  expect(body.warnings).toEqual([]);
 });
