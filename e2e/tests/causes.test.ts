@@ -12,7 +12,7 @@ function park(space, line, fields = {}) {
 }
 
 async function fromApi(space, route) {
-  return (await web.get(`namespaces/${space.name}/pods/${route}`)).json;
+  return (await web.get(`namespaces/${space.name}/pods/${route}`)).body;
 }
 
 test("a step that exits 0 without a required output pauses, and says which", async ({ space }) => {

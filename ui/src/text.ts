@@ -41,8 +41,13 @@ export function duration(milliseconds: number): string {
   return `${seconds}s`;
 }
 
-export function describePause({ container, stage, exitCode }: Pause): string {
+export function describePause({ container, stage, exitCode, cause }: Pause): string {
   if (stage === "Before") return `${container} waits to start`;
+  if (cause === "MissingOutput") return `${container} ended without a required output`;
+  if (cause === "Deadline") {
+    const state = exitCode === null ? "is still running" : `exited with code ${exitCode}`;
+    return `${container} ${state} past its original deadline`;
+  }
   if (exitCode === null) return `${container} has ended`;
   return `${container} exited with code ${exitCode}`;
 }

@@ -1,4 +1,4 @@
-import { asText, commandLine, duration, missingRule } from "../src/text";
+import { asText, commandLine, describePause, duration, missingRule } from "../src/text";
 
 test.for([
   [asText, "a\x1b[2J\r\u202eb\n\té", "a\\x1b[2J\\x0d\\u{202e}b\n\té"],
@@ -15,3 +15,15 @@ test.for([
 ])("case %#", ([convert, input, expected]) => {
   expect(convert(input)).toBe(expected);
 });
+
+test.for([
+  [3, undefined, "main exited with code 3"],
+  [0, "MissingOutput", "main ended without a required output"],
+  [null, "Deadline", "main is still running past its original deadline"],
+  [0, "Deadline", "main exited with code 0 past its original deadline"],
+] as const)(
+  "a pause with exit code %s and cause %s is told by its cause",
+  ([exitCode, cause, words]) => {
+    expect(describePause({ container: "main", stage: "After", exitCode, cause })).toBe(words);
+  },
+);

@@ -22,7 +22,9 @@ interface SidePanelProps {
 export function SidePanel({ pod, activeContainer, tabs, lacking }: SidePanelProps): VNode {
   const container = containerOfInterest(pod, activeContainer);
   const step = pod.steps.find((step) => step.container === container);
-  const isPausedOnFailure = pod.pauses.some(({ exitCode }) => exitCode !== null && exitCode !== 0);
+  const isPausedOnFailure = pod.pauses.some(
+    ({ exitCode, cause }) => cause !== undefined || (exitCode !== null && exitCode !== 0),
+  );
   return (
     <aside class="card" aria-label="Details">
       <Warnings messages={pod.warnings} />
