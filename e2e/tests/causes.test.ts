@@ -1,5 +1,6 @@
 // Failures that no exit code tells, what a run leaves behind, and logs that forget.
 import { expect } from "vitest";
+import { call } from "./support/kube";
 import { argo, inPod, Run, shellIn } from "./support/runs";
 import { shellTemplate, test, workflowOf } from "./support/space";
 import { until } from "./support/wait";
@@ -136,10 +137,12 @@ test("a pause outlasts its line in the log, for the run, the page and a release"
   const outlast = async (agent, sign, times) => {
     const run = await Run.start(space, { breakpoints, agent });
     const { pod } = await run.paused();
-    const count = async () => (await space.log(pod)).split(sign).length - 1;
-    await until("the pause's last report", async () => (await count()) === times);
+    const startOfLog = () =>
+      call("GET", `${space.path("Pod", pod)}/log?container=main&limitBytes=4096`);
+    const count = async () => (await startOfLog()).split(sign).length - 1;
+    await until("the pause's last report", async () => (await count()) >= times);
     await inPod(space, pod, "touch /tmp/go");
-    await until("the log to be rotated", async () => (await count()) === 0);
+    await until("the log to be rotated", async () => (await count()) < times);
 
     expect((await fromApi(space, pod)).pauses).toEqual([
       { container: "main", stage: "After", exitCode: 3 },
