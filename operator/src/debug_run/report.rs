@@ -9,8 +9,8 @@ use stepshell_argo::mismatch::Mismatch;
 use stepshell_argo::waits::Wait;
 use stepshell_argo::{WorkflowState, labels, pod, trouble};
 use stepshell_crds::{
-    ConditionType, DebugRunPhase, DebugRunSpec, DebugRunStatus, MAX_LISTED_PAUSES, PausedContainer,
-    Progress, Reason, Warning, WarningReason,
+    ConditionType, ContainerCause, DebugRunPhase, DebugRunSpec, DebugRunStatus, MAX_LISTED_PAUSES,
+    PausedContainer, Progress, Reason, Warning, WarningReason,
 };
 
 use super::observation::{Observation, ObservedPause, Snapshot};
@@ -57,6 +57,7 @@ pub(super) fn update(
             return Ok(());
         }
         let listed = snapshot.pauses.iter().take(MAX_LISTED_PAUSES);
+        status.pause_causes = listed.clone().filter_map(cause_entry).collect();
         status.paused = listed.map(|pause| list_entry(pause, shell_pages)).collect();
         let summary = activity(&status.paused, snapshot, workflow, now);
         set_phase(status, &summary, now);
@@ -200,8 +201,10 @@ fn activity(
     workflow: &WorkflowState,
     now: Timestamp,
 ) -> Summary {
-    if let Some(first) = listed.first() {
-        return summary::paused(first, snapshot.pauses.len());
+    if let Some(first) = listed.first()
+        && let Some(observed) = snapshot.pauses.first()
+    {
+        return summary::paused(first, &observed.pause, snapshot.pauses.len());
     }
     let waits: Vec<&Wait> = snapshot
         .waits
@@ -227,11 +230,21 @@ fn set_phase(status: &mut DebugRunStatus, summary: &Summary, now: Timestamp) {
 
 fn finish(status: &mut DebugRunStatus, summary: &Summary, now: Timestamp) {
     status.paused.clear();
+    status.pause_causes.clear();
     status.progress.clear(ConditionType::Stalled);
     set_phase(status, summary, now);
     status
         .progress
         .finish(summary.reason, &summary.message, now);
+}
+
+/// A pause as `status.pauseCauses` lists it, if it has a cause.
+fn cause_entry(observed: &ObservedPause) -> Option<ContainerCause> {
+    Some(ContainerCause {
+        cause: observed.pause.cause?,
+        pod: pod::name(&observed.pod).to_owned(),
+        container: observed.container.clone(),
+    })
 }
 
 /// A pause as `status.paused` lists it.

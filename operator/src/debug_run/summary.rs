@@ -2,6 +2,7 @@
 
 use stepshell_argo::WorkflowState;
 use stepshell_argo::failures::{self, Failure};
+use stepshell_argo::pause::Pause;
 use stepshell_argo::waits::Wait;
 use stepshell_crds::{DebugRunPhase, DebugRunSpec, PausedContainer, Reason};
 
@@ -79,12 +80,12 @@ pub(super) fn expired() -> Summary {
 }
 
 /// Words such as "paused after load (exit code 3) in pod etl-1, and 2 more".
-pub(super) fn paused(first: &PausedContainer, count: usize) -> Summary {
+pub(super) fn paused(first: &PausedContainer, pause: &Pause, count: usize) -> Summary {
     let stage = first.stage.to_string().to_lowercase();
     let step = first.template.as_deref().unwrap_or(&first.container);
     let mut message = format!("paused {stage} {step}");
-    if let Some(code) = first.exit_code {
-        message += &format!(" (exit code {code})");
+    if let Some(result) = pause.result() {
+        message += &format!(" ({result})");
     }
     message += &format!(" in pod {}", first.pod);
     if count > 1 {

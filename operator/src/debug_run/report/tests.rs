@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde_json::json;
 use stepshell_argo::failures::Failure;
 use stepshell_argo::pause::Pause;
-use stepshell_crds::{ObjectReference, Stage, whole_seconds};
+use stepshell_crds::{ObjectReference, PauseCause, Stage, whole_seconds};
 
 use super::*;
 
@@ -261,6 +261,42 @@ fn a_pause_is_listed_until_it_is_over() {
     run.see(workflow("Running", ""), 2);
     assert_eq!(run.status.paused, []);
     assert_eq!(run.holds_for(ConditionType::Paused), None);
+}
+
+#[test]
+fn a_cause_is_told_in_place_of_the_exit_code_and_listed_until_the_run_ends() {
+    let table = [
+        (
+            PauseCause::MissingOutput,
+            Some(0),
+            "a required output is missing",
+        ),
+        (
+            PauseCause::Deadline,
+            None,
+            "still running past its original deadline",
+        ),
+        (
+            PauseCause::Deadline,
+            Some(0),
+            "exit code 0 past its original deadline",
+        ),
+    ];
+    for (cause, exit_code, words) in table {
+        let mut observed = pause(Some("load"), Stage::After, exit_code);
+        observed.pause.cause = Some(cause);
+        let mut run = Run::whole();
+        run.see(paused(vec![observed]), 1);
+        assert_eq!(
+            run.message(),
+            format!("paused after load ({words}) in pod pod-1")
+        );
+        let expected = json!([{"pod": "pod-1", "container": "main", "cause": cause}]);
+        assert_eq!(json!(run.status.pause_causes), expected);
+
+        run.see(workflow("Failed", ""), 2);
+        assert_eq!(run.status.pause_causes, []);
+    }
 }
 
 #[test]
