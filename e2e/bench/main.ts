@@ -6,6 +6,7 @@ import "./terminal";
 import "./operator";
 import "./debug";
 import "./workflow-api";
+import "./rewrite";
 import "./crowd";
 import { publish } from "./figures";
 

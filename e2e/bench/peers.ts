@@ -7,6 +7,7 @@ import { kubectl, output } from "../tests/support/programs";
 import { freePort, startServer } from "../tests/support/server";
 import { KUBECONFIG } from "../tests/support/settings";
 import { until } from "../tests/support/wait";
+import { timed } from "./figures";
 
 export const PROMPT = "/ # ";
 const BYTES_PER_ACK = 16 << 10;
@@ -79,9 +80,25 @@ export async function startPeers(onTestFinished, space) {
   return peers;
 }
 
+/** Opens a shell in which only the terminal's echo answers a key. */
+export async function startEchoing(peer) {
+  const shell = await peer.open();
+  // The quotes keep the echo of the line itself from matching.
+  await shell.until("go\r\n", "echo g''o; exec cat >/dev/null\n");
+  return shell;
+}
+
+/** Types one key, after `count` others, and times its echo. */
+export function timeKey(shell, count) {
+  // A terminal holds only so much of one line.
+  const endsLine = count % 64 === 0;
+  const key = endsLine ? "\n" : "abcdefgh"[count % 8];
+  return timed(() => shell.until(key, key));
+}
+
 async function ours(onTestFinished, space) {
   const limits = { "terminal.max-per-user": 1000, "terminal.max-per-minute": 10_000 };
-  const { port, pid, site } = await startServer(onTestFinished, {
+  const { port, pid, site, web } = await startServer(onTestFinished, {
     "auth.mode": "none",
     "dev.user": "alice",
     ...limits,
@@ -98,7 +115,7 @@ async function ours(onTestFinished, space) {
     });
     return shell;
   };
-  return { port, pid, connect };
+  return { port, pid, web, connect };
 }
 
 async function ttyd(onTestFinished, space) {

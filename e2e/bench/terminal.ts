@@ -7,7 +7,7 @@ import { inPod } from "../tests/support/runs";
 import { test } from "../tests/support/space";
 import { inLanes, until } from "../tests/support/wait";
 import { atLeast, atMost, inTurns, quantiles, record, timed } from "./figures";
-import { PROMPT, startPeers } from "./peers";
+import { PROMPT, startEchoing, startPeers, timeKey } from "./peers";
 
 const IDLE_SESSIONS = 500;
 // Each is a kubectl process, and 500 would take 9 GiB.
@@ -31,17 +31,8 @@ test("connect", async ({ space, onTestFinished }) => {
 
 async function measureEcho(peers, circumstances) {
   const shells = {};
-  for (const [name, peer] of Object.entries(peers)) {
-    shells[name] = await peer.open();
-    // The quotes keep the echo of the line itself from matching.
-    await shells[name].until("go\r\n", "echo g''o; exec cat >/dev/null\n");
-  }
-  const samples = await inTurns(5000, shells, (shell, round) => {
-    // A terminal holds only so much of one line.
-    const endsLine = round % 64 === 0;
-    const key = endsLine ? "\n" : "abcdefgh"[round % 8];
-    return timed(() => shell.until(key, key));
-  });
+  for (const [name, peer] of Object.entries(peers)) shells[name] = await startEchoing(peer);
+  const samples = await inTurns(5000, shells, timeKey);
   record(`Keystroke echo${circumstances}, p50`, "ms", quantiles(samples), atMost(1.3, "floor"));
   record(
     `Keystroke echo${circumstances}, p99`,
