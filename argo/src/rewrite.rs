@@ -104,7 +104,7 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, FetchError<E>>>>
         graph.remove_handlers();
     }
     if let Some(only_node) = only_node {
-        only_node::reproduce(&mut graph, only_node, &source, run, &mut warnings)?;
+        only_node::reproduce(&mut graph, only_node, &source, run, &budget, &mut warnings)?;
     }
     parameters::require_values(&graph)?;
     platforms::detach(&mut graph, run, &mut warnings);
@@ -150,7 +150,7 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, FetchError<E>>>>
     // What makes it a Workflow of its own.
     template_limit::fit(&mut graph, &mut warnings);
     let mut spec = graph.into_spec();
-    metadata::forget_old_run(&mut spec, &source);
+    metadata::forget_old_run(&mut spec, &source, &budget)?;
     readable::require(&spec)?;
     let workflow = json!({
         "apiVersion": "argoproj.io/v1alpha1",

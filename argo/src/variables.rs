@@ -101,6 +101,15 @@ fn reads_whole(tag: &str, variable: &str) -> bool {
     })
 }
 
+/// Counts the places in a tag where pinning a variable would write its value.
+pub(crate) fn count_uses(tag: &str, variable: &str) -> usize {
+    let Some(expression) = tag.strip_prefix('=') else {
+        return usize::from(tag == variable);
+    };
+    let count = |spelling: &String| uses_in(expression, spelling).len();
+    spellings(variable).iter().map(count).sum()
+}
+
 /// Pins many variables at once, in plain tags only.
 pub(crate) fn fill(value: &mut Value, scope: &HashMap<String, String>) {
     let rewrite = |piece: Piece| match piece {

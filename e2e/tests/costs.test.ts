@@ -1,6 +1,7 @@
 // What one user can make the servers do.
 import { expect } from "vitest";
 import { costlyTemplate } from "./support/costly";
+import { manifest } from "./support/kube";
 import { output, run } from "./support/programs";
 import { startServer } from "./support/server";
 import { BINARY, CHECKOUT } from "./support/settings";
@@ -18,11 +19,15 @@ test.for(["anchors-120", "keys-40", "fan-3-8", "twice-2-4"])("%s is rewritten", 
 });
 
 test("the operator refuses a run that is past the budget", async ({ space }) => {
-  await space.create(costlyTemplate("costly"));
+  // Refused before the work is done, which spares the operator that other tests share.
+  const templates = Array.from({ length: 100 }, (_, index) => shellTemplate(`t${index}`, "true"));
+  const podSpecPatch = JSON.stringify({ hostname: "x".repeat(100_000) });
+  const { spec } = workflowOf("costly", templates, { podSpecPatch });
+  await space.create(manifest("WorkflowTemplate", "costly", { spec }));
   const { status } = await space.reaches(
     "DebugRun",
     await space.request("DebugRun", COSTLY),
-    "Error",
+    "Failed",
   );
   expect(status.message).toContain("million steps of work, which is the limit");
   expect(await space.list("Workflow")).toEqual([]);

@@ -129,8 +129,8 @@ frontendServer:
   enabled: true
   # -- Replicas need no sticky routing.
   replicas: 1
-  # -- As in a container's spec.
-  resources: { requests: { cpu: 10m, memory: 32Mi }, limits: { memory: 512Mi } }
+  # -- As in a container's spec. On a busy node, the CPU request is all that is left for rewriting a large workflow.
+  resources: { requests: { cpu: 100m, memory: 32Mi }, limits: { memory: 512Mi } }
   # -- More variables, such as `HTTPS_PROXY` for the way to the provider.
   env: []
   # -- Added to the pod's annotations.
@@ -149,8 +149,8 @@ operator:
   metricsPort: 9090
   # -- One replica acts; the others stand by.
   replicas: 1
-  # -- As in a container's spec.
-  resources: { requests: { cpu: 10m, memory: 32Mi }, limits: { memory: 512Mi } }
+  # -- As in a container's spec. On a busy node, the CPU request is all that is left for rewriting a large workflow.
+  resources: { requests: { cpu: 100m, memory: 32Mi }, limits: { memory: 512Mi } }
   # -- More variables.
   env: []
   # -- Added to the pod's annotations.

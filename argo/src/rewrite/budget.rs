@@ -9,7 +9,9 @@ use std::cell::Cell;
 use serde_json::Value;
 
 use super::refusal::Refusal;
-use crate::graph::{Section, TemplateGraph};
+use crate::graph::{Section, TemplateGraph, TemplateId};
+use crate::json::Json;
+use crate::variables;
 
 /// A *step* is about as much work as one look-up in a map. This many take a second or so.
 const MAX_STEPS: usize = 20_000_000;
@@ -20,6 +22,8 @@ const BYTES_PER_VALUE: usize = 64;
 const BYTES_PER_OBJECT: usize = 600;
 
 const STEPS_PER_VISIT: usize = 4;
+/// Searching this much text is one step.
+const BYTES_PER_STEP: usize = 32;
 
 pub(super) struct Budget {
     steps_left: Cell<usize>,
@@ -72,6 +76,43 @@ impl Budget {
     /// Pays for the memory that a value takes.
     pub fn reserve_for(&self, value: &Value) -> Result<(), Refusal> {
         self.reserve(bytes_of(value))
+    }
+
+    /// Pins a variable in a value, and pays first: a long text may be written in many times.
+    pub fn pin(&self, value: &mut Value, variable: &str, text: &str) -> Result<(), Refusal> {
+        self.pay_for_pin(value, variable, text)?;
+        variables::pin(value, variable, text);
+        Ok(())
+    }
+
+    /// Pins a variable in a template and all that is written in it, and pays first.
+    pub fn pin_in_template(
+        &self,
+        graph: &mut TemplateGraph,
+        template: TemplateId,
+        variable: &str,
+        text: &str,
+    ) -> Result<(), Refusal> {
+        let whole = graph.to_json(template);
+        self.spend(bytes_of(&whole) / BYTES_PER_VALUE)?;
+        self.pay_for_pin(&whole, variable, text)?;
+        graph.pin_variable(template, variable, text);
+        Ok(())
+    }
+
+    fn pay_for_pin(&self, value: &Value, variable: &str, text: &str) -> Result<(), Refusal> {
+        // An expression can spell a variable in another way at each of its dots.
+        let spellings = variable.split('.').count();
+        for string in value.strings() {
+            self.spend(1 + string.len() / BYTES_PER_STEP)?;
+            for tag in variables::tags(string) {
+                if tag.starts_with('=') {
+                    self.spend(spellings * (variable.len() + tag.len() / BYTES_PER_STEP))?;
+                }
+                self.reserve(variables::count_uses(tag, variable) * text.len())?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::budget::Budget;
+use super::refusal::Refusal;
 use super::settings::Settings;
 use super::source::{self, Source};
 use crate::json::Json;
-use crate::{labels, names, variables};
+use crate::{labels, names};
 
 /// An object's labels, or its annotations.
 type Entries = Option<BTreeMap<String, String>>;
@@ -43,7 +45,11 @@ const KEPT: [&str; 4] = [
 ];
 
 /// Takes out of the spec whatever belongs to the old run.
-pub(super) fn forget_old_run(spec: &mut Value, source: &Source) {
+pub(super) fn forget_old_run(
+    spec: &mut Value,
+    source: &Source,
+    budget: &Budget,
+) -> Result<(), Refusal> {
     spec.remove("shutdown");
     spec.remove("suspend");
     if let Some(workflow_metadata) = spec.get_mut("workflowMetadata") {
@@ -55,16 +61,22 @@ pub(super) fn forget_old_run(spec: &mut Value, source: &Source) {
     }
     // Argo refuses an unknown variable, so whatever reads a dropped entry gets its old value.
     let original = &source.workflow.metadata;
-    pin_tracking_entries(spec, "workflow.labels", &original.labels);
-    pin_tracking_entries(spec, "workflow.annotations", &original.annotations);
+    pin_tracking_entries(spec, "workflow.labels", &original.labels, budget)?;
+    pin_tracking_entries(spec, "workflow.annotations", &original.annotations, budget)
 }
 
-fn pin_tracking_entries(spec: &mut Value, prefix: &str, entries: &Entries) {
+fn pin_tracking_entries(
+    spec: &mut Value,
+    prefix: &str,
+    entries: &Entries,
+    budget: &Budget,
+) -> Result<(), Refusal> {
     for (key, value) in entries.iter().flatten() {
         if is_tracking(key) {
-            variables::pin(spec, &format!("{prefix}.{key}"), value);
+            budget.pin(spec, &format!("{prefix}.{key}"), value)?;
         }
     }
+    Ok(())
 }
 
 /// Makes the copy's `metadata`.

@@ -17,6 +17,7 @@ use stepshell_crds::DebugRunSpec;
 
 pub(super) use self::chosen::OnlyNode;
 use self::find::TemplateAddress;
+use super::budget::Budget;
 use super::messages::Warnings;
 use super::refusal::Refusal;
 use super::source::Source;
@@ -137,10 +138,11 @@ pub(super) fn reproduce(
     only: &OnlyNode,
     source: &Source,
     run: &DebugRunSpec,
+    budget: &Budget,
     warnings: &mut Warnings,
 ) -> Result<(), Refusal> {
     if !only.inline_path.is_empty() {
-        lift_inline_template(graph, only)?;
+        lift_inline_template(graph, only, budget)?;
     }
     inherited::restore(graph, only, warnings);
     // Argo checks every template and provisions every claim, used or not.
@@ -150,27 +152,31 @@ pub(super) fn reproduce(
     drop_unused_claims(graph);
     let template = only.template(graph).ok_or_else(|| template_is_gone(only))?;
     let step_name = locals::step_name(&only.tree, &only.node);
-    pin_local(graph, template, &step_name);
-    switch_off_retries(graph, only, template);
-    inherited::fill_volumes(graph, only)?;
+    pin_local(graph, template, &step_name, budget)?;
+    switch_off_retries(graph, only, template, budget)?;
+    inherited::fill_volumes(graph, only, budget)?;
     keep_artifact_repository(graph.spec_mut(), source);
-    surroundings::restore(graph, only, source, run, warnings)
+    surroundings::restore(graph, only, source, run, budget, warnings)
 }
 
 /// Writes the node's inline template into the one step, which so far calls the named template
 /// around it. An inline template may read its callers' variables, so those are pinned.
-fn lift_inline_template(graph: &mut TemplateGraph, only: &OnlyNode) -> Result<(), Refusal> {
+fn lift_inline_template(
+    graph: &mut TemplateGraph,
+    only: &OnlyNode,
+    budget: &Budget,
+) -> Result<(), Refusal> {
     let call = only.call(graph).ok_or_else(|| template_is_gone(only))?;
     let inline = find_inline_template(graph, only).ok_or_else(|| template_is_gone(only))?;
     let mut lifted = graph.to_json(inline);
     for level in &only.inline_path {
         for binding in locals::of_caller(&only.tree, &level.caller) {
-            variables::pin(&mut lifted, &binding.variable, &binding.value);
+            budget.pin(&mut lifted, &binding.variable, &binding.value)?;
         }
-        locals::fill_from_scope(&mut lifted, &only.tree, &level.caller);
+        locals::fill_from_scope(&mut lifted, &only.tree, &level.caller, budget)?;
     }
     let step_name = locals::step_name(&only.tree, &only.node);
-    variables::pin(&mut lifted, &step_name.variable, &step_name.value);
+    budget.pin(&mut lifted, &step_name.variable, &step_name.value)?;
     // In a template that has steps of its own, these variables may be its own.
     if graph.steps(inline).is_empty() {
         refuse_unrecorded_variables(&lifted, &only.node)?;
@@ -219,7 +225,12 @@ fn drop_unused_claims(graph: &mut TemplateGraph) {
 }
 
 /// Makes the node's template run once, as the attempt that the node was.
-fn switch_off_retries(graph: &mut TemplateGraph, only: &OnlyNode, template: TemplateId) {
+fn switch_off_retries(
+    graph: &mut TemplateGraph,
+    only: &OnlyNode,
+    template: TemplateId,
+    budget: &Budget,
+) -> Result<(), Refusal> {
     let has_strategy = |section: &Value| section["retryStrategy"].is_object();
     // A limit of 0 is written out, as defaults would replace a strategy that was removed.
     let run_once = |body: &mut Value| body.set(&["retryStrategy"], json!({"limit": "0"}));
@@ -230,23 +241,30 @@ fn switch_off_retries(graph: &mut TemplateGraph, only: &OnlyNode, template: Temp
     if retries_every_template || has_strategy(graph.body(template)) {
         run_once(graph.body_mut(template));
         for binding in locals::attempt(&only.tree, &only.node) {
-            pin_local(graph, template, &binding);
+            pin_local(graph, template, &binding, budget)?;
         }
     }
     if let Some(container_set) = graph.body_mut(template).get_mut("containerSet") {
         container_set.remove("retryStrategy");
     }
+    Ok(())
 }
 
 /// Pins one of the node's own variables in its template.
-fn pin_local(graph: &mut TemplateGraph, template: TemplateId, binding: &Binding) {
-    graph.pin_variable(template, &binding.variable, &binding.value);
+fn pin_local(
+    graph: &mut TemplateGraph,
+    template: TemplateId,
+    binding: &Binding,
+    budget: &Budget,
+) -> Result<(), Refusal> {
+    budget.pin_in_template(graph, template, &binding.variable, &binding.value)?;
     // The defaults are part of the template. With steps below, each has its own value there.
     if graph.steps(template).is_empty()
         && let Some(defaults) = graph.spec_mut().get_mut("templateDefaults")
     {
-        variables::pin(defaults, &binding.variable, &binding.value);
+        budget.pin(defaults, &binding.variable, &binding.value)?;
     }
+    Ok(())
 }
 
 /// Names the repository that the original used, to which an artifact with only a key belongs.

@@ -12,6 +12,8 @@ use crate::variables;
 
 /// Stands for a tag in an outline.
 const UNKNOWN: &str = "stepshell-unknown";
+/// How many times longer a patch's aliases may make its text.
+const MAX_GROWTH: usize = 16;
 
 /// The sections whose settings, patches among them, reach a template's pod.
 pub(super) fn sections_over(template: TemplateId) -> [Section; 3] {
@@ -37,7 +39,7 @@ pub(super) fn last_text(graph: &TemplateGraph, template: TemplateId) -> Option<&
 
 /// Parses a patch. None for one that is YAML only after Argo has filled in its `{{…}}`.
 pub(super) fn parse(text: &str) -> Option<Value> {
-    let patch: Value = serde_saphyr::from_str(text).ok()?;
+    let patch = read_yaml(text)?;
     // YAML reads a tag that is not within a string as a nested map, and the tag is lost.
     let count_tags = |text: &str| text.matches("{{").count();
     let surviving_tags: usize = patch.strings().into_iter().map(count_tags).sum();
@@ -46,6 +48,15 @@ pub(super) fn parse(text: &str) -> Option<Value> {
     } else {
         None
     }
+}
+
+/// None also for a text whose aliases make it cost far more than its length.
+fn read_yaml(text: &str) -> Option<Value> {
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! { max_total_scalar_bytes: MAX_GROWTH * text.len() },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: text.len() },
+    };
+    serde_saphyr::from_str_with_options(text, options).ok()
 }
 
 /// Puts a field at the top of a patch, and leaves the rest of its text as it is. None if the patch
@@ -140,7 +151,7 @@ pub(super) fn deadline(graph: &TemplateGraph, template: TemplateId) -> Option<i6
 /// None for a patch of which not even the top fields are known.
 fn outline(text: &str) -> Option<Value> {
     let literals: Vec<&str> = variables::literals(text).collect();
-    let patch: Value = serde_saphyr::from_str(&literals.join(UNKNOWN)).ok()?;
+    let patch = read_yaml(&literals.join(UNKNOWN))?;
     if has_known_fields(&patch) {
         Some(patch)
     } else {

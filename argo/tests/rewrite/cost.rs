@@ -133,3 +133,37 @@ fn a_copy_that_would_be_huge_is_refused() {
     let refusal = with_default_command(1 << 20).unwrap_err().to_string();
     assert!(refusal.contains("128 MiB of memory"), "{refusal}");
 }
+
+#[test]
+fn a_long_value_that_would_be_written_in_many_times_is_refused() {
+    for tag in [
+        "{{workflow.annotations.helm.sh/a}}",
+        "{{=workflow.annotations['helm.sh/a']}}",
+    ] {
+        let with_uses = |count| {
+            let main = json!({"name": "main", "container": {"args": [tag.repeat(count)]}});
+            let mut workflow = workflow(vec![main]);
+            workflow["metadata"] = json!({"annotations": {"helm.sh/a": "x".repeat(200_000)}});
+            attempt("{}", &[workflow])
+        };
+        assert_eq!(with_uses(2).err(), None);
+        let refusal = with_uses(1000).unwrap_err().to_string();
+        assert!(refusal.contains("128 MiB of memory"), "{refusal}");
+    }
+}
+
+#[test]
+fn a_patch_whose_aliases_multiply_counts_as_unreadable() {
+    let with_levels = |levels: usize| {
+        let mut patch = "a0: &a0 [livenessProbe]\n".to_owned();
+        for level in 1..=levels {
+            let aliases = format!("*a{},", level - 1).repeat(5);
+            patch += &format!("a{level}: &a{level} [{aliases}]\n");
+        }
+        let main = json!({"name": "main", "container": {"command": ["x"]}, "podSpecPatch": patch});
+        let copy = attempt("breakpoints: [{when: After}]", &[workflow(vec![main])]).unwrap();
+        reasons(&copy).contains(&"ProbeInPatch")
+    };
+    assert!(!with_levels(1));
+    assert!(with_levels(5));
+}

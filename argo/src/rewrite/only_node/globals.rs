@@ -8,7 +8,9 @@ use super::locals;
 use super::progress::Progress;
 use crate::graph::{Section, TemplateGraph};
 use crate::json::Json;
+use crate::rewrite::budget::Budget;
 use crate::rewrite::messages::{Warnings, listing};
+use crate::rewrite::refusal::Refusal;
 use crate::rewrite::source::Source;
 use crate::variables;
 
@@ -36,15 +38,17 @@ pub(super) fn restore(
     graph: &mut TemplateGraph,
     only: &OnlyNode,
     source: &Source,
+    budget: &Budget,
     warnings: &mut Warnings,
-) {
+) -> Result<(), Refusal> {
     let everything = json!([graph.spec(), graph.templates_json()]);
     let entrypoint = source.spec.text("/entrypoint").unwrap_or_default();
-    pin_everywhere(graph, "workflow.mainEntrypoint", entrypoint);
-    pin_progress(graph, only, source, &everything, warnings);
-    pin_outputs(graph, source, &everything, warnings);
+    pin_everywhere(graph, "workflow.mainEntrypoint", entrypoint, budget)?;
+    pin_progress(graph, only, source, &everything, budget, warnings)?;
+    pin_outputs(graph, source, &everything, budget, warnings)?;
     warn_about_own_variables(&everything, only, warnings);
     warn_about_config_maps(graph.spec(), &everything, warnings);
+    Ok(())
 }
 
 fn pin_progress(
@@ -52,13 +56,14 @@ fn pin_progress(
     only: &OnlyNode,
     source: &Source,
     everything: &Value,
+    budget: &Budget,
     warnings: &mut Warnings,
-) {
+) -> Result<(), Refusal> {
     let progress = Progress::at(&source.workflow, &only.tree, &only.node);
     if variables::mentions(everything, "workflow.status")
         && let Some(status) = progress.status()
     {
-        pin_below_node(graph, only, "workflow.status", status);
+        pin_below_node(graph, only, "workflow.status", status, budget)?;
         if progress.is_status_a_guess() {
             warnings.add(
                 WarningReason::ValueUncertain,
@@ -70,7 +75,7 @@ fn pin_progress(
         && let Some(failed_nodes) = progress.failed_nodes()
     {
         let failures = progress.failures_text(&failed_nodes);
-        pin_below_node(graph, only, "workflow.failures", &failures);
+        pin_below_node(graph, only, "workflow.failures", &failures, budget)?;
         if failed_nodes.len() > 1 {
             warnings.add(
                 WarningReason::ValueUncertain,
@@ -79,16 +84,18 @@ fn pin_progress(
             );
         }
     }
+    Ok(())
 }
 
 fn pin_outputs(
     graph: &mut TemplateGraph,
     source: &Source,
     everything: &Value,
+    budget: &Budget,
     warnings: &mut Warnings,
-) {
+) -> Result<(), Refusal> {
     if !variables::mentions(everything, "workflow.outputs") {
-        return;
+        return Ok(());
     }
     warnings.add(
         WarningReason::GlobalOutputs,
@@ -96,30 +103,44 @@ fn pin_outputs(
          later step may have set; artifacts are missing",
     );
     for output in locals::parameters("workflow.outputs", &source.workflow.status.outputs) {
-        pin_everywhere(graph, &output.variable, &output.value);
+        pin_everywhere(graph, &output.variable, &output.value, budget)?;
     }
+    Ok(())
 }
 
-fn pin_everywhere(graph: &mut TemplateGraph, variable: &str, value: &str) {
-    variables::pin(graph.spec_mut(), variable, value);
+fn pin_everywhere(
+    graph: &mut TemplateGraph,
+    variable: &str,
+    value: &str,
+    budget: &Budget,
+) -> Result<(), Refusal> {
+    budget.pin(graph.spec_mut(), variable, value)?;
     for template in graph.named_templates().to_vec() {
-        graph.pin_variable(template, variable, value);
+        budget.pin_in_template(graph, template, variable, value)?;
     }
+    Ok(())
 }
 
 /// Pins a variable in all that the node runs. The copy's own handlers go on seeing the copy's.
-fn pin_below_node(graph: &mut TemplateGraph, only: &OnlyNode, variable: &str, value: &str) {
+fn pin_below_node(
+    graph: &mut TemplateGraph,
+    only: &OnlyNode,
+    variable: &str,
+    value: &str,
+    budget: &Budget,
+) -> Result<(), Refusal> {
     for field in ["podMetadata", "podSpecPatch", "templateDefaults"] {
         if let Some(setting) = graph.spec_mut().get_mut(field) {
-            variables::pin(setting, variable, value);
+            budget.pin(setting, variable, value)?;
         }
     }
     let below = graph.reach(Section::Template(only.entrypoint));
     for template in graph.named_templates().to_vec() {
         if below.may_run(template) {
-            graph.pin_variable(template, variable, value);
+            budget.pin_in_template(graph, template, variable, value)?;
         }
     }
+    Ok(())
 }
 
 fn warn_about_own_variables(everything: &Value, only: &OnlyNode, warnings: &mut Warnings) {

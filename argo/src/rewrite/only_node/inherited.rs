@@ -10,6 +10,7 @@ use super::chosen::OnlyNode;
 use super::{lineage, locals};
 use crate::graph::{Section, TemplateGraph, TemplateId};
 use crate::json::Json;
+use crate::rewrite::budget::Budget;
 use crate::rewrite::messages::{Warnings, listing};
 use crate::rewrite::refusal::Refusal;
 use crate::rewrite::side_effects;
@@ -91,12 +92,16 @@ fn warn_about_avoided_hosts(
 }
 
 /// Fills in the workflow's volumes, which may read the callers' inputs and earlier steps' outputs.
-pub(super) fn fill_volumes(graph: &mut TemplateGraph, only: &OnlyNode) -> Result<(), Refusal> {
+pub(super) fn fill_volumes(
+    graph: &mut TemplateGraph,
+    only: &OnlyNode,
+    budget: &Budget,
+) -> Result<(), Refusal> {
     let Some(volumes) = graph.spec_mut().get_mut("volumes") else {
         return Ok(());
     };
     for caller in lineage::callers(&only.tree, &only.node) {
-        locals::fill_from_scope(volumes, &only.tree, caller);
+        locals::fill_from_scope(volumes, &only.tree, caller, budget)?;
     }
     // The steps of a larger node may yet supply the rest.
     if !lineage::last_attempt(&only.tree, &only.node).is_pod() {

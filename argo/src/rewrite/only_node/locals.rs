@@ -7,6 +7,8 @@ use serde_json::Value;
 use super::lineage;
 use crate::json::{Json, scalar_text};
 use crate::nodes::{Node, NodeTree};
+use crate::rewrite::budget::Budget;
+use crate::rewrite::refusal::Refusal;
 use crate::variables::{self, Binding};
 
 /// Gives `steps.name` or `tasks.name`. Argo calls the root and each hook as a step with no name.
@@ -47,9 +49,14 @@ pub(super) fn of_caller(tree: &NodeTree, caller: &Node) -> Vec<Binding> {
 }
 
 /// Fills in the plain tags that read a caller's inputs, or the results of its other steps.
-pub(super) fn fill_from_scope(value: &mut Value, tree: &NodeTree, caller: &Node) {
+pub(super) fn fill_from_scope(
+    value: &mut Value,
+    tree: &NodeTree,
+    caller: &Node,
+    budget: &Budget,
+) -> Result<(), Refusal> {
     if variables::all_tags(value).is_empty() {
-        return;
+        return Ok(());
     }
     let mut bindings = parameters("inputs", &caller.inputs);
     for node in tree {
@@ -64,7 +71,11 @@ pub(super) fn fill_from_scope(value: &mut Value, tree: &NodeTree, caller: &Node)
         .into_iter()
         .map(|binding| (binding.variable, binding.value))
         .collect();
+    for tag in variables::all_tags(value) {
+        budget.reserve(scope.get(tag).map_or(0, String::len))?;
+    }
     variables::fill(value, &scope);
+    Ok(())
 }
 
 fn results(step: &str, node: &Node) -> Vec<Binding> {

@@ -9,6 +9,7 @@ use super::globals;
 use crate::graph::TemplateGraph;
 use crate::json::Json;
 use crate::nodes::Node;
+use crate::rewrite::budget::Budget;
 use crate::rewrite::isolate;
 use crate::rewrite::messages::{Warnings, listing};
 use crate::rewrite::refusal::Refusal;
@@ -23,10 +24,11 @@ pub(super) fn restore(
     only: &OnlyNode,
     source: &Source,
     run: &DebugRunSpec,
+    budget: &Budget,
     warnings: &mut Warnings,
 ) -> Result<(), Refusal> {
     refuse_collected_inputs(only)?;
-    globals::restore(graph, only, source, warnings);
+    globals::restore(graph, only, source, budget, warnings)?;
 
     let templates = graph.templates_json();
     warn_about_empty_volumes(graph.spec(), &only.node, warnings);
