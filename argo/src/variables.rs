@@ -9,6 +9,9 @@ use serde_json::{Value, json};
 
 use crate::json::Json;
 
+/// No variable of Argo's lies deeper than this. Further dots are part of a key.
+const MAX_VARIABLE_DEPTH: usize = 8;
+
 /// A variable, and a value to pin it to.
 pub(crate) struct Binding {
     pub variable: String,
@@ -153,10 +156,15 @@ fn pinned_in_expression(expression: &str, variable: &str, replacement: &str) -> 
     let quoted = json!(replacement).to_string().replace("}}", r"}\u007d");
     let mut expression = expression.to_owned();
     for spelling in spellings(variable) {
-        // From the end, so that the earlier offsets stay true.
-        for start in uses_in(&expression, &spelling).into_iter().rev() {
-            expression.replace_range(start..start + spelling.len(), &quoted);
+        let mut rewritten = String::new();
+        let mut copied_up_to = 0;
+        for start in uses_in(&expression, &spelling) {
+            rewritten.push_str(&expression[copied_up_to..start]);
+            rewritten.push_str(&quoted);
+            copied_up_to = start + spelling.len();
         }
+        rewritten.push_str(&expression[copied_up_to..]);
+        expression = rewritten;
     }
     expression
 }
@@ -166,7 +174,7 @@ fn pinned_in_expression(expression: &str, variable: &str, replacement: &str) -> 
 /// `a.b.c` can also be written `a.b['c']`, and must be where the last part is not a plain word.
 fn spellings(variable: &str) -> Vec<String> {
     let mut spellings = Vec::new();
-    for (dot, _) in variable.match_indices('.') {
+    for (dot, _) in variable.match_indices('.').take(MAX_VARIABLE_DEPTH) {
         let object = &variable[..dot];
         let key = &variable[dot + 1..];
         spellings.push(format!("{object}['{key}']"));

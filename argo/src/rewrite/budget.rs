@@ -60,6 +60,11 @@ impl Budget {
         self.spend(visits * STEPS_PER_VISIT)
     }
 
+    /// Pays for one search of all the text in a value.
+    pub fn spend_on_search(&self, value: &Value) -> Result<(), Refusal> {
+        self.spend(bytes_of(value) / BYTES_PER_STEP)
+    }
+
     /// Pays for memory.
     pub fn reserve(&self, bytes: usize) -> Result<(), Refusal> {
         let Some(left) = self.bytes_left.get().checked_sub(bytes) else {

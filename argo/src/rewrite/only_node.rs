@@ -141,6 +141,9 @@ pub(super) fn reproduce(
     budget: &Budget,
     warnings: &mut Warnings,
 ) -> Result<(), Refusal> {
+    // What each caller had is found by a search of the nodes.
+    let depth = lineage::callers(&only.tree, &only.node).len();
+    budget.spend(depth * only.tree.len())?;
     if !only.inline_path.is_empty() {
         lift_inline_template(graph, only, budget)?;
     }

@@ -85,3 +85,23 @@ fn a_volume_gets_an_earlier_result_or_the_run_is_refused() {
     assert!(copy.warnings[1].message.ends_with("hold today: mode"));
     assert!(refusal("onlyNode: lost", WORKFLOW).starts_with("volume unknown reads"));
 }
+
+#[test]
+fn a_large_value_that_is_read_many_times_is_refused_before_it_is_written() {
+    let large = "x".repeat(200_000);
+    let table = [
+        ("{{workflow.failures}}", "exit"),
+        ("{{=workflow.annotations['helm.sh/note']}}", "exit"),
+        ("{{steps.first.outputs.result}}", "mount"),
+    ];
+    for (tag, node) in table {
+        let mut workflow = yaml(WORKFLOW);
+        workflow["metadata"] = json!({"annotations": {"helm.sh/note": large}});
+        workflow["status"]["nodes"]["w"]["message"] = json!(large);
+        workflow["status"]["nodes"]["first"]["outputs"]["result"] = json!(large);
+        workflow["spec"]["templates"][1]["container"]["args"] = json!([tag.repeat(1000)]);
+        workflow["spec"]["volumes"][0]["emptyDir"]["medium"] = json!(tag.repeat(1000));
+        let refusal = attempt(&format!("onlyNode: {node}"), &[workflow]).unwrap_err();
+        assert!(refusal.to_string().contains("MiB of memory"), "{tag}");
+    }
+}

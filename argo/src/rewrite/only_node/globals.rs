@@ -47,8 +47,7 @@ pub(super) fn restore(
     pin_progress(graph, only, source, &everything, budget, warnings)?;
     pin_outputs(graph, source, &everything, budget, warnings)?;
     warn_about_own_variables(&everything, only, warnings);
-    warn_about_config_maps(graph.spec(), &everything, warnings);
-    Ok(())
+    warn_about_config_maps(graph.spec(), &everything, budget, warnings)
 }
 
 fn pin_progress(
@@ -171,14 +170,21 @@ fn warn_about_own_variables(everything: &Value, only: &OnlyNode, warnings: &mut 
     }
 }
 
-fn warn_about_config_maps(spec: &Value, everything: &Value, warnings: &mut Warnings) {
+fn warn_about_config_maps(
+    spec: &Value,
+    everything: &Value,
+    budget: &Budget,
+    warnings: &mut Warnings,
+) -> Result<(), Refusal> {
     let mut read_again = Vec::new();
     for parameter in spec.items("/arguments/parameters") {
         if parameter["value"].is_null()
             && let Some(name) = parameter.text("/name")
-            && variables::mentions(everything, &format!("workflow.parameters.{name}"))
         {
-            read_again.push(name);
+            budget.spend_on_search(everything)?;
+            if variables::mentions(everything, &format!("workflow.parameters.{name}")) {
+                read_again.push(name);
+            }
         }
     }
     if !read_again.is_empty() {
@@ -190,4 +196,5 @@ fn warn_about_config_maps(spec: &Value, everything: &Value, warnings: &mut Warni
             ),
         );
     }
+    Ok(())
 }

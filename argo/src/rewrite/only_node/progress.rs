@@ -40,11 +40,13 @@ struct Failure<'a> {
 
 impl<'a> Progress<'a> {
     pub fn at(workflow: &'a Workflow, tree: &'a NodeTree, node: &'a Node) -> Self {
+        let callers = lineage::callers(tree, node);
+        let outermost = callers.first().copied().unwrap_or(node);
         Self {
             workflow,
             tree,
             node: lineage::last_attempt(tree, node),
-            branch: branch_of(workflow, tree, node),
+            branch: branch_of(workflow, outermost),
         }
     }
 
@@ -126,7 +128,7 @@ impl<'a> Progress<'a> {
         // A handler's name starts with the root's, but the handler is no part of it.
         let is_outside_branch = match self.branch {
             Branch::Entrypoint => false,
-            own => branch_of(self.workflow, self.tree, other) != own,
+            own => branch_of(self.workflow, other) != own,
         };
         if self.branch == Branch::ExitHandler && is_outside_branch {
             return true;
@@ -153,12 +155,9 @@ impl<'a> Progress<'a> {
     }
 }
 
-fn branch_of(workflow: &Workflow, tree: &NodeTree, node: &Node) -> Branch {
-    let outermost = lineage::callers(tree, node)
-        .first()
-        .copied()
-        .unwrap_or(node);
-    match outermost.name.strip_prefix(workflow.name()) {
+/// Tells a node's branch by its name. A task of the root can look like a handler; the root cannot.
+fn branch_of(workflow: &Workflow, node: &Node) -> Branch {
+    match node.name.strip_prefix(workflow.name()) {
         Some(rest) if rest.starts_with(".onExit") => Branch::ExitHandler,
         Some(rest) if rest.starts_with(".hooks.") => Branch::Hook,
         _ => Branch::Entrypoint,
