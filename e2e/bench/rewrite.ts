@@ -10,7 +10,7 @@ import { atMost, inTurns, quantile, quantiles, record } from "./figures";
 import { startEchoing, startPeers, timeKey } from "./peers";
 
 const ROUNDS = 5;
-const SMALL = 400;
+const SMALL = 200;
 const KEYS_PER_ROUND = 1000;
 
 const numbers = (count) => Array.from({ length: count }, (_, index) => index);

@@ -15,7 +15,10 @@ use crate::variables;
 
 /// A *step* is about as much work as one look-up in a map. This many take a second or so.
 const MAX_STEPS: usize = 20_000_000;
-const MAX_BYTES: usize = 128 << 20;
+/// Two rewrites at once fit the chart's memory limit.
+const MAX_BYTES: usize = 192 << 20;
+/// What goes into the copy is held twice at the end: in the graph, and as JSON.
+const TIMES_HELD: usize = 2;
 
 // What JSON takes in memory, besides its text.
 const BYTES_PER_VALUE: usize = 64;
@@ -83,6 +86,11 @@ impl Budget {
         self.reserve(bytes_of(value))
     }
 
+    /// Pays for the memory of something that becomes part of the copy.
+    pub fn reserve_in_copy(&self, bytes: usize) -> Result<(), Refusal> {
+        self.reserve(TIMES_HELD * bytes)
+    }
+
     /// Pins a variable in a value, and pays first: a long text may be written in many times.
     pub fn pin(&self, value: &mut Value, variable: &str, text: &str) -> Result<(), Refusal> {
         self.pay_for_pin(value, variable, text)?;
@@ -114,7 +122,7 @@ impl Budget {
                 if tag.starts_with('=') {
                     self.spend(spellings * (variable.len() + tag.len() / BYTES_PER_STEP))?;
                 }
-                self.reserve(variables::count_uses(tag, variable) * text.len())?;
+                self.reserve_in_copy(variables::count_uses(tag, variable) * text.len())?;
             }
         }
         Ok(())

@@ -28,10 +28,10 @@ pub(super) fn pay_for_containers(
         + bytes_of(&source.workflow.status.artifact_repository_ref)
         + bytes_of(&json!(run.overrides));
     for template in graph.templates() {
-        budget.reserve(from_workflow)?;
+        budget.reserve_in_copy(from_workflow)?;
         let containers = main_containers(graph.body(template)).len();
         let bytes = ADDED_BYTES_PER_CONTAINER + bytes_from_template(graph, template);
-        budget.reserve(containers * bytes)?;
+        budget.reserve_in_copy(containers * bytes)?;
         for patch in pod_patch::texts_for(graph, template) {
             budget.spend(containers * patch.len() * STEPS_PER_PATCH_BYTE)?;
         }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use stepshell_crds::{DebugRunSpec, WarningReason};
 
-use super::budget::Budget;
+use super::budget::{Budget, bytes_of};
 use super::import::{self, Import};
 use super::messages::Warnings;
 use super::refusal::Refusal;
@@ -92,14 +92,20 @@ where
         now: Timestamp,
     ) -> Result<Source, PrepareError<E>> {
         let address = source::source_of(run)?;
+        let budget = self.budget;
         let object = self.object(&address).await?;
+        // It is held a second time as a Workflow.
+        budget.reserve_for(object)?;
         let mut workflow = source::as_workflow(run, &address, object, now)?;
         let set_aside = source::set_stored_templates_aside(run, &address, &mut workflow)?;
         let base = match source::missing_base(&workflow) {
             Some(base) => Some(self.owner(&base).await?),
             None => None,
         };
-        Ok(Source::new(workflow, base, set_aside)?)
+        let source = Source::new(workflow, base, set_aside)?;
+        budget.reserve_for(&source.spec)?;
+        budget.reserve_in_copy(bytes_of(&source.spec))?;
+        Ok(source)
     }
 
     /// Supplies an import with each template that it asks for, until it is done.
@@ -112,7 +118,7 @@ where
     ) -> Result<(), PrepareError<E>> {
         while let Some(reference) = import.next_missing(graph) {
             let template = self.template(&reference, source, warnings).await?;
-            self.budget.reserve_for(&template)?;
+            self.budget.reserve_in_copy(bytes_of(&template))?;
             import.add(graph, reference, template);
         }
         Ok(())

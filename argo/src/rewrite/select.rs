@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use stepshell_crds::{Breakpoint, TemplateOwner, TemplateSelector};
 
-use super::budget::Budget;
+use super::budget::{Budget, bytes_of};
 use super::messages::listing;
 use super::plan::PausePlan;
 use super::refusal::Refusal;
@@ -56,7 +56,7 @@ fn give_private_callees(
     }
     let mut copies = BTreeMap::new();
     for original in shared.into_values() {
-        budget.reserve_for(&graph.to_json(original))?;
+        budget.reserve_in_copy(bytes_of(&graph.to_json(original)))?;
         copies.insert(original, copy_template(graph, original));
     }
 

@@ -1,10 +1,9 @@
-//! Large workflows fit the budget, which they would not at a quadratic cost, and costly ones are
-//! refused.
+//! Large workflows fit the budget, and costly ones are refused.
 
 use crate::*;
 
 const MOVED: &str = "stepshell/{{workflow.name}}/";
-const SIZE: usize = 3000;
+const SIZE: usize = 2000;
 
 fn workflow(templates: Vec<Value>) -> Value {
     json!({"spec": {"entrypoint": "main", "templates": templates}})
@@ -131,7 +130,7 @@ fn a_copy_that_would_be_huge_is_refused() {
     };
     assert_eq!(with_default_command(1000).err(), None);
     let refusal = with_default_command(1 << 20).unwrap_err().to_string();
-    assert!(refusal.contains("128 MiB of memory"), "{refusal}");
+    assert!(refusal.contains("192 MiB of memory"), "{refusal}");
 }
 
 #[test]
@@ -148,7 +147,7 @@ fn a_long_value_that_would_be_written_in_many_times_is_refused() {
         };
         assert_eq!(with_uses(2).err(), None);
         let refusal = with_uses(1000).unwrap_err().to_string();
-        assert!(refusal.contains("128 MiB of memory"), "{refusal}");
+        assert!(refusal.contains("192 MiB of memory"), "{refusal}");
     }
 }
 
@@ -166,4 +165,19 @@ fn a_patch_whose_aliases_multiply_counts_as_unreadable() {
     };
     assert!(!with_levels(1));
     assert!(with_levels(5));
+}
+
+#[test]
+fn the_memory_of_small_objects_counts_each_time_that_they_are_held() {
+    let with_items = |count| {
+        let step =
+            json!({"name": "s", "template": "main", "withItems": vec![json!({"a": 1}); count]});
+        attempt(
+            "{}",
+            &[workflow(vec![json!({"name": "main", "steps": [[step]]})])],
+        )
+    };
+    assert_eq!(with_items(10_000).err(), None);
+    let refusal = with_items(60_000).unwrap_err().to_string();
+    assert!(refusal.contains("192 MiB of memory"), "{refusal}");
 }

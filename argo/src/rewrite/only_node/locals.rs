@@ -72,7 +72,7 @@ pub(super) fn fill_from_scope(
         .map(|binding| (binding.variable, binding.value))
         .collect();
     for tag in variables::all_tags(value) {
-        budget.reserve(scope.get(tag).map_or(0, String::len))?;
+        budget.reserve_in_copy(scope.get(tag).map_or(0, String::len))?;
     }
     variables::fill(value, &scope);
     Ok(())
