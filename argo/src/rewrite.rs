@@ -144,7 +144,8 @@ pub async fn prepare<E, Fetching: Future<Output = Result<Value, FetchError<E>>>>
     isolate::move_fixed_keys(&mut graph, run.outputs, &budget, &mut warnings)?;
     side_effects::warn(&graph, &mut warnings);
     deadlines::limit_workflow(graph.spec_mut(), settings);
-    deadlines::lift_from_templates(&mut graph, &plan, settings, &mut warnings);
+    let defaults = deadlines::ControllerDefaults::of(run, &source);
+    deadlines::lift_from_templates(&mut graph, &plan, defaults, settings, &mut warnings);
     side_effects::forget_memoization(&mut graph, &mut warnings);
 
     // What makes it a Workflow of its own.

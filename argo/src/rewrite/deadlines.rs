@@ -3,13 +3,14 @@
 //! Limits are overwritten, not removed: the controller's defaults would put a removed one back.
 
 use serde_json::{Value, json};
-use stepshell_crds::{WarningReason, When};
+use stepshell_crds::{DebugRunSpec, WarningReason, When};
 
 use super::messages::{Warnings, listing};
 use super::plan::PausePlan;
 use super::pod_patch;
 use super::replaced;
 use super::settings::Settings;
+use super::source::Source;
 use crate::agent;
 use crate::graph::{Section, TemplateGraph, TemplateId, main_containers};
 use crate::json::{Json, scalar_text};
@@ -24,6 +25,23 @@ const ELAPSED: &str = "int(float(workflow.duration))";
 const TIMEOUT_ENDING: &str = " - int(float(workflow.duration)))}}s";
 /// A `timeout` that displaces any default, and that Argo then reads as none.
 const NO_TIMEOUT: &str = "{{=''}}";
+
+/// Whether the spec shows the controller's `workflowDefaults`, which Argo merges into a Workflow.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ControllerDefaults {
+    Merged,
+    Unknown,
+}
+
+impl ControllerDefaults {
+    pub fn of(run: &DebugRunSpec, source: &Source) -> Self {
+        if run.workflow_ref.is_some() && source.set_aside.is_none() {
+            Self::Merged
+        } else {
+            Self::Unknown
+        }
+    }
+}
 
 /// Lists the time limits that a template's pod had, each as seconds, a duration or a tag.
 pub(super) fn of_original(graph: &TemplateGraph, template: TemplateId) -> Vec<String> {
@@ -81,6 +99,7 @@ pub(super) fn limit_workflow(spec: &mut Value, settings: &Settings) {
 pub(super) fn lift_from_templates(
     graph: &mut TemplateGraph,
     plan: &PausePlan,
+    defaults: ControllerDefaults,
     settings: &Settings,
     warnings: &mut Warnings,
 ) {
@@ -98,7 +117,7 @@ pub(super) fn lift_from_templates(
             for section in pod_patch::sections_over(template) {
                 relax_patched_probes(graph, section, warnings);
             }
-            end_pod_with_run(graph, template, settings.deadline_seconds);
+            end_pod_with_run(graph, template, defaults, settings.deadline_seconds);
         }
     }
 }
@@ -107,16 +126,23 @@ pub(super) fn lift_from_templates(
 /// if Argo and stepshell are both down.
 ///
 /// A patch does that exactly, as Argo reads it once, when it makes the pod. It cannot be used where
-/// the template's own patch is unknown, nor in an inline template, whose tags Argo fills in before it
+/// the patch that the template would have had is unknown, nor in an inline template, whose tags Argo fills in before it
 /// adds a default `timeout`. There it takes a `timeout`, which Argo writes over every patch. Argo
 /// also computes that anew while the pod is Pending, and fails a node that is older than the result.
 /// So it is never less than the run's age, and a pod that starts in the run's second half gets more
 /// than is left.
-fn end_pod_with_run(graph: &mut TemplateGraph, template: TemplateId, deadline_seconds: i64) {
+fn end_pod_with_run(
+    graph: &mut TemplateGraph,
+    template: TemplateId,
+    defaults: ControllerDefaults,
+    deadline_seconds: i64,
+) {
     let left = format!("{deadline_seconds} - {ELAPSED}");
     let tag = format!("{{{{=max({MIN_POD_SECONDS}, {left})}}}}");
     let patch = match pod_patch::last_text(graph, template) {
         Some(text) => pod_patch::with_field(text, "activeDeadlineSeconds", &tag),
+        // A template's first patch would displace a default one that we cannot see.
+        None if defaults == ControllerDefaults::Unknown => None,
         None => Some(format!("activeDeadlineSeconds: {tag}")),
     };
     let is_inline = graph.enclosing_step(template).is_some();

@@ -174,6 +174,19 @@ fn the_pods_deadline_is_a_patch_where_one_can_be_added_and_else_a_timeout() {
 }
 
 #[test]
+fn a_run_of_a_template_gets_no_patch_that_would_displace_the_controllers_default() {
+    let mut source = workflow_with(LEAF, json!({}));
+    assert!(patch_of(&copy_of(BEFORE, &source)).starts_with("activeDeadlineSeconds"));
+
+    source["kind"] = json!("WorkflowTemplate");
+    let run = "{workflowTemplateRef: {name: w}, breakpoints: [{when: Before}]}";
+    let copy = copy_of(run, &source);
+    let leaf = template(&copy, "leaf");
+    assert_eq!(leaf.get("podSpecPatch"), None);
+    assert!(leaf["timeout"].as_str().unwrap().contains("600 - "));
+}
+
+#[test]
 fn only_a_pod_that_can_pause_is_kept_from_eviction() {
     let original = workflow_with(LEAF, json!({}));
     let armed = copy_of(BEFORE, &original);
