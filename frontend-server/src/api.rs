@@ -15,47 +15,48 @@ mod paths;
 mod pauses;
 mod pods;
 mod records;
+mod registry;
 mod runs;
 mod workflows;
 
 use actix_web::error::JsonPayloadError;
+use actix_web::http::header::ContentType;
 use actix_web::{HttpRequest, HttpResponse, ResponseError, web};
 use serde_json::Value;
-use utoipa_actix_web::service_config::ServiceConfig;
 
+use self::registry::Registry;
 use crate::error::HttpError;
 
 /// Room for a request with every list at its limit.
 const MAX_BODY_BYTES: usize = 256 << 10;
 
-/// Lists the handlers, for both the server and the document. `service` takes only a handler that is documented.
-fn handlers(config: &mut ServiceConfig) {
-    config
-        .service(me::get_me)
-        .service(namespaces::list_namespaces)
-        .service(access::get_access)
-        .service(pods::list_pods)
-        .service(pods::get_pod)
-        .service(pods::get_log)
-        .service(actions::attach_debug_container)
-        .service(actions::release_pause)
-        .service(files::download)
-        .service(files::upload)
-        .service(workflows::list_workflows)
-        .service(workflows::get_workflow)
-        .service(changes::watch_workflow)
-        .service(runs::rerun_workflow)
-        .service(runs::start_run)
-        .service(runs::preview_run)
-        .service(records::list_runs)
-        .service(records::delete_run)
-        .service(records::list_sessions)
-        .service(records::delete_session);
+/// Lists the handlers, for both the server and the document.
+fn handlers(registry: &mut impl Registry) {
+    registry.add(me::get_me);
+    registry.add(namespaces::list_namespaces);
+    registry.add(access::get_access);
+    registry.add(pods::list_pods);
+    registry.add(pods::get_pod);
+    registry.add(pods::get_log);
+    registry.add(actions::attach_debug_container);
+    registry.add(actions::release_pause);
+    registry.add(files::download);
+    registry.add(files::upload);
+    registry.add(workflows::list_workflows);
+    registry.add(workflows::get_workflow);
+    registry.add(changes::watch_workflow);
+    registry.add(runs::rerun_workflow);
+    registry.add(runs::start_run);
+    registry.add(runs::preview_run);
+    registry.add(records::list_runs);
+    registry.add(records::delete_run);
+    registry.add(records::list_sessions);
+    registry.add(records::delete_session);
 }
 
-/// Gives the API's OpenAPI document, from which the page's types are generated.
+/// Builds the API's OpenAPI document, for `make generate`. The page's types are made from it.
 pub fn openapi_document() -> Value {
-    openapi::document(handlers)
+    openapi::document(|config| handlers(config))
 }
 
 pub(crate) fn routes(config: &mut web::ServiceConfig) {
@@ -67,16 +68,24 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
         .error_handler(|error, _| HttpError::new(400, error.to_string()).into());
     let queries = web::QueryConfig::default()
         .error_handler(|error, _| HttpError::new(400, error.to_string()).into());
-    let document = web::get().to(async || web::Json(openapi_document()));
+    let document = web::get().to(serve_document);
     config.service(
         web::scope("/api/v1")
             .app_data(bodies)
             .app_data(paths)
             .app_data(queries)
-            .configure(|config| handlers(&mut ServiceConfig::new(config)))
+            .configure(handlers)
             .route("/openapi.json", document)
             .default_service(web::to(no_handler)),
     );
+}
+
+/// Serves the generated file, which keeps the generator's code out of the binary. A test fails if
+/// the file is out of date.
+async fn serve_document() -> HttpResponse {
+    HttpResponse::Ok()
+        .content_type(ContentType::json())
+        .body(include_str!("../../docs/reference/openapi.json"))
 }
 
 fn bad_body(error: &JsonPayloadError) -> HttpError {
