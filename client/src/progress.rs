@@ -54,13 +54,17 @@ impl RunFollower {
                     self.told_warnings.push(warning.clone());
                 }
             }
-            if let Some(message) = news(latest)
+            let has_wanted_pause = status.paused.iter().any(&is_wanted);
+            // The status can list a pause for a moment after its release.
+            let is_stale = status.phase == DebugRunPhase::Paused && !has_wanted_pause;
+            if !is_stale
+                && let Some(message) = news(latest)
                 && self.last_told.as_deref() != Some(message)
             {
                 tell(message);
                 self.last_told = Some(message.to_owned());
             }
-            let is_settled = has_stopped(status) || status.paused.iter().any(&is_wanted);
+            let is_settled = has_stopped(status) || has_wanted_pause;
             is_settled.then(|| latest.clone())
         };
         self.run.until(settled).await

@@ -33,6 +33,7 @@ test("debug leads from a failed workflow to a prompt in its step, and releases t
   expect(pty.text.match(/paused after transform \(exit code 3\)|stepshell-agent\/1/g)).toEqual([
     "paused after transform (exit code 3)",
   ]);
+  expect(pty.text).not.toContain("paused after transform (exit code 0)");
   expect((await space.list("DebugRun")).map(({ status }) => status.phase)).toEqual(["Succeeded"]);
   expect(await space.list("ShellSession")).toEqual([]);
 });
