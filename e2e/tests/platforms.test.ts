@@ -131,7 +131,7 @@ test("the chart picks the OpenShift guard when told, or for an install that it s
       policies.map(({ spec }) => spec),
       what,
     ).toEqual([{ standard, openshift }[variant].spec]);
-    expect(yaml, what).toContain(`--operator.guard=${variant}`);
+    expect(yaml.match(/--operator\.guard=(\w+)/)?.[1] ?? "standard", what).toBe(variant);
     expect(yaml, what).toContain(`resourceNames: [${policies[0].metadata.name}]`);
   }
 });

@@ -110,6 +110,21 @@ test("an upload keeps modes, owners and links, and knows a new folder, - and ~",
   expect(await inPod(space, "app", "cat /tmp/new/* /tmp/other/e")).toBe("dbce");
 });
 
+test("two files that an old link leads to one place are refused, and nothing changes", async ({
+  space,
+}) => {
+  await space.startPod("app");
+  await inPod(space, "app", "mkdir /tmp/fix; cd /tmp/fix; echo old >default; ln -s default prod");
+  const folder = join(scratch(), "fix");
+  mkdirSync(folder);
+  for (const name of ["default", "prod"]) writeFileSync(join(folder, name), name);
+  expect(await space.stepshell(["cp", folder, "app:/tmp"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("a link leads two of the files to"),
+  });
+  expect(await inPod(space, "app", "cd /tmp/fix; ls -A; cat prod")).toBe("default\nprod\nold");
+});
+
 test("an aborted download leaves no process in the pod", async ({ space }) => {
   await space.startPod("app");
   await inPod(space, "app", "mkdir /tmp/vast; truncate -s 7G /tmp/vast/file");

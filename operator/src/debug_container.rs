@@ -21,8 +21,8 @@ use crate::error::ReconcileError;
 use crate::scope::Scope;
 use crate::settings::Settings;
 
-/// Names the user that a debug container was added for. It is never given to another, who would
-/// get their image, and whatever they have left in it.
+/// Names the user that a debug container was added for. It is not given to another, who would get
+/// their image, and whatever they have left in it. Whoever may add such containers can forge it.
 const OWNER_VARIABLE: &str = "STEPSHELL_ATTACHED_BY";
 const NAME_SUFFIX_CHARS: usize = 5;
 /// A container that cannot start has only a few distinct warnings.

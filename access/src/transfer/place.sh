@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # How an upload's files take their places. Each old file stays whole until its new one is.
-draft='' seen=0 warnings=0
+draft='' seen=0 warnings=0 reserved_in='' reservations=''
 
 # Only the start of stderr is kept, and a failure has to fit there too.
 warn() {
@@ -47,8 +47,22 @@ walk() {
   fi
 }
 
+# Fails if another new thing is bound for the place $1, as an old link can lead two to one.
+# Each place is noted as an empty file, under its folder's device and inode.
+reserve() {
+  if [ "${1%/*}/" != "$reserved_in" ]; then
+    reserved_in=${1%/*}/
+    reservations=$work/reserved/$(stat -L -c %d-%i "$reserved_in") || exit 1
+    mkdir -p "$reservations" || exit 1
+  fi
+  [ ! -e "$reservations/${1##*/}" ] ||
+    fail "a link leads two of the files to ${1#"$root"}; remove the link first"
+  true >"$reservations/${1##*/}" || exit 1
+}
+
 # Fails unless the new thing $1 can take the place $2.
 check() {
+  reserve "$2"
   if [ -L "$2" ] || [ ! -e "$2" ]; then return; fi
   [ ! -d "$2" ] || fail "${2#"$root"} is a folder, and a file cannot replace it"
   [ -f "$2" ] || fail "${2#"$root"} is neither a file nor a folder"

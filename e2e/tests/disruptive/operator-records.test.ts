@@ -34,7 +34,14 @@ test("a session that ends while the operator is down gets its exec.end from the 
   expect(await space.list("ShellSession")).toHaveLength(1);
   const duration = Number(metadata.annotations["stepshell.io/closed-after-seconds"]);
   expect(await auditLinesOf("operator", space.name)).toMatchObject([
-    { msg: "exec.end", session: metadata.name, user: "alice", pod: "app", duration },
+    {
+      msg: "exec.end",
+      session: metadata.name,
+      user: "alice",
+      pod: "app",
+      duration: expect.any(Number),
+      reported_duration: duration,
+    },
     { msg: "exec.start" },
     { msg: "exec.end" },
   ]);

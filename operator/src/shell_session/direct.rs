@@ -61,8 +61,14 @@ impl DirectSessions {
     /// status, since the next operator takes a session that has one to be dealt with.
     pub fn end(&self, session: &ShellSession, scope: &Scope) {
         if let Some(open) = self.open.lock().get_mut(&scope.uid) {
-            let age = scope.now.duration_since(open.began);
-            let duration = closed_after(session).unwrap_or(age).min(age);
+            // Anyone who may patch the session can write this, so it only stands beside our own figure.
+            if let Some(reported) = closed_after(session) {
+                open.entry = open
+                    .entry
+                    .clone()
+                    .with("reported_duration", reported.as_secs());
+            }
+            let duration = scope.now.duration_since(open.began);
             self.record_end(open, duration);
         }
     }

@@ -3,6 +3,7 @@
 //! All the moves are planned before the first is made, so a refusal changes nothing. A file that is
 //! replaced keeps its mode and owner.
 
+use std::collections::HashSet;
 use std::fs::{self, Metadata, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
@@ -24,6 +25,7 @@ struct Move {
 pub fn merge(draft: &Path, target: &Path) -> anyhow::Result<Vec<String>> {
     let mut moves = Vec::new();
     plan(draft, target, target, &mut moves)?;
+    require_distinct_places(&moves)?;
 
     let mut warnings = Vec::new();
     for Move { from, to, replaced } in moves {
@@ -95,6 +97,24 @@ fn plan(from: &Path, to: &Path, folder: &Path, moves: &mut Vec<Move>) -> anyhow:
     Ok(())
 }
 
+/// An old link can lead two new things to one place, where the second would destroy the first.
+fn require_distinct_places(moves: &[Move]) -> anyhow::Result<()> {
+    let mut places = HashSet::new();
+    for Move { to, .. } in moves {
+        // The parent of a bare name is the empty path.
+        let folder = Path::new(".")
+            .join(to.parent().unwrap_or(to))
+            .canonicalize()?;
+        if !places.insert((folder, to.file_name())) {
+            bail!(
+                "a link leads two of the files to {}; remove the link first",
+                to.display()
+            );
+        }
+    }
+    Ok(())
+}
+
 fn kind_of(metadata: &Metadata) -> &'static str {
     if metadata.is_dir() {
         "a folder"
@@ -151,6 +171,7 @@ mod tests {
             ("../outside", "outside the folder"),
             ("../absent", "cannot follow"),
             (".", "a file cannot replace it"),
+            ("a", "leads two of the files to"),
         ] {
             let root = folders(leads_to);
             let error = merge(&root.path().join("draft"), &root.path().join("target")).unwrap_err();

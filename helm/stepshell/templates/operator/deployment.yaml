@@ -1,5 +1,10 @@
 {{- if .Values.operator.enabled }}
 {{- $name := printf "%s-operator" (include "stepshell.name" .) }}
+{{- /* The default is left out, so that an image from before this flag still starts. */}}
+{{- $guardFlag := "" }}
+{{- if eq (include "stepshell.guardVariant" .) "openshift" }}
+{{- $guardFlag = "openshift" }}
+{{- end }}
 {{- $webhookService := "" }}
 {{- if .Values.webhook.enabled }}
 {{- $webhookService = printf "%s/%s-webhook" .Release.Namespace (include "stepshell.name" .) }}
@@ -51,7 +56,7 @@ spec:
               "debug.image" .Values.debug.image
               "exec.default-command" .Values.exec.defaultCommand
               "metrics.listen" (printf ":%s" (include "stepshell.operatorMetricsPort" .))
-              "operator.guard" (include "stepshell.guardVariant" .)
+              "operator.guard" $guardFlag
               "operator.lease" (printf "%s/%s" .Release.Namespace $name)
               "webhook.listen" (printf ":%s" (include "stepshell.webhookPort" .))
               "webhook.service" $webhookService
