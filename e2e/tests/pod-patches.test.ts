@@ -11,7 +11,8 @@ const THEIRS = {
   command: ["sh", "-c"],
   args: ['echo "the command ran with $A" | tee /tmp/ran'],
   env: [{ name: "A", valueFrom: { fieldRef: { fieldPath: "metadata.name" } } }],
-  resources: { limits: { memory: "80Mi", cpu: "1" } },
+  // Without a request, each pod would reserve a whole core of a small node.
+  resources: { requests: { cpu: "10m" }, limits: { memory: "80Mi", cpu: "1" } },
 };
 const PATCH = JSON.stringify({ containers: [THEIRS] });
 const overrides = {
@@ -68,6 +69,12 @@ test.for([
       breakpoints: [{ when: "Before" }, { when: "After" }],
     });
     const other = await Run.start(space, { ...spec, overrides, breakpoints: [{ when: "Before" }] });
+    // That run fails at once and its pod is then removed, so look at it first.
+    const { metadata } = await other.workflow();
+    const label = `workflows.argoproj.io/workflow=${metadata.name}`;
+    const made = await until("its pod", async () => (await space.list("Pod", label))[0]);
+    expect(mainOf(made).image).toBe(overrides.image);
+
     const { pod, stage } = await run.paused();
     expect([stage, await inPod(space, pod, "ls /tmp")]).toEqual([
       "Before",
@@ -84,11 +91,6 @@ test.for([
     );
     expect(await space.log(pod)).toContain('the command ran with our "own"');
     expect(reasons(status)).toEqual(warnings);
-
-    const { metadata } = await other.workflow();
-    const label = `workflows.argoproj.io/workflow=${metadata.name}`;
-    const made = await until("its pod", async () => (await space.list("Pod", label))[0]);
-    expect(mainOf(made).image).toBe(overrides.image);
   },
 );
 

@@ -15,6 +15,7 @@ const POD_READ_INTERVAL: Duration = Duration::from_millis(400);
 const MAX_OWN_EXIT_CODE: i32 = 128;
 
 /// Turns the outcome of a session's command into an [`Ending`]. It borrows nothing from the session.
+#[derive(Clone)]
 pub(crate) struct Explainer {
     pub(super) user: UserClient,
     pub(super) namespace: String,

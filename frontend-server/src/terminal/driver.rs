@@ -5,6 +5,7 @@ use std::future::pending;
 use std::pin::pin;
 use std::time::Instant;
 
+use futures::future::LocalBoxFuture;
 use kube::ResourceExt;
 use stepshell_access::Outcome;
 use stepshell_session::{AttachmentId, FromClient, Mode, OutputEnd, Settings, Terminal, ToClient};
@@ -28,6 +29,8 @@ pub(super) struct Driver {
     greeting: Greeting,
     traffic: Traffic,
     explainer: Explainer,
+    /// Why a command that was cut off has ended. Finding out takes seconds, in which pings go on.
+    explanation: Option<LocalBoxFuture<'static, Ending>>,
 }
 
 struct AttachedClient {
@@ -81,6 +84,7 @@ impl Driver {
             },
             traffic: session.traffic(),
             explainer: session.explainer(),
+            explanation: None,
         }
     }
 
@@ -103,16 +107,21 @@ impl Driver {
             if timer.deadline() != deadline {
                 timer.as_mut().reset(deadline);
             }
+            let is_explaining = self.explanation.is_some();
             tokio::select! {
                 event = client_event(&mut self.attached, &self.terminal) => self.serve_client(event),
                 read = self.output.next(), if self.terminal.wants_output() => match read {
                     Ok(bytes) => self.take_output(&bytes),
-                    Err(outcome) => self.command_ended(outcome).await,
+                    Err(outcome) => self.command_ended(outcome),
                 },
+                report = explained(&mut self.explanation) => {
+                    self.terminal.command_ended(report, OutputEnd::NotSeen, Instant::now());
+                }
                 () = self.input.written() => self.terminal.finish_write(Instant::now()),
                 Some(client) = arrivals.recv() => self.admit(client).await,
                 () = &mut timer => self.tick(),
-                ending = &mut interruption => self.terminal.interrupt(ending),
+                // The command's own end came first, so it has the first word.
+                ending = &mut interruption, if !is_explaining => self.terminal.interrupt(ending),
             }
         }
     }
@@ -181,15 +190,19 @@ impl Driver {
         self.terminal.output(bytes, Instant::now());
     }
 
-    async fn command_ended(&mut self, outcome: Outcome) {
+    fn command_ended(&mut self, outcome: Outcome) {
         let output_end = self.output.end();
         self.output.hang_up();
-        let report = match output_end {
-            OutputEnd::Seen => Ending::from(outcome),
-            OutputEnd::NotSeen => self.explainer.explain(outcome).await,
-        };
-        self.terminal
-            .command_ended(report, output_end, Instant::now());
+        match output_end {
+            OutputEnd::Seen => {
+                self.terminal
+                    .command_ended(outcome.into(), output_end, Instant::now());
+            }
+            OutputEnd::NotSeen => {
+                let explainer = self.explainer.clone();
+                self.explanation = Some(Box::pin(async move { explainer.explain(outcome).await }));
+            }
+        }
     }
 
     fn tick(&mut self) {
@@ -216,6 +229,16 @@ impl Driver {
         let attached = self.attached.take_if(|attached| attached.id == id)?;
         Some(attached.client)
     }
+}
+
+/// Waits for the explanation and takes it, or forever if none is under way. Safe to cancel.
+async fn explained(explanation: &mut Option<LocalBoxFuture<'static, Ending>>) -> Ending {
+    let Some(under_way) = explanation else {
+        return pending().await;
+    };
+    let ending = under_way.await;
+    *explanation = None;
+    ending
 }
 
 /// Waits for what the terminal wants of its client, or forever if it has none.
