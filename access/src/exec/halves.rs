@@ -29,6 +29,7 @@ impl Exec {
         Self {
             input: ExecInput {
                 frames: Box::pin(outgoing.sink_map_err(drop)),
+                is_broken: false,
             },
             output: ExecOutput {
                 frames: Box::pin(incoming),
@@ -43,6 +44,8 @@ impl Exec {
 /// It reports no errors: a broken socket also ends the output half, which says why.
 pub struct ExecInput {
     frames: Pin<Box<dyn Sink<Outgoing, Error = ()> + Send>>,
+    /// A sink that has failed must not be used again: this one would panic.
+    is_broken: bool,
 }
 
 impl ExecInput {
@@ -70,7 +73,9 @@ impl ExecInput {
     }
 
     async fn send(&mut self, frame: Outgoing) {
-        self.frames.send(frame).await.ok();
+        if !self.is_broken {
+            self.is_broken = self.frames.send(frame).await.is_err();
+        }
     }
 }
 
@@ -113,5 +118,24 @@ impl ExecOutput {
     /// How long ago the last frame of any kind was read.
     pub(crate) fn silence(&self) -> Duration {
         self.last_heard.elapsed()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use futures::channel::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn input_to_a_broken_connection_is_dropped_however_much_follows() {
+        let (closed, _) = mpsc::channel(1);
+        let mut exec = Exec::over(closed, futures::stream::empty());
+        for _ in 0..3 {
+            assert_eq!(exec.input.write(b"typed").now_or_never(), Some(()));
+        }
+        let end = exec.output.next().now_or_never();
+        assert!(matches!(end, Some(ExecEvent::Ended(Outcome::Lost))));
     }
 }
